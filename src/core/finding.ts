@@ -1,0 +1,105 @@
+import { pathOf, titleOf, type ObjectRef } from "./objects.ts";
+import { groupBy, listed } from "./text.ts";
+
+export const codes = [
+  // drain and plan
+  "UnmanagedPod",
+  "DaemonSetPod",
+  "LocalData",
+  "BudgetExhausted",
+  "BudgetNeverAllows",
+  "BudgetOverlap",
+  "EvictionDenied",
+  "StuckTerminating",
+  "PodReturns",
+  "PodRemains",
+  "SurgeDeclined",
+  "SurgeReverted",
+  "SurgeLeft",
+  "NodeNotReady",
+  "ForeignCordon",
+  // plan
+  "NoCapacity",
+  "PinnedToNode",
+  "Downtime",
+  "VersionSkew",
+  "UnknownConstraint",
+  // roll
+  "RollLocked",
+  "NodeGone",
+  "NodeUnfinished",
+  // wait_for_unmount
+  "VolumeAttached",
+  "VolumeMounted",
+  "VolumeKept",
+  "LeakedMount",
+  // recycle_check
+  "ClaimReplaced",
+  "VolumeInUse",
+  "RecycleFailed",
+  "RecycleStalled",
+  "DeleteFailed",
+  "Retained",
+  // wait_for_workloads
+  "NoPodsCreated",
+  "PodUnschedulable",
+  "PodNotReady",
+  "ClaimPending",
+  "WrongVersion",
+  // any step
+  "Forbidden",
+  "NotChecked",
+] as const;
+
+export type Code = (typeof codes)[number];
+export type Severity = "error" | "warning" | "info";
+
+export interface Finding {
+  code: Code;
+  severity: Severity;
+  object: ObjectRef;
+  message: string;
+  remedy: string;
+  /** The node that it holds up, where a result covers several. */
+  node?: string;
+}
+
+export function finding(
+  severity: Severity,
+  code: Code,
+  object: ObjectRef,
+  message: string,
+  remedy: string,
+): Finding {
+  return { code, severity, object, message, remedy };
+}
+
+export function isError({ severity }: Finding): boolean {
+  return severity === "error";
+}
+
+/** Turns the errors that have one of these codes into warnings. */
+export function accepting(findings: Finding[], accept: readonly string[] = []): Finding[] {
+  return findings.map((one) =>
+    isError(one) && accept.includes(one.code) ? { ...one, severity: "warning" } : one,
+  );
+}
+
+/** For people: one line a cause, with at most `most` lines of each code, so that no code is crowded out. */
+export function summarize(findings: Finding[], most = 5): string[] {
+  return [...groupBy(findings, (one) => one.code)].flatMap(([code, ofCode]) => {
+    const causes = [...groupBy(ofCode, (one) => `${one.message}\n${one.remedy}`).values()];
+    const lines = causes.slice(0, most).map(lineFor);
+    const rest = causes.slice(most).flat();
+    const others = listed(rest.map((one) => pathOf(one.object)));
+    return rest.length > 0 ? [...lines, `${code}: also ${others}`] : lines;
+  });
+}
+
+function lineFor(alike: [Finding, ...Finding[]]): string {
+  const [{ code, message, remedy }] = alike;
+  const names = alike.map(({ object, node }) =>
+    node && node !== object.name ? `${titleOf(object)} on ${node}` : titleOf(object),
+  );
+  return `${code}: ${listed([...new Set(names)], 10)}: ${message}${remedy ? `. Remedy: ${remedy}` : ""}`;
+}

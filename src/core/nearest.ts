@@ -1,0 +1,14 @@
+import { distance } from "fastest-levenshtein";
+
+/** "; did you mean X?" for the closest valid name, or nothing where none is close. */
+export function didYouMean(given: string, valid: Iterable<string>): string {
+  let best: string | undefined;
+  let least = Math.max(2, Math.floor(given.length / 3)) + 1;
+  for (const name of valid) {
+    const [a, b] = [given.toLowerCase(), name.toLowerCase()];
+    const related = Math.min(a.length, b.length) > 3 && (a.includes(b) || b.includes(a));
+    const away = Math.min(distance(a, b), related ? 2.5 : Infinity);
+    if (away < least) [best, least] = [name, away];
+  }
+  return best === undefined ? "" : `; did you mean ${best}?`;
+}

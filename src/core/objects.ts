@@ -1,0 +1,101 @@
+import type * as k8s from "@kubernetes/client-node";
+
+/** A type as it is on the wire, where times are strings. */
+export type Wire<T> = T extends Date
+  ? string
+  : T extends (infer Item)[]
+    ? Wire<Item>[]
+    : T extends object
+      ? { [Key in keyof T]: Wire<T[Key]> }
+      : T;
+
+export type Metadata = Wire<k8s.V1ObjectMeta> & { name: string; uid: string };
+
+/** An object that the API server has stored, and so has a name and a UID. */
+type Stored<T> = Omit<Wire<T>, "metadata"> & { metadata: Metadata };
+
+export type Pod = Stored<k8s.V1Pod>;
+export type Node = Stored<k8s.V1Node>;
+export type Budget = Stored<k8s.V1PodDisruptionBudget>;
+export type Deployment = Stored<k8s.V1Deployment>;
+export type Volume = Stored<k8s.V1PersistentVolume>;
+export type Claim = Stored<k8s.V1PersistentVolumeClaim>;
+export type Attachment = Stored<k8s.V1VolumeAttachment>;
+export type Lease = Stored<k8s.V1Lease>;
+export type KubeEvent = Stored<k8s.CoreV1Event>;
+export type PodSpec = Wire<k8s.V1PodSpec>;
+export type LabelSelector = Wire<k8s.V1LabelSelector>;
+export type Taint = Wire<k8s.V1Taint>;
+
+export interface Objects {
+  Pod: Pod;
+  Node: Node;
+  Namespace: Stored<k8s.V1Namespace>;
+  ConfigMap: Stored<k8s.V1ConfigMap>;
+  Event: KubeEvent;
+  PersistentVolume: Volume;
+  PersistentVolumeClaim: Claim;
+  ReplicationController: Stored<k8s.V1ReplicationController>;
+  Deployment: Deployment;
+  ReplicaSet: Stored<k8s.V1ReplicaSet>;
+  StatefulSet: Stored<k8s.V1StatefulSet>;
+  DaemonSet: Stored<k8s.V1DaemonSet>;
+  PodDisruptionBudget: Budget;
+  HorizontalPodAutoscaler: Stored<k8s.V2HorizontalPodAutoscaler>;
+  VolumeAttachment: Attachment;
+  Lease: Lease;
+}
+
+export type Kind = keyof Objects;
+
+export const resources: Record<Kind, { apiVersion: string; plural: string }> = {
+  Pod: { apiVersion: "v1", plural: "pods" },
+  Node: { apiVersion: "v1", plural: "nodes" },
+  Namespace: { apiVersion: "v1", plural: "namespaces" },
+  ConfigMap: { apiVersion: "v1", plural: "configmaps" },
+  Event: { apiVersion: "v1", plural: "events" },
+  PersistentVolume: { apiVersion: "v1", plural: "persistentvolumes" },
+  PersistentVolumeClaim: { apiVersion: "v1", plural: "persistentvolumeclaims" },
+  ReplicationController: { apiVersion: "v1", plural: "replicationcontrollers" },
+  Deployment: { apiVersion: "apps/v1", plural: "deployments" },
+  ReplicaSet: { apiVersion: "apps/v1", plural: "replicasets" },
+  StatefulSet: { apiVersion: "apps/v1", plural: "statefulsets" },
+  DaemonSet: { apiVersion: "apps/v1", plural: "daemonsets" },
+  PodDisruptionBudget: { apiVersion: "policy/v1", plural: "poddisruptionbudgets" },
+  HorizontalPodAutoscaler: { apiVersion: "autoscaling/v2", plural: "horizontalpodautoscalers" },
+  VolumeAttachment: { apiVersion: "storage.k8s.io/v1", plural: "volumeattachments" },
+  Lease: { apiVersion: "coordination.k8s.io/v1", plural: "leases" },
+};
+
+export interface ObjectRef {
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
+export function refTo(kind: string, { metadata }: { metadata: Metadata }): ObjectRef {
+  const { namespace, name } = metadata;
+  return namespace ? { kind, namespace, name } : { kind, name };
+}
+
+/** "shop/api", or "node1". */
+export function pathOf({ namespace, name }: { namespace?: string; name: string }): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+/** "Deployment shop/api". Also serves as a key. */
+export function titleOf(ref: ObjectRef): string {
+  return `${ref.kind} ${pathOf(ref)}`;
+}
+
+export function conditionOf<C extends { type: string }>(
+  object: { status?: { conditions?: C[] } },
+  type: string,
+): C | undefined {
+  return object.status?.conditions?.find((condition) => condition.type === type);
+}
+
+/** Whether a pod or a node has the condition Ready. */
+export function isReady(object: { status?: { conditions?: { type: string; status: string }[] } }): boolean {
+  return conditionOf(object, "Ready")?.status === "True";
+}

@@ -1,0 +1,80 @@
+import { isReady, type Pod, type PodSpec, type Taint } from "./objects.ts";
+
+type Owner = NonNullable<Pod["metadata"]["ownerReferences"]>[number];
+
+export const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
+export const CORDON_TAINT: Taint = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
+
+export function controllerOf(object: Pick<Pod, "metadata">): Owner | undefined {
+  return object.metadata.ownerReferences?.find((owner) => owner.controller);
+}
+
+export function isFinished(pod: Pod): boolean {
+  return pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
+}
+
+export function isTerminating(object: Pick<Pod, "metadata">): boolean {
+  return Boolean(object.metadata.deletionTimestamp);
+}
+
+/** Neither finished nor on its way out. */
+export function isActive(pod: Pod): boolean {
+  return !isFinished(pod) && !isTerminating(pod);
+}
+
+/** Ready and staying: what a disruption budget counts. */
+export function isHealthy(pod: Pod): boolean {
+  return isActive(pod) && isReady(pod);
+}
+
+export function isMirror(pod: Pod): boolean {
+  return pod.metadata.annotations?.[MIRROR_ANNOTATION] !== undefined;
+}
+
+export function isDaemon(pod: Pod): boolean {
+  const owner = controllerOf(pod);
+  return owner?.kind === "DaemonSet" && owner.apiVersion === "apps/v1";
+}
+
+export function isJobPod(pod: Pod): boolean {
+  return controllerOf(pod)?.kind === "Job";
+}
+
+export function tolerates(spec: PodSpec | undefined, taint: Taint): boolean {
+  return (spec?.tolerations ?? []).some(
+    ({ key, effect, operator, value }) =>
+      (!effect || effect === taint.effect) &&
+      (!key || key === taint.key) &&
+      (operator === "Exists" || (value ?? "") === (taint.value ?? "")),
+  );
+}
+
+/** The claims that a pod mounts, those of its generic ephemeral volumes included. */
+export function claimNamesOf(pod: Pod): string[] {
+  return (pod.spec?.volumes ?? []).flatMap((volume) => {
+    if (volume.persistentVolumeClaim) return [volume.persistentVolumeClaim.claimName];
+    return volume.ephemeral ? [`${pod.metadata.name}-${volume.name}`] : [];
+  });
+}
+
+export interface WorkloadRef {
+  apiVersion: string;
+  kind: string;
+  namespace: string;
+  name: string;
+}
+
+/**
+ * The workload that would replace a pod, told from the pod alone: a Deployment names its ReplicaSets
+ * after itself and the template's hash. Bare pods, static pods and Jobs have none.
+ */
+export function workloadOf(pod: Pod): WorkloadRef | undefined {
+  const owner = controllerOf(pod);
+  if (!owner || isJobPod(pod) || isMirror(pod)) return undefined;
+  const { apiVersion, kind, name } = owner;
+  const namespace = pod.metadata.namespace ?? "default";
+  const suffix = `-${pod.metadata.labels?.["pod-template-hash"]}`;
+  return kind === "ReplicaSet" && name.endsWith(suffix)
+    ? { apiVersion, kind: "Deployment", namespace, name: name.slice(0, -suffix.length) }
+    : { apiVersion, kind, namespace, name };
+}

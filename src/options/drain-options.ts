@@ -1,0 +1,93 @@
+import type { PodPolicy } from "../core/pod-rules.ts";
+import { parseSelector } from "../core/selector.ts";
+import type { ArgsOf, Table } from "./table.ts";
+
+const deleteOptions = {
+  force: { type: "boolean", description: "Also remove pods that no controller would recreate." },
+  ignore_daemonsets: { type: "boolean", description: "Leave DaemonSet pods in place instead of refusing." },
+  delete_emptydir_data: {
+    type: "boolean",
+    aliases: ["delete_local_data"],
+    flags: ["delete-emptydir-data", "delete-local-data"],
+    description: "Also remove pods that have emptyDir volumes, whose data is lost.",
+  },
+  disable_eviction: {
+    type: "boolean",
+    description: "Delete pods instead of evicting them. This bypasses disruption budgets.",
+  },
+  terminate_grace_period: {
+    type: "integer",
+    flags: ["grace-period", "terminate-grace-period"],
+    description:
+      "Seconds that each pod gets to stop; 0 deletes it at once. If negative or absent, the pod's own.",
+  },
+  wait_timeout: {
+    type: "duration",
+    flags: [],
+    description: "Stands in for timeout where that is not given.",
+  },
+  wait_sleep: {
+    type: "duration",
+    flags: [],
+    description: "Accepted for k8s_drain's sake. Nothing is polled.",
+  },
+} as const satisfies Table;
+
+/** How to drain: shared by the drain, the plan and the roll. */
+export const drainOptions = {
+  pod_selectors: {
+    type: "selectors",
+    aliases: ["label_selectors"],
+    flags: ["pod-selector", "pod-selectors"],
+    description: "Label selectors. Only pods that match all of them go.",
+  },
+  delete_options: {
+    type: "mapping",
+    default: {},
+    options: deleteOptions,
+    description: "Which pods may go, and how.",
+  },
+  timeout: {
+    type: "duration",
+    description: "How long a drain may take: 10 minutes, plus wait_for_jobs, unless given; 0 for no limit.",
+  },
+  surge: {
+    type: "boolean",
+    default: false,
+    description:
+      "Give a Deployment an extra replica first, where an eviction would take it down or its budget forbids one.",
+  },
+  wait_for_jobs: {
+    type: "duration",
+    default: 0,
+    description: "Let running Job pods finish, for up to this long.",
+  },
+  evict_order: {
+    type: "selectors",
+    description:
+      'Evict in groups, each after the one before has gone: "priority" (lowest first), or label selectors (pods that match none go last).',
+  },
+  skip_wait_for_delete_timeout: {
+    type: "duration",
+    default: 0,
+    description: "Skip a pod whose deletion is overdue by more than this; 0 for never.",
+  },
+  fail_fast: {
+    type: "boolean",
+    default: false,
+    description: "Stop at a budget that can never allow an eviction, instead of waiting for it to be lifted.",
+  },
+} as const satisfies Table;
+
+export type DrainOptions = ArgsOf<typeof drainOptions>;
+
+export function podPolicyOf(options: DrainOptions): PodPolicy {
+  const { force, ignore_daemonsets, delete_emptydir_data } = options.delete_options;
+  return {
+    force: force ?? false,
+    ignoreDaemonSets: ignore_daemonsets ?? false,
+    deleteEmptyDirData: delete_emptydir_data ?? false,
+    selector: parseSelector(options.pod_selectors?.join(",") ?? ""),
+    skipWaitForDelete: options.skip_wait_for_delete_timeout,
+  };
+}
