@@ -82,8 +82,7 @@ export interface Writer {
   deletePod(pod: Pod, removal: Removal): Promise<void>;
 }
 
-/** The field manager of every write. */
-export const FIELD_MANAGER = "slipway";
+export { FIELD_MANAGER } from "../core/cordon.ts";
 
 export interface Cluster {
   read: Reader;

@@ -1,0 +1,64 @@
+import { InputError, messageOf } from "../core/errors.ts";
+import { didYouMean } from "../core/nearest.ts";
+import { printable } from "../core/text.ts";
+import { badInput, execute } from "../run/execute.ts";
+import { stopOnInterrupt } from "../run/interrupt.ts";
+import { toJson } from "../run/result.ts";
+import { subcommands } from "./commands.ts";
+import { displayOn } from "./progress.ts";
+import { readLine } from "./read-line.ts";
+import type { Subcommand } from "./subcommand.ts";
+import { textOf } from "./text.ts";
+
+async function run(subcommand: Subcommand, words: string[]): Promise<number> {
+  const { args, checkMode, diff, quiet, spell, output, flags } = readLine(subcommand, words);
+  const display = quiet ? undefined : displayOn(process.stderr);
+  const { result, status } = await execute(subcommand.command, await subcommand.step(), args, {
+    checkMode,
+    diff,
+    spell,
+    signal: stopOnInterrupt(),
+    onProgress: display?.show,
+  });
+  display?.end();
+
+  const usual = textOf(result, spell);
+  const own = status === 2 ? undefined : await subcommand.present?.(result, { output, flags, usual });
+  if (output === "text" && status === 2) process.stderr.write(`slipway: ${usual}\n`);
+  else process.stdout.write(`${own ?? (output === "json" ? toJson(result, 2) : usual)}\n`);
+  return status;
+}
+
+function wantsAssistance(words: string[]): boolean {
+  const [first = "help"] = words;
+  return (
+    ["help", "completion", "--version", "--get-yargs-completions"].includes(first) ||
+    words.some((word) => word === "--help" || word === "-h")
+  );
+}
+
+async function main(words: string[]): Promise<number> {
+  if (wantsAssistance(words)) {
+    const { assist } = await import("./help.ts");
+    await assist(words[0] === "help" || words.length === 0 ? [...words.slice(1), "--help"] : words);
+    return words.length === 0 ? 2 : 0;
+  }
+  // As with kubectl, flags may come before the command.
+  const name = words[0]?.startsWith("-") ? words.find((word) => Object.hasOwn(subcommands, word)) : words[0];
+  if (name === undefined) throw new InputError("no command was given; slipway --help lists them");
+  const subcommand = Object.hasOwn(subcommands, name) ? subcommands[name] : undefined;
+  if (subcommand) return run(subcommand, words.toSpliced(words.indexOf(name), 1));
+  const hint = didYouMean(name, Object.keys(subcommands)) || "; slipway --help lists them";
+  throw new InputError(`unknown command "${name}"${hint}`);
+}
+
+function refuse(error: unknown): number {
+  const wantsJson = /(^| )(--output|-o)[= ]?json( |$)/.test(process.argv.join(" "));
+  if (wantsJson) process.stdout.write(`${toJson(badInput(error).result, 2)}\n`);
+  else process.stderr.write(`slipway: ${printable(messageOf(error))}\n`);
+  return error instanceof InputError ? 2 : 1;
+}
+
+void main(process.argv.slice(2))
+  .catch(refuse)
+  .then((status) => (process.exitCode = status));

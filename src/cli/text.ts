@@ -1,0 +1,53 @@
+import { summarize, type Severity } from "../core/finding.ts";
+import { printable } from "../core/text.ts";
+import type { Spelling } from "../options/parse.ts";
+import type { Result } from "../run/result.ts";
+
+const severities: Severity[] = ["error", "warning", "info"];
+
+/** Remedies name options as a playbook does: "set ignore_daemonsets" becomes "pass --ignore-daemonsets". */
+function withFlags(remedy: string, spell: Spelling): string {
+  return remedy.replace(/\bset (\w+)(: true)?/g, (words, name: string) => {
+    const flag = spell([name]);
+    return flag.startsWith("--") ? `pass ${flag}` : words;
+  });
+}
+
+function changedLines({ before, after }: NonNullable<Result["diff"]>): string[] {
+  const [old, now] = [before, after].map((text) => new Set(text.split("\n"))) as [Set<string>, Set<string>];
+  return [
+    ...[...old].filter((line) => !now.has(line)).map((line) => `- ${line}`),
+    ...[...now].filter((line) => !old.has(line)).map((line) => `+ ${line}`),
+  ];
+}
+
+/** A result for people: its first line, then its findings by severity. */
+export function textOf({ msg, findings, diff }: Result, spell: Spelling): string {
+  const respelt = findings.map((one) => ({ ...one, remedy: withFlags(one.remedy, spell) }));
+  const lines = severities.flatMap((severity) =>
+    summarize(
+      respelt.filter((one) => one.severity === severity),
+      10,
+    ).flatMap((line) => {
+      const [cause, remedy] = line.split(/\. (?=Remedy: )/);
+      return [`${severity} ${cause}`, ...(remedy ? [`  ${remedy}`] : [])];
+    }),
+  );
+  return [...(diff ? changedLines(diff) : []), msg.split("\n")[0] ?? "", ...lines].map(printable).join("\n");
+}
+
+/** Rows in aligned columns. */
+export function table(rows: string[][]): string {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((w, row) => Math.max(w, row[column]?.length ?? 0), 0),
+  );
+  return cells
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
+}

@@ -1,0 +1,66 @@
+import { ApiError, Blocked, messageOf } from "../core/errors.ts";
+import { accepting, finding, isError, summarize, type Finding } from "../core/finding.ts";
+import { printable } from "../core/text.ts";
+import type { Outcome } from "../steps/step.ts";
+
+/** What a module prints, and the CLI with `--output json`. */
+export interface Result {
+  changed: boolean;
+  failed: boolean;
+  msg: string;
+  findings: Finding[];
+  warnings: string[];
+  diff?: { before: string; after: string };
+}
+
+export interface Leniency {
+  accept?: readonly string[];
+  fail_on?: string;
+}
+
+export function resultOf(outcome: Outcome, changed: boolean, { accept, fail_on }: Leniency): Result {
+  const { msg, failed = false, findings: found, ...extra } = outcome;
+  const findings = accepting(found, accept);
+  const errors = findings.filter(isError);
+  return {
+    changed,
+    failed: failed || (errors.length > 0 && fail_on !== "never"),
+    msg: [msg, ...summarize(errors)].map(printable).join("\n"),
+    ...extra,
+    findings,
+    warnings: summarize(findings.filter(({ severity }) => severity === "warning")).map(printable),
+  };
+}
+
+export function outcomeOfError(error: unknown): Outcome {
+  if (error instanceof Blocked) return { failed: true, msg: error.message, findings: error.findings };
+  if (error instanceof ApiError && error.status === 403 && / cannot \w+ /.test(error.message)) {
+    const remedy = "bind this account to the ClusterRole slipway-roll, or use another";
+    const denied = finding("error", "Forbidden", { kind: "Cluster", name: "API" }, error.message, remedy);
+    return { failed: true, msg: "a permission is missing", findings: [denied] };
+  }
+  return { failed: true, msg: messageOf(error), findings: [] };
+}
+
+/** Shorter strings would match ordinary words, and so give themselves away. */
+const SHORTEST_SECRET = 6;
+
+export function redact<T>(value: T, secrets: string[]): T {
+  const escaped = secrets
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .map((secret) => JSON.stringify(secret).slice(1, -1));
+  const json = JSON.stringify(value);
+  const present = escaped.filter((secret) => json.includes(secret));
+  if (present.length === 0) return value;
+  const hide = (text: string): string =>
+    present.reduce((rest, secret) => rest.replaceAll(JSON.parse(`"${secret}"`) as string, "********"), text);
+  return JSON.parse(json, (_key, item: unknown) => (typeof item === "string" ? hide(item) : item)) as T;
+}
+
+/** JSON that is also safe to show in a terminal. */
+export function toJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, undefined, indent).replace(
+    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

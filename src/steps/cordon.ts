@@ -1,0 +1,58 @@
+import { cordonPatch, foreignCordon, isCordoned, isOurCordon, uncordonPatch } from "../core/cordon.ts";
+import type { Finding } from "../core/finding.ts";
+import type { Node } from "../core/objects.ts";
+import { announce } from "./events.ts";
+import type { Context } from "./ports.ts";
+import type { Outcome } from "./step.ts";
+import { updateNode } from "./update.ts";
+
+export function cordon(context: Context, node: Node): Promise<Node> {
+  return updateNode(context, node, (now) =>
+    isCordoned(now) ? undefined : cordonPatch(now, context.clock.now()),
+  );
+}
+
+function uncordon(context: Context, node: Node, ownedOnly: boolean): Promise<Node> {
+  const mayLift = ownedOnly ? isOurCordon : isCordoned;
+  return updateNode(context, node, (now) => (mayLift(now) ? uncordonPatch() : undefined));
+}
+
+export function schedulingLine(node: Node): string {
+  return `node ${node.metadata.name}: ${isCordoned(node) ? "cordoned" : "schedulable"}\n`;
+}
+
+/** In k8s_drain's words, which playbooks match on. */
+export function schedulingSentence(before: Node, after: Node): string {
+  const already = isCordoned(before) === isCordoned(after) ? "already " : "";
+  return `node ${after.metadata.name} ${already}marked ${isCordoned(after) ? "unschedulable" : "schedulable"}.`;
+}
+
+export async function setSchedulable(
+  context: Context,
+  nodes: Node[],
+  { schedulable, ownedOnly }: { schedulable: boolean; ownedOnly: boolean },
+): Promise<Outcome & { nodes: Node[] }> {
+  const findings: Finding[] = [];
+  const changes = await Promise.all(
+    nodes.map(async (before) => {
+      const after = await (schedulable ? uncordon(context, before, ownedOnly) : cordon(context, before));
+      if (isCordoned(after) !== isCordoned(before))
+        await announce(
+          context,
+          after,
+          schedulable ? "Uncordoned" : "Cordoned",
+          schedulingSentence(before, after),
+        );
+      if (schedulable && isCordoned(after)) findings.push(foreignCordon(after));
+      return { before, after };
+    }),
+  );
+  const sentences = changes.map(({ before, after }) => schedulingSentence(before, after)).join(" ");
+  const updated = changes.map(({ after }) => after);
+  return {
+    msg: context.write.stores ? sentences : `Check mode: ${sentences}`,
+    findings,
+    nodes: updated,
+    diff: { before: nodes.map(schedulingLine).join(""), after: updated.map(schedulingLine).join("") },
+  };
+}
