@@ -1,0 +1,27 @@
+import { defineConfig } from "vitest/config";
+
+/** vitest runs a project's globalSetup only if some file of that project is selected. */
+const sandboxed = (name: string, testTimeout: number) => ({
+  test: {
+    name,
+    include: [`test/${name}/**/*.test.ts`],
+    globalSetup: ["test/sandbox/global-setup.ts"],
+    testTimeout,
+    hookTimeout: testTimeout,
+    maxConcurrency: 6,
+    fileParallelism: false,
+    sequence: { groupOrder: 1 },
+    expect: { poll: { timeout: 40_000 } },
+  },
+});
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 } },
+      sandboxed("cluster", 120_000),
+      sandboxed("ansible", 400_000),
+      sandboxed("package", 600_000),
+    ],
+  },
+});
