@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { promises, readFileSync, statSync } from "node:fs";
 import { InputError, messageOf } from "../core/errors.ts";
 
 /** UTF-8 or UTF-16 in either byte order, with or without a byte order mark. */
@@ -36,7 +36,7 @@ const causes: Record<string, string> = {
 /** `what` names the file's role, as in "kubeconfig". The error's `cause` is the system's own. */
 export async function readTextFile(path: string, what: string): Promise<string> {
   try {
-    return decodeText(readFileSync(path));
+    return decodeText(await readBytes(path));
   } catch (error) {
     const cause = causes[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
     // A file's content, given in place of its path, may hold secrets.
@@ -45,6 +45,13 @@ export async function readTextFile(path: string, what: string): Promise<string> 
     }
     throw new InputError(`cannot read ${what} ${path}: ${cause}`, { cause: error });
   }
+}
+
+/** Only a pipe can keep us waiting, and then signals must still be heard. */
+async function readBytes(path: string): Promise<Buffer> {
+  if (statSync(path).isFile()) return readFileSync(path);
+  // Standard input may be a socket, which cannot be opened by its name.
+  return path === "/dev/stdin" ? Buffer.concat(await process.stdin.toArray()) : promises.readFile(path);
 }
 
 export function isMissingFile(error: unknown): boolean {

@@ -1,0 +1,134 @@
+import { PatchStrategy } from "@kubernetes/client-node/dist/patch.js";
+import { ApiError } from "../core/errors.ts";
+import { pathOf, resources, type Kind, type Objects, type Pod } from "../core/objects.ts";
+import { FIELD_MANAGER, type Address, type Removal, type Writer } from "../steps/ports.ts";
+import type { Call } from "./client.ts";
+import { isMapping } from "./fields.ts";
+import { pathFrom, segmentsOf } from "./paths.ts";
+import type { Send } from "./reader.ts";
+
+type NewObject = { metadata: Address; [field: string]: unknown };
+
+/** A journal's line, or nothing for the kinds that are no change to the cluster. */
+function entryFor(verb: string, kind: Kind, address: Address): string[] {
+  return kind === "Event" || kind === "Lease" ? [] : [`${verb} ${kind} ${pathOf(address)}`];
+}
+
+export class ApiWriter implements Writer {
+  readonly stores = true;
+
+  constructor(
+    readonly journal: string[],
+    private readonly send: Send,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async patch<K extends Kind>(kind: K, { metadata }: Objects[K], patch: object): Promise<Objects[K]> {
+    const { namespace, name, resourceVersion } = metadata;
+    const body = { ...patch, metadata: { ...(patch as { metadata?: object }).metadata, resourceVersion } };
+    const path = pathFrom(segmentsOf(kind, namespace, name), { fieldManager: FIELD_MANAGER });
+    const call = { method: "PATCH", path, body, contentType: PatchStrategy.MergePatch } as const;
+    return this.#write(entryFor("patch", kind, metadata), call);
+  }
+
+  async create<K extends Kind>(kind: K, object: NewObject): Promise<Objects[K]> {
+    const body = { apiVersion: resources[kind].apiVersion, kind, ...object };
+    const path = pathFrom(segmentsOf(kind, object.metadata.namespace), { fieldManager: FIELD_MANAGER });
+    return this.#write(entryFor("create", kind, object.metadata), { method: "POST", path, body });
+  }
+
+  async evict(pod: Pod, removal: Removal): Promise<void> {
+    const { namespace, name } = pod.metadata;
+    const deleteOptions = deleteOptionsFor(pod, removal);
+    const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { namespace, name }, deleteOptions };
+    const path = pathFrom(segmentsOf("Pod", namespace, name, "eviction"), { fieldManager: FIELD_MANAGER });
+    await this.#write(entryFor("evict", "Pod", pod.metadata), {
+      method: "POST",
+      path,
+      body,
+      reportsWebhookOutage: true,
+    });
+  }
+
+  async deletePod(pod: Pod, removal: Removal): Promise<void> {
+    const path = pathFrom(segmentsOf("Pod", pod.metadata.namespace, pod.metadata.name));
+    const body = { apiVersion: "v1", kind: "DeleteOptions", ...deleteOptionsFor(pod, removal) };
+    await this.#write(entryFor("delete", "Pod", pod.metadata), {
+      method: "DELETE",
+      path,
+      body,
+      reportsWebhookOutage: true,
+    });
+  }
+
+  /** A write is in the journal from when it is sent until it is known not to have been stored. */
+  async #write<T>([entry]: string[], call: Call): Promise<T> {
+    let [unrefused, isEntered] = [0, false];
+    const enter = (wanted: boolean): void => {
+      if (entry === undefined || wanted === isEntered) return;
+      isEntered = wanted;
+      if (wanted) this.journal.push(entry);
+      else this.journal.splice(this.journal.lastIndexOf(entry), 1);
+    };
+    const onSent = (): void => enter(++unrefused > 0);
+    const onRefused = (): void => enter(--unrefused > 0);
+    try {
+      return await this.send<T>({ ...call, onSent, onRefused }, this.signal);
+    } catch (error) {
+      // Had an unanswered attempt been stored, the next would have met a conflict, or nothing to act on.
+      if (error instanceof ApiError && error.status !== 404 && error.status !== 409) enter(false);
+      throw error;
+    }
+  }
+}
+
+function deleteOptionsFor({ metadata }: Pod, { gracePeriodSeconds }: Removal): object {
+  return { gracePeriodSeconds, preconditions: { uid: metadata.uid } };
+}
+
+/** Check mode's writer. It is given no way to reach the cluster. */
+export class JournalOnlyWriter implements Writer {
+  readonly stores = false;
+
+  constructor(
+    readonly journal: string[],
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async patch<K extends Kind>(kind: K, object: Objects[K], patch: object): Promise<Objects[K]> {
+    this.#note("patch", kind, object.metadata);
+    return merged(object, patch) as Objects[K];
+  }
+
+  async create<K extends Kind>(kind: K, object: NewObject): Promise<Objects[K]> {
+    this.#note("create", kind, object.metadata);
+    return merged(
+      { apiVersion: resources[kind].apiVersion, kind, metadata: { uid: "" } },
+      object,
+    ) as Objects[K];
+  }
+
+  async evict(pod: Pod): Promise<void> {
+    this.#note("evict", "Pod", pod.metadata);
+  }
+
+  async deletePod(pod: Pod): Promise<void> {
+    this.#note("delete", "Pod", pod.metadata);
+  }
+
+  #note(verb: string, kind: Kind, address: Address): void {
+    this.signal.throwIfAborted();
+    this.journal.push(...entryFor(verb, kind, address));
+  }
+}
+
+/** RFC 7386. */
+function merged(target: unknown, patch: unknown): unknown {
+  if (!isMapping(patch)) return patch;
+  const result = new Map(Object.entries(isMapping(target) ? target : {}));
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) result.delete(key);
+    else if (value !== undefined) result.set(key, merged(result.get(key), value));
+  }
+  return Object.fromEntries(result);
+}
