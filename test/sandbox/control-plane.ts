@@ -45,6 +45,8 @@ export class ControlPlane {
       "listen-peer-urls": peer,
       "initial-advertise-peer-urls": peer,
       "initial-cluster": `default=${peer}`,
+      // This etcd cannot be asked for progress, and without any a watch from "now" times out in the cache.
+      "experimental-watch-progress-notify-interval": "500ms",
       "heartbeat-interval": 50,
       "election-timeout": 250,
     });
