@@ -45,7 +45,7 @@ export class Api {
     return this.request("PATCH", path, body, `application/${type}-patch+json`);
   }
 
-  delete(path: string, options: Manifest = {}): Promise<Manifest> {
+  delete(path: string, options?: Manifest): Promise<Manifest> {
     return this.request("DELETE", path, options);
   }
 

@@ -8,7 +8,7 @@ const BUILT_IN_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node
 const OWNERS = ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController"];
 const WEBHOOKS = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
 const CLUSTER_WIDE = ["Node", "PersistentVolume", "StorageClass", "CSIDriver", "CSINode", "PriorityClass"];
-const AT_ONCE = { gracePeriodSeconds: 0, propagationPolicy: "Background" };
+const AT_ONCE = "gracePeriodSeconds=0&propagationPolicy=Background";
 
 const nameOf = (object: Manifest): string => object.metadata.name;
 
@@ -53,7 +53,9 @@ export async function cleanUp(cluster: Fixtures, created: Manifest[]): Promise<v
 /** Does the namespace controller's work, which would take it over five seconds. */
 async function removeNamespace(cluster: Fixtures, namespace: string): Promise<void> {
   const purge = (kinds: string[]) =>
-    Promise.all(kinds.map((kind) => cluster.api.delete(cluster.collectionPath(kind, namespace), AT_ONCE)));
+    Promise.all(
+      kinds.map((kind) => cluster.api.delete(`${cluster.collectionPath(kind, namespace)}?${AT_ONCE}`)),
+    );
   const path = cluster.pathOf(["Namespace", namespace]);
   await cluster.api.delete(path).catch(ignoring(404, 409));
   await purge(OWNERS);

@@ -56,8 +56,7 @@ export class Cluster extends Fixtures {
 
   /** The inventory holds this test's nodes, unless `hosts` is given. */
   runPlaybook(options: PlaybookOptions = {}) {
-    const hosts =
-      options.hosts ?? Object.fromEntries(this.nodeNames.map((node) => [node, this.hostVars(node)]));
+    const hosts = options.hosts ?? this.hosts();
     const vars = { slipway_hosts: "nodes", slipway_kubeconfig: this.kubeconfig, ...options.vars };
     return this.own(runPlaybook({ ...this.connected(options), hosts, vars }));
   }
@@ -65,6 +64,10 @@ export class Cluster extends Fixtures {
   /** Runs as the user under test, in the test's namespace only if told so. It does not throw on failure. */
   kubectl(args: string[], options?: RunOptions): Running {
     return this.own(run("kubectl", args, this.connected(options)));
+  }
+
+  hosts(): Record<string, Manifest> {
+    return Object.fromEntries(this.nodeNames.map((node) => [node, this.hostVars(node)]));
   }
 
   hostVars(node: string): Manifest {

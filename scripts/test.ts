@@ -1,0 +1,55 @@
+// npm test: the build, the static checks and every test. Arguments go to vitest, and skip the static checks.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { ANSIBLE_VERSIONS, ansiblePath, kubernetesPath } from "../test/sandbox/programs.ts";
+import { run, type Finished } from "../test/support/process.ts";
+import { buildCollection, finish, root, sum, vitest, type Tally } from "./tally.ts";
+
+const FAILURE: Tally = { passed: 0, failed: 1 };
+const tool = (name: string, ...args: string[]) =>
+  run(join(root, "node_modules/.bin", name), args, { cwd: root });
+
+async function ansibleLint(): Promise<Finished> {
+  const yaml = ["galaxy.yml", "meta", "roles", "playbooks", "demo", "bench"].filter((path) =>
+    existsSync(join(root, path)),
+  );
+  return run("ansible-lint", ["--profile", "production", "--offline", "--nocolor", ...yaml], {
+    cwd: root,
+    path: await ansiblePath(ANSIBLE_VERSIONS[0]),
+    env: { ANSIBLE_COLLECTIONS_PATH: join(root, "dist/collections") },
+  });
+}
+
+const STATIC_CHECKS: Record<string, () => Promise<Finished>> = {
+  tsc: () => tool("tsc"),
+  eslint: () => tool("eslint", "--max-warnings", "0", "."),
+  prettier: () => tool("prettier", "--check", "."),
+  "ansible-lint": ansibleLint,
+};
+
+/** One at a time, so that they fill the tests' waits without starving them. */
+async function staticChecks(): Promise<[string, Finished][]> {
+  const outcomes: [string, Finished][] = [];
+  for (const [name, check] of Object.entries(STATIC_CHECKS)) outcomes.push([name, await check()]);
+  return outcomes;
+}
+
+function report([name, { status, stdout, stderr }]: [string, Finished]): Tally {
+  console.log(status === 0 ? `${name}: ok` : `${name}: FAILED\n${stdout}${stderr}`);
+  return status === 0 ? { passed: 1, failed: 0 } : FAILURE;
+}
+
+async function everything(args: string[]): Promise<Tally> {
+  await kubernetesPath();
+  await ansiblePath();
+  if (!(await buildCollection())) return FAILURE;
+  const [tests, checks] = await Promise.all([vitest(args), args.length > 0 ? [] : staticChecks()]);
+  return sum([tests, ...checks.map(report)]);
+}
+
+finish(
+  await everything(process.argv.slice(2)).catch((error: Error) => {
+    console.error(error.message);
+    return FAILURE;
+  }),
+);
