@@ -1,6 +1,12 @@
 import { command as manageNodeCommand } from "./options/commands/manage-node.ts";
+import { command as waitForUnmountCommand } from "./options/commands/wait-for-unmount.ts";
+import { command as recycleCheckCommand } from "./options/commands/recycle-check.ts";
+import { command as waitForWorkloadsCommand } from "./options/commands/wait-for-workloads.ts";
 import { offer } from "./run/library.ts";
 import { manageNode as manageNodeStep } from "./steps/manage-node.ts";
+import { waitForUnmount as waitForUnmountStep } from "./steps/wait-for-unmount.ts";
+import { recycleCheck as recycleCheckStep } from "./steps/recycle-check.ts";
+import { waitForWorkloads as waitForWorkloadsStep } from "./steps/wait-for-workloads.ts";
 
 export type { Code, Finding, Severity } from "./core/finding.ts";
 export type { RunOptions } from "./run/execute.ts";
@@ -8,3 +14,6 @@ export type { Result } from "./run/result.ts";
 export type { Progress } from "./steps/ports.ts";
 
 export const manageNode = offer(manageNodeCommand, manageNodeStep);
+export const waitForUnmount = offer(waitForUnmountCommand, waitForUnmountStep);
+export const recycleCheck = offer(recycleCheckCommand, recycleCheckStep);
+export const waitForWorkloads = offer(waitForWorkloadsCommand, waitForWorkloadsStep);

@@ -1,4 +1,7 @@
 import { command as manageNode } from "../options/commands/manage-node.ts";
+import { command as waitForUnmount } from "../options/commands/wait-for-unmount.ts";
+import { command as recycleCheck } from "../options/commands/recycle-check.ts";
+import { command as waitForWorkloads } from "../options/commands/wait-for-workloads.ts";
 import { subcommand, type Subcommand } from "./subcommand.ts";
 
 const manageNodeStep = async () => (await import("../steps/manage-node.ts")).manageNode;
@@ -28,5 +31,25 @@ export const subcommands: Record<string, Subcommand> = {
     step: manageNodeStep,
     operands: { label: "NODE", many: "node" },
     examples: [["manage-node node1 --list-pods -o json", "Print a node's pods"]],
+  }),
+  "wait-for-unmount": subcommand({
+    command: waitForUnmount,
+    step: async () => (await import("../steps/wait-for-unmount.ts")).waitForUnmount,
+    operands: { label: "NODE", one: "name" },
+    examples: [["wait-for-unmount node1 --timeout 5m", "Wait until a drained node's volumes are detached"]],
+  }),
+  "recycle-check": subcommand({
+    command: recycleCheck,
+    step: async () => (await import("../steps/recycle-check.ts")).recycleCheck,
+    operands: { label: "VOLUME", many: "volumes" },
+    examples: [["recycle-check --timeout 2m", "Check that every released volume is reclaimed"]],
+  }),
+  "wait-for-workloads": subcommand({
+    command: waitForWorkloads,
+    step: async () => (await import("../steps/wait-for-workloads.ts")).waitForWorkloads,
+    examples: [
+      ["wait-for-workloads -n default", "Wait until a namespace's workloads are ready"],
+      ["wait-for-workloads --node node1", "Wait for a node and its DaemonSet pods"],
+    ],
   }),
 };

@@ -1,0 +1,141 @@
+import { InputError } from "../core/errors.ts";
+import { finding, type Finding } from "../core/finding.ts";
+import { attachedVolumes, type AttachedVolume } from "../core/mounts/attached.ts";
+import {
+  doubtsAbout,
+  keptVolumes,
+  mountFindings,
+  onlyTheApi,
+  volumeAttached,
+} from "../core/mounts/findings.ts";
+import type { NodeMounts } from "../core/mounts/layout.ts";
+import { mayBePersistent, remainingMounts, type RemainingMount } from "../core/mounts/remaining.ts";
+import type { Pod } from "../core/objects.ts";
+import { count } from "../core/text.ts";
+import { nodeGone } from "../core/workloads/node-state.ts";
+import type { command } from "../options/commands/wait-for-unmount.ts";
+import type { ArgsOf } from "../options/table.ts";
+import { findNode } from "./find-node.ts";
+import { OptionalReads } from "./optional.ts";
+import type { Progress } from "./ports.ts";
+import { MountFile, mountsIn } from "./read-mounts.ts";
+import type { Step } from "./step.ts";
+import { VolumeTracer } from "./trace-volumes.ts";
+import { Vigil } from "./vigil.ts";
+
+type Args = ArgsOf<typeof command.options>;
+
+export interface Unmounted {
+  volumes: AttachedVolume[];
+  mounts: RemainingMount[];
+  sources: ("api" | "mount_table")[];
+}
+
+interface Look extends Progress, Pick<Unmounted, "volumes" | "mounts"> {
+  pods: Pod[];
+  /** What keeps this look from being an answer. */
+  obstacles: Finding[];
+}
+
+export const waitForUnmount: Step<Args, Unmounted> = async (context, args) => {
+  const { mountinfo, mountinfo_path, kubelet_root } = args;
+  if (kubelet_root !== undefined && !kubelet_root.startsWith("/"))
+    throw new InputError(`kubelet_root must be an absolute path on the node, not "${kubelet_root}"`);
+  const file = mountinfo_path === undefined ? undefined : new MountFile(mountinfo_path, kubelet_root);
+  let table: NodeMounts | undefined =
+    mountinfo === undefined ? await file?.read() : mountsIn(mountinfo, "mountinfo", kubelet_root);
+
+  const vigil = new Vigil(context, args.timeout);
+  const optional = new OptionalReads();
+  const tracer = new VolumeTracer(vigil.context, optional);
+  const { name } = (await findNode(vigil.context, args.name)).metadata;
+  const subject = { kind: "Node", name };
+  const [nodes, podView, attachmentView] = await Promise.all([
+    vigil.watch("Node", { fieldSelector: `metadata.name=${name}` }),
+    vigil.watch("Pod", { fieldSelector: `spec.nodeName=${name}` }),
+    optional.attempt("VolumeAttachment", "only the node's status tells what is attached", () =>
+      vigil.watch("VolumeAttachment"),
+    ),
+  ]);
+
+  /** A file may be caught while it is being replaced: that is waited out, and never taken for clear. */
+  async function rereadTable(): Promise<Finding[]> {
+    try {
+      if (file) table = await file.read();
+      return [];
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      return [
+        finding("error", "NotChecked", subject, error.message, "keep the table readable for the whole wait"),
+      ];
+    }
+  }
+
+  const { look } = await vigil.until(async (): Promise<Look> => {
+    const headline = `Waiting for the volumes of ${name}`;
+    const [node] = nodes.items.values();
+    if (!node)
+      return { headline, waiting: [], volumes: [], mounts: [], pods: [], obstacles: [nodeGone(name)] };
+    const obstacles = await rereadTable();
+    const pods = [...podView.items.values()];
+    const attachments = [...(attachmentView?.items.values() ?? [])].filter(
+      ({ spec }) => spec.nodeName === name,
+    );
+    const { volumesAttached = [], volumesInUse = [] } = node.status ?? {};
+    const anyAttached = attachments.length + volumesAttached.length + volumesInUse.length > 0;
+    const holders = await tracer.holdersAmong(
+      pods,
+      anyAttached || (table?.kubelet.some(mayBePersistent) ?? false),
+    );
+
+    const volumes = attachedVolumes(node, attachments, holders);
+    const mounts = table ? remainingMounts(table, node, holders) : [];
+    // A table that was given as text cannot change, so its mounts are not waited for.
+    const mounted = file ? mounts.filter(({ blocking }) => blocking) : [];
+    const waiting = [
+      ...obstacles.map(({ message }) => ({ name: "the mount table", reason: message })),
+      ...volumes.map((volume) => ({ name: volume.name, reason: volume.reason })),
+      ...mounted.map(({ volume, path }) => ({ name: volume, reason: `mounted at ${path}` })),
+    ];
+    return { headline, waiting, volumes, mounts, pods, obstacles };
+  });
+
+  const { volumes, mounts, pods, obstacles } = look;
+  const kept = keptVolumes(name, pods, vigil.looksOnce ? "info" : "warning");
+  const findings = vigil.conclude(subject, [
+    ...obstacles,
+    ...volumes.map((volume) => volumeAttached(name, volume)),
+    ...mountFindings(name, mounts),
+    ...kept,
+    ...(table ? doubtsAbout(name, table, pods) : [onlyTheApi(name)]),
+    ...optional.findings,
+  ]);
+  return {
+    msg: summary(name, findings, table !== undefined),
+    findings,
+    failed: vigil.interrupted || undefined,
+    volumes,
+    mounts,
+    sources: table ? ["api", "mount_table"] : ["api"],
+  };
+};
+
+function summary(node: string, findings: Finding[], hadTable: boolean): string {
+  const tally = (code: Finding["code"], noun: string, state: string): string[] => {
+    const amount = findings.filter((one) => one.code === code).length;
+    return amount > 0 ? [`${count(amount, noun)} ${state}`] : [];
+  };
+  const held = [
+    ...tally("VolumeAttached", "volume", "attached"),
+    ...tally("VolumeMounted", "volume", "mounted"),
+  ];
+  const unsure = findings.some(({ severity }) => severity === "error");
+  return [
+    held.length > 0
+      ? `${node} still has ${held.join(" and ")}`
+      : `${node} ${unsure ? "is not known to be clear" : "has no volume left to wait for"}`,
+    ...tally("VolumeKept", "pod", "with storage still there"),
+    ...tally("LeakedMount", "mount", "leaked"),
+    ...(hadTable ? [] : ["only the API was consulted, not the node's mount table"]),
+  ].join("; ");
+}
