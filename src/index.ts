@@ -1,8 +1,10 @@
+import { command as drainCommand } from "./options/commands/drain.ts";
 import { command as manageNodeCommand } from "./options/commands/manage-node.ts";
 import { command as waitForUnmountCommand } from "./options/commands/wait-for-unmount.ts";
 import { command as recycleCheckCommand } from "./options/commands/recycle-check.ts";
 import { command as waitForWorkloadsCommand } from "./options/commands/wait-for-workloads.ts";
 import { offer } from "./run/library.ts";
+import { drain as drainStep } from "./steps/drain.ts";
 import { manageNode as manageNodeStep } from "./steps/manage-node.ts";
 import { waitForUnmount as waitForUnmountStep } from "./steps/wait-for-unmount.ts";
 import { recycleCheck as recycleCheckStep } from "./steps/recycle-check.ts";
@@ -13,6 +15,7 @@ export type { RunOptions } from "./run/execute.ts";
 export type { Result } from "./run/result.ts";
 export type { Progress } from "./steps/ports.ts";
 
+export const drain = offer(drainCommand, drainStep);
 export const manageNode = offer(manageNodeCommand, manageNodeStep);
 export const waitForUnmount = offer(waitForUnmountCommand, waitForUnmountStep);
 export const recycleCheck = offer(recycleCheckCommand, recycleCheckStep);

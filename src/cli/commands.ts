@@ -1,13 +1,28 @@
+import { command as drain } from "../options/commands/drain.ts";
+import { command as installCollection } from "../options/commands/install-collection.ts";
 import { command as manageNode } from "../options/commands/manage-node.ts";
 import { command as waitForUnmount } from "../options/commands/wait-for-unmount.ts";
 import { command as recycleCheck } from "../options/commands/recycle-check.ts";
 import { command as waitForWorkloads } from "../options/commands/wait-for-workloads.ts";
 import { subcommand, type Subcommand } from "./subcommand.ts";
+import { podTable } from "./text.ts";
 
-const manageNodeStep = async () => (await import("../steps/manage-node.ts")).manageNode;
+const manageNodeStep = async (): Promise<typeof import("../steps/manage-node.ts").manageNode> =>
+  (await import("../steps/manage-node.ts")).manageNode;
 
 /** In the order that help lists them. */
 export const subcommands: Record<string, Subcommand> = {
+  drain: subcommand({
+    command: drain,
+    step: async () => (await import("../steps/drain.ts")).drain,
+    operands: { label: "NODE", one: "name", many: "nodes" },
+    examples: [
+      ["drain node1 --ignore-daemonsets --dry-run", "See what would go, and what would block"],
+      ["drain node1 --ignore-daemonsets --surge --timeout 5m", "Drain, keeping single replicas up"],
+    ],
+    present: async ({ pods }, { output, usual }) =>
+      output === "text" && pods?.length ? `${podTable(pods)}\n${usual}` : undefined,
+  }),
   cordon: subcommand({
     command: manageNode,
     step: manageNodeStep,
@@ -51,5 +66,11 @@ export const subcommands: Record<string, Subcommand> = {
       ["wait-for-workloads -n default", "Wait until a namespace's workloads are ready"],
       ["wait-for-workloads --node node1", "Wait for a node and its DaemonSet pods"],
     ],
+  }),
+  "install-collection": subcommand({
+    command: installCollection,
+    step: async () => (await import("./install-collection.ts")).installCollection,
+    local: true,
+    examples: [["install-collection -p collections", "Install it beside a playbook"]],
   }),
 };

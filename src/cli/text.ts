@@ -1,4 +1,6 @@
+import type { PodReport } from "../core/drain/report.ts";
 import { summarize, type Severity } from "../core/finding.ts";
+import { pathOf } from "../core/objects.ts";
 import { printable } from "../core/text.ts";
 import type { Spelling } from "../options/parse.ts";
 import type { Result } from "../run/result.ts";
@@ -50,4 +52,9 @@ export function table(rows: string[][]): string {
         .trimEnd(),
     )
     .join("\n");
+}
+
+/** A blocked pod's reason is left to the findings, which follow. */
+export function podTable(pods: PodReport[]): string {
+  return table(pods.map((pod) => [pod.outcome, pathOf(pod), pod.outcome === "blocked" ? "" : pod.reason]));
 }

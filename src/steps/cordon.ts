@@ -1,10 +1,19 @@
 import { cordonPatch, foreignCordon, isCordoned, isOurCordon, uncordonPatch } from "../core/cordon.ts";
-import type { Finding } from "../core/finding.ts";
 import type { Node } from "../core/objects.ts";
 import { announce } from "./events.ts";
-import type { Context } from "./ports.ts";
+import { insistOn, lacking } from "./permissions.ts";
+import type { Context, Permission } from "./ports.ts";
 import type { Outcome } from "./step.ts";
 import { updateNode } from "./update.ts";
+
+/** A lone patch is the first write, so its refusal comes in time without asking. */
+export async function lackingOnNodes(context: Context, nodes: Node[]): Promise<Permission[]> {
+  if (context.write.stores && nodes.length === 1) return [];
+  return lacking(
+    context,
+    nodes.map(({ metadata: { name } }) => ({ verb: "patch", kind: "Node", name })),
+  );
+}
 
 export function cordon(context: Context, node: Node): Promise<Node> {
   return updateNode(context, node, (now) =>
@@ -15,6 +24,15 @@ export function cordon(context: Context, node: Node): Promise<Node> {
 function uncordon(context: Context, node: Node, ownedOnly: boolean): Promise<Node> {
   const mayLift = ownedOnly ? isOurCordon : isCordoned;
   return updateNode(context, node, (now) => (mayLift(now) ? uncordonPatch() : undefined));
+}
+
+export interface Scheduling {
+  name: string;
+  schedulable: boolean;
+}
+
+export function schedulingOf(node: Node): Scheduling {
+  return { name: node.metadata.name, schedulable: !isCordoned(node) };
 }
 
 export function schedulingLine(node: Node): string {
@@ -31,8 +49,9 @@ export async function setSchedulable(
   context: Context,
   nodes: Node[],
   { schedulable, ownedOnly }: { schedulable: boolean; ownedOnly: boolean },
-): Promise<Outcome & { nodes: Node[] }> {
-  const findings: Finding[] = [];
+): Promise<Outcome & { nodes: Scheduling[] }> {
+  const changing = nodes.filter((node) => isCordoned(node) === schedulable);
+  const findings = insistOn(context, await lackingOnNodes(context, changing));
   const changes = await Promise.all(
     nodes.map(async (before) => {
       const after = await (schedulable ? uncordon(context, before, ownedOnly) : cordon(context, before));
@@ -52,7 +71,7 @@ export async function setSchedulable(
   return {
     msg: context.write.stores ? sentences : `Check mode: ${sentences}`,
     findings,
-    nodes: updated,
+    nodes: updated.map(schedulingOf),
     diff: { before: nodes.map(schedulingLine).join(""), after: updated.map(schedulingLine).join("") },
   };
 }

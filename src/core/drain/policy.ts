@@ -1,0 +1,21 @@
+import type { LabelSelector, Pod } from "../objects.ts";
+import type { PodPolicy } from "../pod-rules.ts";
+import { matches } from "../selector.ts";
+
+export interface DrainPolicy extends PodPolicy {
+  /** Delete, and so pass every budget by. */
+  disableEviction: boolean;
+  /** Seconds; each pod's own where absent. */
+  gracePeriod?: number;
+  order?: "priority" | LabelSelector[];
+  /** Running Job pods are left alone until this time. */
+  jobsUntil: number;
+}
+
+/** Pods of a lower rank have gone before those of a higher one are evicted. */
+export function rankOf(pod: Pod, { order }: DrainPolicy): number {
+  if (!order) return 0;
+  if (order === "priority") return pod.spec?.priority ?? 0;
+  const index = order.findIndex((selector) => matches(selector, pod.metadata.labels));
+  return index < 0 ? order.length : index;
+}

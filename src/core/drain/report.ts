@@ -1,0 +1,56 @@
+import type { Finding } from "../finding.ts";
+import { pathOf, type Pod } from "../objects.ts";
+import { count, groupBy } from "../text.ts";
+
+export type PodOutcome = "evicted" | "deleted" | "gone" | "skipped" | "blocked" | "would_evict";
+
+export interface PodReport {
+  namespace: string;
+  name: string;
+  uid: string;
+  outcome: PodOutcome;
+  reason: string;
+}
+
+export interface NodeReport {
+  node: string;
+  pods: PodReport[];
+  findings: Finding[];
+  /** Why the node is not drained; absent where it is, or would be. */
+  shortfall?: string;
+}
+
+export function podReport({ metadata }: Pod, outcome: PodOutcome, reason: string): PodReport {
+  return { namespace: metadata.namespace ?? "", name: metadata.name, uid: metadata.uid, outcome, reason };
+}
+
+export function blockedBy(pod: Pod, findings: Finding[]): PodReport {
+  return podReport(pod, "blocked", findings.map(({ message }) => message).join(", and "));
+}
+
+/** "1 of 12 pods remains", or nothing where none does. */
+export function remainder(pods: PodReport[], verb: [one: string, many: string]): string | undefined {
+  const blocked = pods.filter(({ outcome }) => outcome === "blocked").length;
+  const all = pods.filter(({ outcome }) => outcome !== "skipped").length;
+  return blocked > 0 ? `${blocked} of ${count(all, "pod")} ${verb[blocked === 1 ? 0 : 1]}` : undefined;
+}
+
+export function headlineOf({ node, pods, shortfall }: NodeReport, stores: boolean): string {
+  if (shortfall) return `${node} ${stores ? "is not" : "would not be"} drained: ${shortfall}`;
+  const tallies = [...groupBy(pods, ({ outcome }) => outcome)].map(
+    ([outcome, alike]) => `${count(alike.length, "pod")} ${outcome === "would_evict" ? "to evict" : outcome}`,
+  );
+  return `${node} ${stores ? "is" : "would be"} drained: ${tallies.join(", ") || "it has no pods"}`;
+}
+
+/** The node's pods before and after, one a line. */
+export function podLines(pods: PodReport[]): { before: string; after: string } {
+  const line = (pod: PodReport, note = ""): string => `  pod ${pathOf(pod)}${note}\n`;
+  const staying = pods.filter(({ outcome }) => outcome === "skipped" || outcome === "blocked");
+  return {
+    before: pods.map((pod) => line(pod)).join(""),
+    after: staying
+      .map((pod) => line(pod, pod.outcome === "blocked" ? ` (blocked: ${pod.reason})` : ""))
+      .join(""),
+  };
+}

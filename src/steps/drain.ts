@@ -1,0 +1,16 @@
+import type { command } from "../options/commands/drain.ts";
+import type { ArgsOf } from "../options/table.ts";
+import { setSchedulable } from "./cordon.ts";
+import { drainNodes, timeoutOf, type Drained } from "./drain/drain-nodes.ts";
+import { findNodes } from "./find-node.ts";
+import type { Step } from "./step.ts";
+
+export const drain: Step<ArgsOf<typeof command.options>, Drained> = async (outer, args) => {
+  const context = outer.within(timeoutOf(args));
+  const nodes = await findNodes(context, args.name === undefined ? args.nodes : [args.name], args.selector);
+  if (args.state === "drain") return drainNodes(context, nodes, args);
+
+  const wanted = { schedulable: args.state === "uncordon", ownedOnly: args.owned_only };
+  const outcome = await setSchedulable(context, nodes, wanted);
+  return { ...outcome, result: outcome.msg, pods: [], workloads: [] };
+};

@@ -1,0 +1,206 @@
+import { isCordoned, nodeGone } from "../../core/cordon.ts";
+import { explain } from "../../core/drain/explain.ts";
+import { Ledger, type Entry } from "../../core/drain/ledger.ts";
+import { nextStep, type Hold, type NextStep, type Send } from "../../core/drain/next-step.ts";
+import { refusalOf } from "../../core/drain/refusal.ts";
+import { blockedBy, podReport, remainder, type NodeReport, type PodReport } from "../../core/drain/report.ts";
+import { ApiError, messageOf, Stopped } from "../../core/errors.ts";
+import type { Finding } from "../../core/finding.ts";
+import { pathOf, type Budget, type Node, type Pod } from "../../core/objects.ts";
+import { isHealthy } from "../../core/pods.ts";
+import { count } from "../../core/text.ts";
+import type { Context } from "../ports.ts";
+import { Diagnoses } from "./diagnoses.ts";
+import { isHopeless } from "./forecast.ts";
+import { Surge } from "./surge.ts";
+import { podsOn, type Survey, type Target } from "./survey.ts";
+import { deploymentNameOf } from "./weigh-surge.ts";
+
+const TICK_MS = 200;
+/** Seconds in which to find out where things stand, once time is up. */
+const LAST_LOOK = 4;
+
+/** Evicts a cordoned node's pods: a loop over the live view, around the pure `nextStep`. */
+export class NodeEmptier {
+  readonly #ledger = new Ledger();
+  readonly #surges = new Map<string, Surge>();
+  readonly #requests = new Set<Promise<void>>();
+  readonly #diagnoses: Diagnoses;
+  #node: Node;
+  #fault: unknown;
+
+  constructor(
+    private readonly context: Context,
+    private readonly survey: Survey,
+    private readonly target: Target,
+    /** When this drain has given up at the latest. */
+    private readonly expires: string | undefined,
+  ) {
+    this.#diagnoses = new Diagnoses(survey.optional);
+    this.#node = target.node;
+  }
+
+  async run(): Promise<NodeReport> {
+    let why: string | undefined;
+    let node: Node | undefined;
+    let isConfirmed = true;
+    try {
+      node = await this.#loop();
+    } catch (error) {
+      why = messageOf(error);
+      isConfirmed = false;
+    }
+    await Promise.all(this.#requests);
+    await Promise.all([...this.#surges.values()].map((surge) => surge.end()));
+    if (!isConfirmed)
+      await this.#lastLook(this.context.overtime(LAST_LOOK)).then(
+        (seen) => ([node, isConfirmed] = [seen, true]),
+        () => (why = `${why}; the API server did not answer, so this is the last that was seen`),
+      );
+    return this.#report(isConfirmed ? (node ?? "gone") : "unknown", why);
+  }
+
+  /** Resolves, with the node as it then is, once a fresh list shows that there is nothing more to do. */
+  async #loop(): Promise<Node | undefined> {
+    const { read, clock } = this.context;
+    const { pods } = this.target;
+    for (;;) {
+      if (this.#fault) throw this.#fault;
+      const step = this.#step(pods.items);
+      step.send.forEach((send) => this.#send(send));
+      for (const budget of blockingBudgets(step))
+        if (this.#diagnoses.isStale(budget, clock.now()))
+          void this.#diagnoses.renew(this.context, budget).then(this.survey.alarm.ring);
+
+      const waits = [...step.holds].map(([{ pod }, hold]) => ({ pod, findings: this.#explain(pod, hold) }));
+      if (waits.some(({ findings }) => findings.some((one) => isHopeless(one, this.survey.args))))
+        throw new Error("fail_fast is set");
+      if (step.state === "working") {
+        this.#showProgress(waits);
+        await this.survey.alarm.wait(TICK_MS);
+        continue;
+      }
+      const [node] = await Promise.all([read.get("Node", this.#node.metadata), pods.refresh()]);
+      if (this.#step(pods.items).state !== "working") return node;
+    }
+  }
+
+  #step(pods: ReadonlyMap<string, Pod>): NextStep {
+    this.#ledger.observe(pods, this.context.clock.now());
+    return this.#decide(this.target.pods.current, (pod) => this.#surgeFor(pod, true)?.gate);
+  }
+
+  /** Where each pod stands when nothing more is to be sent. */
+  #standing(): NextStep {
+    return this.#decide(false, (pod) => this.#surgeFor(pod, false)?.gate);
+  }
+
+  #decide(maySend: boolean, gateOf: (pod: Pod) => Hold | undefined): NextStep {
+    const { budgets, isOrphan, policy } = this.survey;
+    const view = { current: maySend, budgets: budgets?.items.values(), isOrphan, gateOf };
+    return nextStep(view, this.#ledger, policy, this.context.clock.now());
+  }
+
+  #surgeFor(pod: Pod, mayBegin: boolean): Surge | undefined {
+    const name = this.survey.args.surge && isHealthy(pod) && deploymentNameOf(pod);
+    if (!name) return undefined;
+    const address = { namespace: pod.metadata.namespace, name };
+    const key = pathOf(address);
+    if (mayBegin && !this.#surges.has(key)) {
+      const drain = { node: this.#node.metadata.name, expires: this.expires };
+      this.#surges.set(key, new Surge(this.context, this.survey, address, drain));
+    }
+    return this.#surges.get(key);
+  }
+
+  #send({ entry, budget, stamp }: Send): void {
+    const { write, clock } = this.context;
+    const { disableEviction, gracePeriod } = this.survey.policy;
+    const removal = { gracePeriodSeconds: gracePeriod };
+    const before = entry.request;
+    this.#ledger.sending(entry);
+    const request = (disableEviction ? write.deletePod(entry.pod, removal) : write.evict(entry.pod, removal))
+      .then(
+        () => this.#ledger.accepted(entry, budget),
+        (error: unknown) => {
+          if (error instanceof ApiError)
+            entry.request = { state: "refused", refusal: refusalOf(error), at: clock.now(), stamp };
+          else if (error instanceof Stopped) entry.request = before ?? entry.request;
+          else this.#fault = error;
+        },
+      )
+      .finally(() => {
+        this.#requests.delete(request);
+        this.survey.alarm.ring();
+      });
+    this.#requests.add(request);
+  }
+
+  #explain(pod: Pod, hold: Hold): Finding[] {
+    return explain(pod, hold, {
+      node: this.#node,
+      now: this.context.clock.now(),
+      diagnosisOf: this.#diagnoses.of,
+    });
+  }
+
+  #showProgress(waits: { pod: Pod; findings: Finding[] }[]): void {
+    const waiting = waits.map(({ pod, findings: [first] }) => ({
+      name: pathOf(pod.metadata),
+      reason: first?.code === "PodRemains" ? first.message : `${first?.code}: ${first?.message}`,
+    }));
+    this.context.progress({
+      headline: `draining ${this.#node.metadata.name}: ${count(waits.length, "pod")} left`,
+      waiting,
+    });
+  }
+
+  async #lastLook(context: Context): Promise<Node | undefined> {
+    const { name } = this.#node.metadata;
+    const budgets = blockingBudgets(this.#standing());
+    const [node, pods] = await Promise.all([
+      context.read.get("Node", { name }),
+      context.read.list("Pod", podsOn(name)),
+      ...budgets.map((budget) => this.#diagnoses.renew(context, budget)),
+    ]);
+    this.#ledger.observe(new Map(pods.map((pod) => [pod.metadata.uid, pod])), context.clock.now());
+    return node;
+  }
+
+  #report(node: Node | "gone" | "unknown", why: string | undefined): NodeReport {
+    const { name } = this.#node.metadata;
+    if (typeof node === "object") this.#node = node;
+    const { holds } = this.#standing();
+    const findings = [...this.#surges.values()].flatMap((surge) => surge.findings);
+    const pods = this.#ledger.entries.map((entry) => {
+      const hold = holds.get(entry);
+      if (!hold) return this.#settled(entry);
+      const obstacles = this.#explain(entry.pod, hold);
+      findings.push(...obstacles);
+      return blockedBy(entry.pod, obstacles);
+    });
+
+    let shortfall = remainder(pods, ["remains", "remain"]);
+    if (node === "gone") {
+      findings.push(nodeGone(name));
+      shortfall ??= "the node was deleted";
+    } else if (node === "unknown") shortfall ??= "it could not be confirmed empty";
+    else if (!isCordoned(node)) shortfall ??= "someone uncordoned it meanwhile";
+    return { node: name, pods, findings, shortfall: shortfall && why ? `${shortfall} (${why})` : shortfall };
+  }
+
+  #settled({ pod, request, goneAt }: Entry): PodReport {
+    const verdict = this.survey.judge(pod);
+    if (verdict.action === "skip" && (goneAt === undefined || !request))
+      return podReport(pod, "skipped", verdict.reason);
+    if (request?.state !== "accepted") return podReport(pod, "gone", "it went without an eviction");
+    return podReport(pod, this.survey.policy.disableEviction ? "deleted" : "evicted", "");
+  }
+}
+
+function blockingBudgets({ holds }: NextStep): Budget[] {
+  const budgets = [...holds.values()].flatMap((hold) =>
+    hold.why === "turnedDown" && hold.refusal.kind === "budget" ? hold.budgets : [],
+  );
+  return [...new Set(budgets)];
+}

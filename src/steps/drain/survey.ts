@@ -1,0 +1,145 @@
+import { isCordoned } from "../../core/cordon.ts";
+import type { DrainPolicy } from "../../core/drain/policy.ts";
+import { InputError } from "../../core/errors.ts";
+import type { Finding } from "../../core/finding.ts";
+import type { Budget, Deployment, Node, Pod } from "../../core/objects.ts";
+import { judgePod, type Verdict } from "../../core/pod-rules.ts";
+import { isActive, isDaemon, workloadOf } from "../../core/pods.ts";
+import { parseSelector } from "../../core/selector.ts";
+import { keyOf, type WorkloadState } from "../../core/workloads/state.ts";
+import { podPolicyOf, type DrainOptions } from "../../options/drain-options.ts";
+import { Alarm } from "../alarm.ts";
+import { lackingOnNodes } from "../cordon.ts";
+import { OptionalReads } from "../optional.ts";
+import { insistOn, lacking } from "../permissions.ts";
+import type { Context, LiveView, Permission } from "../ports.ts";
+import { surveyWorkloads } from "../read-workloads.ts";
+import { findSurges } from "./undo-surge.ts";
+
+export type DrainArgs = DrainOptions & { accept?: string[] };
+
+export interface Target {
+  node: Node;
+  pods: LiveView<Pod>;
+}
+
+/** What a drain knows before its first write, and goes on watching. */
+export interface Survey {
+  args: DrainArgs;
+  policy: DrainPolicy;
+  targets: Target[];
+  budgets: LiveView<Budget> | undefined;
+  /** Rung by every watch. */
+  alarm: Alarm;
+  optional: OptionalReads;
+  isOrphan: (pod: Pod) => boolean;
+  judge: (pod: Pod) => Verdict;
+  /** The owners of the pods that go, as they were. */
+  workloads: WorkloadState[];
+  /** Deployments that carry a surge from before. */
+  surged: Deployment[];
+  findings: Finding[];
+}
+
+export function policyOf(args: DrainOptions, now: number): DrainPolicy {
+  const { disable_eviction = false, terminate_grace_period: grace = -1 } = args.delete_options;
+  const order = args.evict_order?.length ? args.evict_order : undefined;
+  if (order?.includes("priority") && order.length > 1)
+    throw new InputError('evict_order is either "priority" or a list of label selectors, not both');
+  return {
+    ...podPolicyOf(args),
+    disableEviction: disable_eviction,
+    gracePeriod: grace < 0 ? undefined : grace,
+    order: order?.[0] === "priority" ? "priority" : order?.map(parseSelector),
+    jobsUntil: now + args.wait_for_jobs * 1000,
+  };
+}
+
+export function removalPermission({ disableEviction }: DrainPolicy): Permission {
+  return disableEviction
+    ? { verb: "delete", kind: "Pod" }
+    : { verb: "create", kind: "Pod", subresource: "eviction" };
+}
+
+/** One question covers an account with cluster-wide rights. Any other is asked namespace by namespace. */
+async function lackingFor(context: Context, permission: Permission, pods: Pod[]): Promise<Permission[]> {
+  if (pods.length === 0 || (await context.read.may(permission))) return [];
+  const namespaces = new Set(pods.map(({ metadata }) => metadata.namespace));
+  return lacking(
+    context,
+    [...namespaces].map((namespace) => ({ ...permission, namespace })),
+  );
+}
+
+async function checkPermissions(
+  context: Context,
+  nodes: Node[],
+  going: Pod[],
+  args: DrainArgs,
+  policy: DrainPolicy,
+): Promise<Finding[]> {
+  const surgeable = args.surge ? going.filter((pod) => workloadOf(pod)?.kind === "Deployment") : [];
+  const missing = await Promise.all([
+    lackingFor(context, removalPermission(policy), going),
+    lackingFor(context, { verb: "patch", kind: "Deployment" }, surgeable),
+    lackingOnNodes(
+      context,
+      nodes.filter((node) => !isCordoned(node)),
+    ),
+  ]);
+  return insistOn(context, missing.flat());
+}
+
+export function podsOn(node: string): { fieldSelector: string } {
+  return { fieldSelector: `spec.nodeName=${node}` };
+}
+
+export async function survey(context: Context, nodes: Node[], args: DrainArgs): Promise<Survey> {
+  const { read, clock } = context;
+  const policy = policyOf(args, clock.now());
+  const alarm = new Alarm(context);
+  const optional = new OptionalReads();
+  const watchPods = async (node: Node): Promise<Target> => ({
+    node,
+    pods: await read.watch("Pod", podsOn(node.metadata.name), alarm.ring),
+  });
+  const watchBudgets = (): Promise<LiveView<Budget>> => read.watch("PodDisruptionBudget", {}, alarm.ring);
+  const [targets, budgets, surged = []] = await Promise.all([
+    Promise.all(nodes.map(watchPods)),
+    policy.disableEviction
+      ? undefined
+      : optional.attempt(
+          "PodDisruptionBudget",
+          "a budget that blocks cannot be foreseen or explained",
+          watchBudgets,
+        ),
+    optional.attempt("Deployment", "extra replicas left by an earlier run were not looked for", () =>
+      findSurges(context),
+    ),
+  ]);
+
+  const pods = targets.flatMap((target) => [...target.pods.items.values()]);
+  let isOrphan: (pod: Pod) => boolean = () => false;
+  const judge = (pod: Pod): Verdict => judgePod(pod, policy, { now: clock.now(), isOrphan });
+  const going = (): Pod[] => pods.filter((pod) => judge(pod).action === "remove");
+  const owned = [...going(), ...pods.filter(isDaemon)].filter(isActive);
+  const [owners, permissions] = await Promise.all([
+    surveyWorkloads(
+      context,
+      owned.flatMap((pod) => workloadOf(pod) ?? []),
+      optional,
+    ),
+    checkPermissions(context, nodes, going(), args, policy),
+  ]);
+  isOrphan = (pod) => [workloadOf(pod)].some((owner) => owner && owners.isDeleted(owner));
+
+  const disturbed = new Set(
+    going()
+      .filter(isActive)
+      .flatMap((pod) => workloadOf(pod) ?? [])
+      .map(keyOf),
+  );
+  const workloads = owners.workloads.filter((workload) => disturbed.has(keyOf(workload)));
+  const findings = [...permissions, ...owners.findings];
+  return { args, policy, targets, budgets, alarm, optional, isOrphan, judge, workloads, surged, findings };
+}

@@ -1,0 +1,77 @@
+import { covers, neverAllows } from "../../core/budgets.ts";
+import { finding, type Finding } from "../../core/finding.ts";
+import { refTo, type Deployment, type Pod } from "../../core/objects.ts";
+import { isHealthy, workloadOf } from "../../core/pods.ts";
+import { couldHost } from "../../core/scheduling/could-host.ts";
+import { formatSelector } from "../../core/selector.ts";
+import { whyNotSurge } from "../../core/surge.ts";
+import type { Context, Query } from "../ports.ts";
+import { diagnose } from "./diagnoses.ts";
+import type { Survey } from "./survey.ts";
+
+export type SurgeVerdict = { action: "surge" | "none" } | { action: "decline"; reason: string };
+
+export function deploymentNameOf(pod: Pod): string | undefined {
+  const workload = workloadOf(pod);
+  return workload?.kind === "Deployment" ? workload.name : undefined;
+}
+
+export function podsOfQuery({ metadata, spec }: Deployment): Query {
+  return { namespace: metadata.namespace, labelSelector: formatSelector(spec?.selector ?? {}) };
+}
+
+export function declined(deployment: Deployment, reason: string): Finding {
+  const remedy = "its pods are evicted as they would be without surge; add a replica by hand to keep it up";
+  return finding(
+    "warning",
+    "SurgeDeclined",
+    refTo("Deployment", deployment),
+    `no extra replica: ${reason}`,
+    remedy,
+  );
+}
+
+/** `pods` are the Deployment's. */
+export async function weighSurge(
+  context: Context,
+  survey: Survey,
+  deployment: Deployment,
+  pods: Pod[],
+): Promise<SurgeVerdict> {
+  const { read } = context;
+  const { namespace, name } = deployment.metadata;
+  const draining = new Set(survey.targets.map(({ node }) => node.metadata.name));
+  const healthy = pods.filter(isHealthy);
+  const going = healthy.filter(
+    (pod) => draining.has(pod.spec?.nodeName ?? "") && survey.judge(pod).action === "remove",
+  );
+  const budgets = [...(survey.budgets?.items.values() ?? [])].filter((budget) =>
+    going.some((pod) => covers(budget, pod)),
+  );
+  const tallies = await Promise.all(
+    budgets.map(async (budget) => (await diagnose(context, budget, survey.optional)).sums),
+  );
+  if (going.length === 0 || (going.length < healthy.length && !tallies.some(neverAllows)))
+    return { action: "none" };
+
+  const template = deployment.spec?.template.spec;
+  const claimNames = (template?.volumes ?? []).flatMap(
+    (volume) => volume.persistentVolumeClaim?.claimName ?? [],
+  );
+  const [autoscalers, claims, nodes] = await Promise.all([
+    read.list("HorizontalPodAutoscaler", { namespace }),
+    Promise.all(claimNames.map((claim) => read.get("PersistentVolumeClaim", { namespace, name: claim }))),
+    read.list("Node", {}, (node) =>
+      !draining.has(node.metadata.name) && couldHost(template, node) ? node : undefined,
+    ),
+  ]);
+  const autoscaled = autoscalers.some(
+    ({ spec }) => spec?.scaleTargetRef.kind === "Deployment" && spec.scaleTargetRef.name === name,
+  );
+  const reason =
+    whyNotSurge({ deployment, claims: claims.filter((claim) => claim !== undefined), autoscaled, tallies }) ??
+    (nodes.length === 0 || template?.nodeName
+      ? "it has nowhere to land, as no other node would take it"
+      : undefined);
+  return reason ? { action: "decline", reason } : { action: "surge" };
+}
