@@ -10,7 +10,7 @@ const tool = (name: string, ...args: string[]) =>
   run(join(root, "node_modules/.bin", name), args, { cwd: root });
 
 async function ansibleLint(): Promise<Finished> {
-  const yaml = ["galaxy.yml", "meta", "roles", "playbooks", "demo", "bench"].filter((path) =>
+  const yaml = ["galaxy.yml", "meta", "roles", "playbooks", "demo"].filter((path) =>
     existsSync(join(root, path)),
   );
   return run("ansible-lint", ["--profile", "production", "--offline", "--nocolor", ...yaml], {

@@ -6,6 +6,13 @@ import { refine, ROOT, run, temporaryFile, type Finished, type RunOptions, type 
 
 export const CLI = join(ROOT, "dist/slipway.cjs");
 
+export const ANSIBLE_SETTINGS = {
+  ANSIBLE_COLLECTIONS_PATH: join(ROOT, "dist/collections"),
+  ANSIBLE_NOCOLOR: "1",
+  ANSIBLE_PIPELINING: "1",
+  PYTHONUNBUFFERED: "1",
+};
+
 export interface ModuleOptions extends RunOptions {
   check?: boolean;
   diff?: boolean;
@@ -69,13 +76,7 @@ export function runCli(args: string[], options?: RunOptions): Running<Finished &
 
 /** Runs ansible-doc, ansible-galaxy and the like, with the collection that `npm run collection` assembled. */
 export function runAnsible(program: string, args: string[], options: RunOptions = {}): Running {
-  const env = {
-    ANSIBLE_COLLECTIONS_PATH: join(ROOT, "dist/collections"),
-    ANSIBLE_NOCOLOR: "1",
-    ANSIBLE_PIPELINING: "1",
-    PYTHONUNBUFFERED: "1",
-    ...options.env,
-  };
+  const env = { ...ANSIBLE_SETTINGS, ...options.env };
   return run(program, args, { ...options, env, path: [...(options.path ?? []), ...ansibleFolders] });
 }
 

@@ -1,0 +1,61 @@
+// npm run bench. docs/performance.md describes the method.
+import { availableParallelism, cpus } from "node:os";
+import yargs from "yargs";
+import { buildCollection, succeeds } from "../scripts/tally.ts";
+import { kubernetesVersion } from "../test/sandbox/programs.ts";
+import { startSandbox } from "../test/sandbox/sandbox.ts";
+import { compareClusterSizes, compareDrains, WORK } from "./drain.ts";
+import { printTargets, type Target } from "./report.ts";
+import { compareRolls } from "./roll.ts";
+import { drainTargets, sizeTargets } from "./targets.ts";
+import { TOOLS, type Tool } from "./tools.ts";
+
+/** Programs of their own, which print their own figures. */
+const SCRIPTS = ["plan", "storage"];
+const SCENARIOS = ["empty", "20", "100", "budget", "scale", "roll", ...SCRIPTS];
+
+const options = yargs(process.argv.slice(2))
+  .scriptName("npm run bench --")
+  .command("$0 [scenarios..]", "Measure slipway beside its peers")
+  .positional("scenarios", { type: "string", array: true, choices: SCENARIOS, default: SCENARIOS })
+  .option("runs", {
+    type: "number",
+    description: "Runs of each tool",
+    defaultDescription: "5; 1 for the roll",
+  })
+  .option("tools", { type: "array", choices: Object.keys(TOOLS), default: Object.keys(TOOLS) })
+  .option("build", { type: "boolean", default: true, description: "Build first" })
+  .check(({ runs = 1 }) => (Number.isInteger(runs) && runs > 0) || "--runs takes a whole number above 0")
+  .version(false)
+  .strict()
+  .parseSync();
+const { scenarios, runs = 5 } = options;
+const tools = options.tools as Tool[];
+
+async function measureScenario(scenario: string): Promise<Target[]> {
+  if (scenario === "roll") return compareRolls(options.runs ?? 1);
+  if (scenario === "scale") {
+    const direct = tools.filter((tool) => tool === "slipway" || tool === "floor");
+    return sizeTargets(await compareClusterSizes(direct, runs));
+  }
+  const work = WORK[scenario as keyof typeof WORK];
+  return drainTargets(work, await compareDrains(work, tools, runs));
+}
+
+if (options.build && !(await buildCollection())) process.exit(1);
+const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}`;
+console.log(`${machine}; Node.js ${process.version}; Kubernetes ${kubernetesVersion()}; runs: ${runs}`);
+
+for (const script of scenarios.filter((scenario) => SCRIPTS.includes(scenario))) {
+  const args = ["--import", "tsx", `bench/${script}.ts`];
+  if (!(await succeeds(process.execPath, args, { BENCH_RUNS: String(runs) }))) process.exitCode = 1;
+}
+
+const onSandbox = scenarios.filter((scenario) => !SCRIPTS.includes(scenario));
+if (onSandbox.length > 0) {
+  const sandbox = await startSandbox();
+  const targets: Target[] = [];
+  for (const scenario of onSandbox) targets.push(...(await measureScenario(scenario)));
+  printTargets(targets);
+  await sandbox.stop();
+}
