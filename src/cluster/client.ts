@@ -2,7 +2,7 @@ import type { Readable } from "node:stream";
 import { InputError, Stopped } from "../core/errors.ts";
 import { Credentials, type Credential, type CredentialSetting } from "./credentials.ts";
 import { Fault, faultOf, parseJson, Refusal } from "./faults.ts";
-import { isMapping } from "./fields.ts";
+import { isMapping } from "../options/normalise.ts";
 import type { Profile } from "./profile.ts";
 import { Silence, Transport, type Reply } from "./transport.ts";
 import { backoff, sleep, unlessAborted } from "./waiting.ts";
@@ -31,12 +31,15 @@ interface History {
   failures: number;
   silences: number;
   unauthorized: number;
+  doubts: number;
   retryAfterMs: number;
 }
 
 const SILENCE_MS = 15_000;
 /** A token that worked until now may be in the middle of its rotation. These tries take about 2 s. */
 const TRIES_DURING_ROTATION = 5;
+/** Ends the benefit of the doubt for a server that hangs up after every refusal. */
+const MOST_DOUBTS = 15;
 
 /** Sees a call through passing faults, until it has an answer or its signal is aborted. */
 export class Client {
@@ -54,12 +57,12 @@ export class Client {
     this.#credentials = new Credentials(profile, setting);
     this.#transport = new Transport(setting.endpoint, setting.around.env, setting.lifetime);
     this.#warmUp = new WarmUp(setting.clock, () => this.#askReadiness());
-    this.#transport.onReconnect = () => this.#warmUp.connectionLost();
+    this.#transport.onReconnect = () => this.#hasSucceeded && this.#warmUp.connectionLost();
   }
 
   /** Resolves with the reply's JSON, or with its stream. */
   async call(call: Call, signal: AbortSignal): Promise<object | Readable> {
-    const history: History = { failures: 0, silences: 0, unauthorized: 0, retryAfterMs: 0 };
+    const history: History = { failures: 0, silences: 0, unauthorized: 0, doubts: 0, retryAfterMs: 0 };
     let fault: Fault | undefined;
     try {
       for (;;) {
@@ -105,14 +108,15 @@ export class Client {
     } catch (error) {
       if (signal.aborted || error instanceof InputError) throw error;
       if (error instanceof Silence) history.silences++;
-      this.#warmUp.connectionLost();
+      const wasDown = (error as NodeJS.ErrnoException).code === "ECONNREFUSED";
+      if (this.#hasSucceeded || wasDown) this.#warmUp.connectionLost();
       return faultOf(error);
     }
     this.#hasAnswered = true;
-    if (reply.status < 500) this.#warmUp.answered();
+    this.#warmUp.answered(reply.status);
     if (reply.status >= 200 && reply.status < 300) return this.#success(reply);
 
-    const refusal = new Refusal(reply.status, this.setting.secrets.hideIn(reply.text));
+    const refusal = new Refusal(reply.status, reply.text, this.setting.secrets);
     if (reply.status < 500 || refusal.isVerdict || refusal.isWebhookDown) call.onRefused?.();
     if (refusal.isVerdict || (refusal.isWebhookDown && call.reportsWebhookOutage)) throw refusal;
     history.retryAfterMs = reply.retryAfterMs;
@@ -121,7 +125,8 @@ export class Client {
     const fault = new Fault(refusal.explained ? `${reply.status} ${refusal.message}` : refusal.message);
     if (refusal.mayPass) return fault;
     if (reply.status === 401 && (await this.#renews(credential, history, signal))) return fault;
-    if (await unlessAborted(this.#warmUp.doubts(reply.status, sentAt), signal)) return fault;
+    const mayDoubt = history.doubts++ < MOST_DOUBTS;
+    if (mayDoubt && (await unlessAborted(this.#warmUp.doubts(reply.status, sentAt), signal))) return fault;
     if (reply.status === 401) {
       throw new InputError(
         `the API server at ${this.#server} did not accept ${credential.source}: 401 Unauthorized`,

@@ -4,7 +4,8 @@ import { InputError } from "../core/errors.ts";
 import { decodeText } from "../files/text.ts";
 import type { Credential, CredentialSetting } from "./credentials.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { Fields, isMapping } from "./fields.ts";
+import { isMapping } from "../options/normalise.ts";
+import { Fields } from "./fields.ts";
 import type { Profile } from "./profile.ts";
 import type { Secrets } from "./secrets.ts";
 

@@ -1,5 +1,6 @@
 import { ApiError, messageOf } from "../core/errors.ts";
-import { isMapping } from "./fields.ts";
+import { isMapping } from "../options/normalise.ts";
+import type { Secrets } from "./secrets.ts";
 
 /** Something on the way to an answer that may pass. */
 export class Fault extends Error {
@@ -48,20 +49,14 @@ export class Refusal extends ApiError {
   /** Whether the API server itself explained it, and not something in front of it. */
   readonly explained: boolean;
 
-  constructor(status: number, text: string) {
+  constructor(status: number, text: string, secrets: Secrets) {
     const body = parseJson(text);
     const explained = isMapping(body) && (body.kind === "Status" || typeof body.reason === "string");
     const { message, details } = (explained ? body : {}) as {
       message?: string;
       details?: Pick<ApiError, "causes">;
     };
-    const excerpt = explained
-      ? ""
-      : text
-          .replace(/<[^>]*>/g, " ")
-          .replace(/\s+/g, " ")
-          .trim()
-          .slice(0, 200);
+    const excerpt = explained ? "" : excerptOf(secrets.hideIn(text));
     super(status, message || `HTTP ${status}${excerpt && `: ${excerpt}`}`, details?.causes ?? []);
     this.explained = explained;
   }
@@ -86,6 +81,15 @@ export class Refusal extends ApiError {
   get mayPass(): boolean {
     return [408, 429].includes(this.status) || (this.status >= 500 && ![501, 505].includes(this.status));
   }
+}
+
+function excerptOf(page: string): string {
+  return page
+    .slice(0, 5000)
+    .replace(/<[^>]*>/g, " ")
+    .replace(/\s+/g, " ")
+    .trim()
+    .slice(0, 200);
 }
 
 export function parseJson(text: string): unknown {

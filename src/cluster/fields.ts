@@ -1,11 +1,8 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { InputError } from "../core/errors.ts";
+import { isMapping } from "../options/normalise.ts";
 import type { Mapping } from "../options/table.ts";
-
-export function isMapping(value: unknown): value is Mapping {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 export function expandHome(path: string): string {
   return path.replace(/^~(?=$|\/)/, () => homedir());

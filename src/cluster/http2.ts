@@ -6,7 +6,7 @@ import { Turnstile } from "./waiting.ts";
 
 const MOST_IN_FLIGHT = 50;
 const WINDOW_BYTES = 4 << 20;
-const PING_EVERY_MS = 4000;
+const PING_EVERY_MS = 2500;
 
 export class Http2Link implements Link {
   readonly turnstile = new Turnstile(MOST_IN_FLIGHT);

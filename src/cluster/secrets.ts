@@ -18,6 +18,7 @@ export class Secrets {
     return [...this.#seen].sort((a, b) => b.length - a.length);
   }
 
+  /** For text that is about to be cut short, after which half a secret would not be recognised. */
   hideIn(text: string): string {
     return this.list().reduce((rest, secret) => rest.replaceAll(secret, "********"), text);
   }

@@ -8,6 +8,7 @@ const LONGEST_MS = 15_000;
  */
 export class WarmUp {
   #reconnected = false;
+  #lastStatus = 0;
   #answeringSince: number | undefined;
   /** Refusals of requests that were sent from this time on are real. */
   #readyAt = Infinity;
@@ -20,13 +21,16 @@ export class WarmUp {
   ) {}
 
   connectionLost(): void {
+    // The server hangs up on a client that it cannot identify. That is no restart.
+    if (this.#lastStatus === 401) return;
     this.#reconnected = true;
     this.#answeringSince = undefined;
     this.#readyAt = Infinity;
   }
 
-  answered(): void {
-    this.#answeringSince ??= this.clock.now();
+  answered(status: number): void {
+    this.#lastStatus = status;
+    if (status < 500) this.#answeringSince ??= this.clock.now();
   }
 
   /** Whether to ask again after this status, for a request that was sent at `sentAt`. */
