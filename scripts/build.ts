@@ -1,22 +1,15 @@
 // Bundles the CLI, the library and each module, and writes each module's page for ansible-doc.
 import { Ajv } from "ajv";
 import standalone from "ajv/dist/standalone/index.js";
-import { build, type BuildOptions, type Plugin } from "esbuild";
+import { build, type Plugin } from "esbuild";
 import { dump } from "js-yaml";
-import { mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { join } from "node:path";
 import { documentationOf } from "../src/ansible/documentation.ts";
 import { ajvSettings, schemaOf } from "../src/options/schema.ts";
 import type { Command } from "../src/options/table.ts";
-
-const root = fileURLToPath(new URL("..", import.meta.url));
-
-async function loadCommands(): Promise<Command[]> {
-  const folder = join(root, "src/options/commands");
-  const files = readdirSync(folder).map((file) => pathToFileURL(join(folder, file)).href);
-  return Promise.all(files.map(async (file) => ((await import(file)) as { command: Command }).command));
-}
+import { loadCommands, modulesAmong, replaceFile, root } from "./packaging/files.ts";
+import { cliLauncher, moduleHeader } from "./packaging/launchers.ts";
+import { noticesFor } from "./packaging/notices.ts";
 
 /** Puts ajv's compiled validators in place of its compiler. */
 function precompiled(commands: Command[]): Plugin {
@@ -32,15 +25,8 @@ function precompiled(commands: Command[]): Plugin {
   };
 }
 
-/** A program that is running, or about to, never sees half a file. */
-function replaceFile(path: string, contents: string | Uint8Array, mode = 0o644): void {
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(`${path}.${process.pid}.tmp`, contents, { mode });
-  renameSync(`${path}.${process.pid}.tmp`, path);
-}
-
-async function bundle(entry: string, output: string, commands: Command[], banner: string): Promise<void> {
-  const options: BuildOptions = {
+async function bundle(entry: string, output: string, commands: Command[], header?: string): Promise<void> {
+  const { outputFiles, metafile } = await build({
     absWorkingDir: root,
     entryPoints: [entry],
     bundle: true,
@@ -49,32 +35,31 @@ async function bundle(entry: string, output: string, commands: Command[], banner
     format: "cjs",
     minifyWhitespace: true,
     minifySyntax: true,
+    legalComments: "eof",
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__filename" },
-    banner: { js: banner },
+    banner: { js: header ?? "" },
     plugins: [precompiled(commands)],
+    metafile: true,
     write: false,
-  };
-  const { outputFiles = [] } = await build(options);
-  for (const { contents } of outputFiles) replaceFile(join(root, output), contents, 0o755);
+  });
+  const notices = noticesFor(Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs)));
+  for (const { text } of outputFiles) replaceFile(join(root, output), text + notices, header ? 0o755 : 0o644);
 }
 
-// Both a shell script and JavaScript. Ansible 2.20 cannot start "#!/usr/bin/env node".
-const moduleBanner = `#!/bin/sh\n":" //; exec "\${SLIPWAY_NODE:-node}" "$0" "$@"\n// WANT_JSON`;
+async function buildModule(command: Command): Promise<void> {
+  const stem = `modules/${command.name}`;
+  const toYaml = (value: unknown): string => dump(value, { lineWidth: 110, noRefs: true });
+  await bundle(`${stem}.ts`, `${stem}.cjs`, [command], moduleHeader);
+  replaceFile(join(root, `${stem}.yml`), `---\n${toYaml(documentationOf(command, toYaml))}`);
+}
 
 const commands = await loadCommands();
-const entries = readdirSync(join(root, "modules"));
-const toYaml = (value: unknown): string => dump(value, { lineWidth: 110, noRefs: true });
-await Promise.all([
-  bundle("src/cli/main.ts", "dist/slipway.cjs", commands, "#!/usr/bin/env node"),
-  bundle("src/index.ts", "dist/index.cjs", commands, ""),
-  ...commands
-    .filter(({ name }) => entries.includes(`${name}.ts`))
-    .map(async (command) => {
-      await bundle(`modules/${command.name}.ts`, `modules/${command.name}.cjs`, [command], moduleBanner);
-      replaceFile(
-        join(root, `modules/${command.name}.yml`),
-        `---\n${toYaml(documentationOf(command, toYaml))}`,
-      );
-    }),
+// One bundle that fails does not hold back the others.
+const outcomes = await Promise.allSettled([
+  bundle("src/cli/main.ts", "dist/cli.cjs", commands),
+  bundle("src/index.ts", "dist/index.cjs", commands),
+  ...modulesAmong(commands).map(buildModule),
 ]);
+replaceFile(join(root, "dist/slipway.cjs"), cliLauncher, 0o755);
+for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;

@@ -1,0 +1,30 @@
+// A Node.js that is too old fails on a bundle's syntax before any of it runs, so the check comes from outside.
+import manifest from "../../package.json" with { type: "json" };
+
+const OLDEST = Number(/\d+/.exec(manifest.engines.node)?.[0]);
+const NEED = `slipway needs Node.js ${OLDEST} or later`;
+
+const refuse = (problem: string): string =>
+  `printf '{"changed":false,"failed":true,"findings":[],"msg":"%s"}\\n' "${NEED} on the host that runs this task, ` +
+  `but ${problem}. Put it on PATH, or name it in the environment variable SLIPWAY_NODE."; exit 2`;
+
+/** Both a shell script and JavaScript. Ansible 2.20 cannot start "#!/usr/bin/env node". */
+export const moduleHeader = [
+  "#!/bin/sh",
+  ...[
+    'node=${SLIPWAY_NODE:-node}; version=$("$node" --version 2>/dev/null); major=${version%%.*}',
+    `case $major in v[0-9]*) ;; *) ${refuse("found none that runs")};; esac`,
+    `if [ "\${major#v}" -lt ${OLDEST} ]; then ${refuse("found $version")}; fi`,
+    'exec "$node" "$0" "$@"',
+  ].map((line) => `":" //; ${line}`),
+  "// WANT_JSON",
+].join("\n");
+
+export const cliLauncher = `#!/usr/bin/env node
+if (parseInt(process.versions.node, 10) >= ${OLDEST}) {
+  require("./cli.cjs");
+} else {
+  console.error("${NEED}, but this is " + process.version + ".");
+  process.exitCode = 2;
+}
+`;
