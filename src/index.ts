@@ -1,11 +1,13 @@
 import { command as drainCommand } from "./options/commands/drain.ts";
 import { command as manageNodeCommand } from "./options/commands/manage-node.ts";
+import { command as upgradePlanCommand } from "./options/commands/upgrade-plan.ts";
 import { command as waitForUnmountCommand } from "./options/commands/wait-for-unmount.ts";
 import { command as recycleCheckCommand } from "./options/commands/recycle-check.ts";
 import { command as waitForWorkloadsCommand } from "./options/commands/wait-for-workloads.ts";
 import { offer } from "./run/library.ts";
 import { drain as drainStep } from "./steps/drain.ts";
 import { manageNode as manageNodeStep } from "./steps/manage-node.ts";
+import { upgradePlan as upgradePlanStep } from "./steps/upgrade-plan.ts";
 import { waitForUnmount as waitForUnmountStep } from "./steps/wait-for-unmount.ts";
 import { recycleCheck as recycleCheckStep } from "./steps/recycle-check.ts";
 import { waitForWorkloads as waitForWorkloadsStep } from "./steps/wait-for-workloads.ts";
@@ -20,3 +22,4 @@ export const manageNode = offer(manageNodeCommand, manageNodeStep);
 export const waitForUnmount = offer(waitForUnmountCommand, waitForUnmountStep);
 export const recycleCheck = offer(recycleCheckCommand, recycleCheckStep);
 export const waitForWorkloads = offer(waitForWorkloadsCommand, waitForWorkloadsStep);
+export const upgradePlan = offer(upgradePlanCommand, upgradePlanStep);

@@ -4,6 +4,8 @@ import { command as manageNode } from "../options/commands/manage-node.ts";
 import { command as waitForUnmount } from "../options/commands/wait-for-unmount.ts";
 import { command as recycleCheck } from "../options/commands/recycle-check.ts";
 import { command as waitForWorkloads } from "../options/commands/wait-for-workloads.ts";
+import { plan } from "./plan.ts";
+import { snapshot } from "./snapshot.ts";
 import { subcommand, type Subcommand } from "./subcommand.ts";
 import { podTable } from "./text.ts";
 
@@ -12,6 +14,8 @@ const manageNodeStep = async (): Promise<typeof import("../steps/manage-node.ts"
 
 /** In the order that help lists them. */
 export const subcommands: Record<string, Subcommand> = {
+  plan,
+  snapshot,
   drain: subcommand({
     command: drain,
     step: async () => (await import("../steps/drain.ts")).drain,

@@ -1,0 +1,51 @@
+import type { Finding } from "../finding.ts";
+
+export interface PlannedNode {
+  name: string;
+  zone?: string;
+  control_plane: boolean;
+  kubelet_version?: string;
+  /** The pods that it runs today. */
+  pods: number;
+}
+
+/** A plan as its result has it. */
+export interface PlanOutline {
+  feasible: boolean;
+  waves: string[][];
+  max_unavailable: number;
+  up_to_date: string[];
+  nodes: PlannedNode[];
+  target_version?: string;
+  server_version?: string;
+  taken_at?: string;
+}
+
+export interface WaveOutline {
+  /** From 1. */
+  number: number;
+  role?: "control plane" | "canary";
+  zone?: string;
+  nodes: (PlannedNode & { errors: number; warnings: number })[];
+}
+
+/** The waves for people to read. */
+export function outlineWaves({ waves, nodes }: PlanOutline, findings: Finding[]): WaveOutline[] {
+  const byName = new Map(nodes.map((node) => [node.name, { ...node, errors: 0, warnings: 0 }]));
+  for (const { node = "", severity } of findings) {
+    const counts = byName.get(node);
+    if (counts && severity !== "info") counts[`${severity}s`]++;
+  }
+  const members = waves.map((wave) => wave.flatMap((name) => byName.get(name) ?? []));
+  const firstWorkers = members.find(([first]) => !first?.control_plane);
+  return members.map((wave, index) => ({
+    number: index + 1,
+    role: wave[0]?.control_plane
+      ? "control plane"
+      : wave === firstWorkers && wave.length === 1
+        ? "canary"
+        : undefined,
+    zone: wave[0]?.zone,
+    nodes: wave,
+  }));
+}

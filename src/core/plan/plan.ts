@@ -1,0 +1,76 @@
+import { InputError } from "../errors.ts";
+import { accepting, isError, type Finding } from "../finding.ts";
+import type { PodPolicy } from "../pod-rules.ts";
+import { buildModel, type Terms } from "./model.ts";
+import { nodeFindings, skewFindings } from "./node-findings.ts";
+import { podFindings } from "./pod-findings.ts";
+import type { ClusterState } from "./state.ts";
+import { troubleFindings } from "./trouble-findings.ts";
+import { walkRoll } from "./waves.ts";
+
+export interface Roll {
+  /** Exact names. */
+  nodes: string[];
+  /** Nodes that an interrupted roll left cordoned. They go first, whatever their state. */
+  inProgress?: string[];
+  /** A count, or a percentage of the nodes. */
+  maxUnavailable: number | string;
+  targetVersion?: string;
+  accept?: readonly string[];
+  now: number;
+}
+
+export interface DrainRules {
+  policy: PodPolicy;
+  ignoreBudgets: boolean;
+  surge: boolean;
+  /** Seconds that a drain gives a pod to stop; 0 for as long as it takes. */
+  timeout: number;
+}
+
+export interface Plan {
+  feasible: boolean;
+  waves: string[][];
+  findings: Finding[];
+  maxUnavailable: number;
+}
+
+const severities = ["error", "warning", "info"];
+
+export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: DrainRules): Plan {
+  const inProgress = new Set(roll.inProgress);
+  const terms: Terms = {
+    ...rules,
+    rolled: new Set([...roll.nodes, ...inProgress]),
+    inProgress,
+    now: roll.now,
+  };
+  const known = new Set(state.nodes.map(({ metadata }) => metadata.name));
+  for (const name of terms.rolled) if (!known.has(name)) throw new InputError(`node "${name}" not found`);
+
+  const model = buildModel(state, terms);
+  const { nodes } = model.fleet;
+  const maxUnavailable = countOf(roll.maxUnavailable, terms.rolled.size);
+  const walk = walkRoll(model, maxUnavailable);
+  const waves = walk.waves.map((wave) => wave.map((node) => nodes[node]!.metadata.name));
+  const found = [
+    ...state.findings,
+    ...skewFindings(nodes, terms, state.serverVersion, roll.targetVersion),
+    ...nodeFindings(nodes, terms),
+    ...podFindings(model, state.objects.Pod ?? [], timeout),
+    ...troubleFindings(model, walk.troubles),
+  ];
+
+  const turns = new Map(waves.flat().map((name, turn) => [name, turn]));
+  const turnOf = ({ node = "" }: Finding): number => turns.get(node) ?? -1;
+  const findings = accepting(found, roll.accept).sort(
+    (a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity) || turnOf(a) - turnOf(b),
+  );
+  return { feasible: !findings.some(isError), waves, findings, maxUnavailable };
+}
+
+/** A percentage is rounded down, as Ansible's `serial` is, but never to none. */
+function countOf(amount: number | string, nodes: number): number {
+  const exact = String(amount).endsWith("%") ? (parseFloat(String(amount)) * nodes) / 100 : Number(amount);
+  return Math.max(1, Math.floor(exact));
+}

@@ -1,0 +1,121 @@
+import type { Counter } from "./peers.ts";
+import type { Demand, Fleet, Shape } from "./shapes.ts";
+
+export const PENDING = -1;
+export const GONE = -2;
+
+/** A pod, and each pod that replaces it. */
+export interface Tenant {
+  id: number;
+  shape: Shape;
+  /** The same for replicas, which the scheduler likes to keep apart. */
+  family: unknown;
+  /** The ids of the head counts that include it while it has a node. */
+  headcounts: number[];
+}
+
+const NO_COUNTS: ReadonlyMap<number, number> = new Map();
+
+/** Which pod is where, and the sums that follow from that. Moves can be taken back. */
+export class Layout<T extends Tenant> {
+  readonly residents: T[][];
+  readonly pending = new Set<T>();
+  /** Nodes that take no new pod. */
+  readonly closed = new Set<number>();
+  /** Nodes in the order in which they gained room. */
+  readonly vacated: number[] = [];
+  readonly #places: Int32Array;
+  readonly #free: Float64Array;
+  readonly #width: number;
+  readonly #headcounts: Int32Array;
+  readonly #counts: (Map<number, number> | undefined)[] = [];
+  #journal: [tenant: T, from: number][] = [];
+
+  constructor(
+    readonly fleet: Fleet,
+    sizes: { tenants: number; headcounts: number },
+  ) {
+    this.residents = fleet.nodes.map(() => []);
+    this.#places = new Int32Array(sizes.tenants).fill(GONE);
+    this.#free = fleet.allocatable.slice();
+    this.#width = fleet.resources.length;
+    this.#headcounts = new Int32Array(sizes.headcounts);
+  }
+
+  placeOf(tenant: T): number {
+    return this.#places[tenant.id]!;
+  }
+
+  headcount(id: number): number {
+    return this.#headcounts[id]!;
+  }
+
+  /** By domain, without the zeroes. */
+  countsOf({ id }: Counter): ReadonlyMap<number, number> {
+    return this.#counts[id] ?? NO_COUNTS;
+  }
+
+  /** The first resource of which the node has too little, or -1. */
+  shortage(node: number, demand: Demand): number {
+    const row = node * this.#width;
+    for (const { resource, amount } of demand) if (this.#free[row + resource]! < amount) return resource;
+    return -1;
+  }
+
+  /** From 0 to 1, over cpu, memory and pods. */
+  freeShare(node: number): number {
+    const row = node * this.#width;
+    let sum = 0;
+    for (let cell = row; cell < row + 3; cell++)
+      sum += this.#free[cell]! / (this.fleet.allocatable[cell] || 1);
+    return sum / 3;
+  }
+
+  /** `to` is a node, PENDING or GONE. */
+  move(tenant: T, to: number): void {
+    this.#journal.push([tenant, this.placeOf(tenant)]);
+    this.#put(tenant, to);
+  }
+
+  commit(): void {
+    this.#journal = [];
+  }
+
+  /** Takes back every move since the last commit. */
+  rollBack(): void {
+    for (const [tenant, from] of this.#journal.reverse()) this.#put(tenant, from);
+    this.commit();
+  }
+
+  #put(tenant: T, to: number): void {
+    const from = this.placeOf(tenant);
+    if (from === PENDING) this.pending.delete(tenant);
+    if (from >= 0) {
+      const residents = this.residents[from]!;
+      residents[residents.lastIndexOf(tenant)] = residents.at(-1)!;
+      residents.pop();
+      this.#add(tenant, from, -1);
+      if (this.vacated.at(-1) !== from) this.vacated.push(from);
+    }
+    this.#places[tenant.id] = to;
+    if (to === PENDING) this.pending.add(tenant);
+    if (to >= 0) {
+      this.residents[to]!.push(tenant);
+      this.#add(tenant, to, 1);
+    }
+  }
+
+  #add({ shape, headcounts }: T, node: number, sign: 1 | -1): void {
+    for (const { resource, amount } of shape.demand)
+      this.#free[node * this.#width + resource]! -= sign * amount;
+    for (const id of headcounts) this.#headcounts[id]! += sign;
+    for (const { id, domainOf } of shape.peers.counted) {
+      const domain = domainOf[node]!;
+      if (domain < 0) continue;
+      const counts = (this.#counts[id] ??= new Map());
+      const count = (counts.get(domain) ?? 0) + sign;
+      if (count === 0) counts.delete(domain);
+      else counts.set(domain, count);
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { isMapping } from "../core/plan/mask.ts";
+import { parseDocuments } from "./documents.ts";
+import type { Sink } from "./snapshot-json.ts";
+import type { TextWindow } from "./snapshot-text.ts";
+
+const DOCUMENT_OR_LIST = /(?<=\n)---(?=\s)|^items:[ \t]*\r?\n(?:[ \t]*(?:#.*)?\r?\n)*(?=( *)-\s)/m;
+/** The first line that is neither an item, nor within one, nor a comment. */
+const END_OF_LIST = /\n(?=[^\s#-]|---)/;
+
+/** Reads block-style YAML of any length, by cutting it between documents and between a list's items. */
+export async function readYaml(window: TextWindow, sink: Sink): Promise<void> {
+  const parse = async (length: number): Promise<unknown[]> => {
+    const what = `${window.what}, counting from its line ${window.line},`;
+    // The parser's strings are slices, each of which would keep its whole piece of the file alive.
+    return JSON.parse(JSON.stringify(await parseDocuments(window.take(length), what))) as unknown[];
+  };
+  const readItems = async (indent: string, head: Record<string, unknown>): Promise<void> => {
+    for (let isLast = false; !isLast;) {
+      let end = window.text.search(END_OF_LIST) + 1;
+      isLast = end > 0;
+      end ||= window.text.lastIndexOf(`\n${indent}- `) + 1;
+      if (!isLast && end === 0) {
+        if (await window.more()) continue;
+        [isLast, end] = [true, window.text.length];
+      }
+      for (const item of (await parse(end)).flat()) sink.item(item, head);
+    }
+  };
+
+  let head: Record<string, unknown> | undefined;
+  for (;;) {
+    const match = DOCUMENT_OR_LIST.exec(window.text);
+    if (!match && (await window.more())) continue;
+    const documents = await parse(match?.index ?? window.text.length);
+    const indent = match?.[1];
+    if (match && indent !== undefined) {
+      head = { ...documents.find(isMapping), items: [] };
+      window.take(match[0].length);
+      await readItems(indent, head);
+      // What follows a list may at once be the next document.
+      window.text = `\n${window.text}`;
+      window.line--;
+      continue;
+    }
+    if (head) sink.document(Object.assign(head, documents.find(isMapping)));
+    else for (const document of documents) sink.document(document);
+    head = undefined;
+    if (!match) return;
+  }
+}

@@ -1,0 +1,64 @@
+import { drainOptions } from "../drain-options.ts";
+import { accept, failOn, nodeSelector } from "../shared.ts";
+import { defineCommand } from "../table.ts";
+
+export const command = defineCommand({
+  name: "upgrade_plan",
+  summary: "Predict whether a roll will finish, and choose its waves",
+  description: [
+    "Reads the cluster once and walks the whole roll on a model of the scheduler, in which evicted pods land somewhere and may move again. Reports every blocker of every node at once, and writes nothing.",
+    "Control-plane nodes go first, one at a time, then one canary, then waves within one zone.",
+  ],
+  options: {
+    nodes: {
+      type: "list",
+      description:
+        "The nodes to upgrade, each by name, hostname label or address. All, unless this or selector is given.",
+    },
+    selector: nodeSelector,
+    max_unavailable: {
+      type: "amount",
+      default: 1,
+      description: "The most nodes in a wave: a count, or a percentage of the nodes to upgrade.",
+    },
+    target_version: {
+      type: "version",
+      description: "The kubelet version to reach. Nodes that have it are left out of the waves.",
+    },
+    ...drainOptions,
+    snapshot: {
+      type: "path",
+      description: "A file to plan from in place of a cluster: what slipway snapshot or kubectl get prints.",
+    },
+    accept,
+    fail_on: failOn,
+  },
+  exclusive: [["nodes", "selector"]],
+  returns: {
+    feasible: { type: "bool", description: "Whether no finding of severity error remains." },
+    waves: {
+      type: "list",
+      description: "Lists of node names, in order. Also given for a roll that is not feasible.",
+    },
+    max_unavailable: { type: "str", description: "The most nodes in a wave, as a number." },
+    up_to_date: { type: "list", description: "The chosen nodes that are already at target_version." },
+    nodes: {
+      type: "list",
+      description: "Each chosen node: name, zone, control_plane, kubelet_version and pods.",
+    },
+    target_version: { type: "str", description: "As given." },
+    server_version: { type: "str", description: "The API server's version, where it is known." },
+    taken_at: { type: "str", description: "When the cluster was read, where that is known." },
+  },
+  examples: {
+    "See whether every node can be upgraded, two at a time": {
+      max_unavailable: 2,
+      delete_options: { ignore_daemonsets: true },
+    },
+    "List what stands in one node's way, without failing": {
+      nodes: ["node1"],
+      surge: true,
+      fail_on: "never",
+    },
+  },
+});

@@ -1,0 +1,102 @@
+import { isOurCordon } from "../core/cordon.ts";
+import { InputError } from "../core/errors.ts";
+import { isError } from "../core/finding.ts";
+import { NodeDirectory } from "../core/node-names.ts";
+import type { Node } from "../core/objects.ts";
+import { compareNames } from "../core/plan/model.ts";
+import { kubeletVersionOf } from "../core/plan/node-findings.ts";
+import type { PlannedNode, PlanOutline } from "../core/plan/outline.ts";
+import { plan, type Plan, type Roll } from "../core/plan/plan.ts";
+import type { ClusterState } from "../core/plan/state.ts";
+import { isControlPlane, zoneOf } from "../core/plan/waves.ts";
+import { isFinished } from "../core/pods.ts";
+import { matches, parseSelector } from "../core/selector.ts";
+import { count, groupBy } from "../core/text.ts";
+import { isAtVersion } from "../core/version.ts";
+import type { command } from "../options/commands/upgrade-plan.ts";
+import { podPolicyOf, type DrainOptions } from "../options/drain-options.ts";
+import { DEFAULT_TIMEOUT } from "../options/shared.ts";
+import type { ArgsOf } from "../options/table.ts";
+import { readCluster } from "./read-cluster.ts";
+import type { Step } from "./step.ts";
+
+export { readCluster, type ClusterState, type Plan };
+
+type Args = ArgsOf<typeof command.options>;
+
+/** Pure, and the same for the same state. */
+export function planRoll(state: ClusterState, { drain, ...roll }: Roll & { drain: DrainOptions }): Plan {
+  const { disable_eviction = false, terminate_grace_period = -1, wait_timeout } = drain.delete_options;
+  return plan(state, roll, {
+    policy: podPolicyOf(drain),
+    ignoreBudgets: disable_eviction,
+    surge: drain.surge,
+    timeout: terminate_grace_period < 0 ? (drain.timeout ?? wait_timeout ?? DEFAULT_TIMEOUT) : 0,
+  });
+}
+
+export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
+  const { snapshot, target_version } = args;
+  const state =
+    snapshot === undefined
+      ? await readCluster(context.within(args.timeout ?? DEFAULT_TIMEOUT))
+      : await (await import("../files/snapshot.ts")).readSnapshot(snapshot, context.signal);
+
+  const chosen = choose(state.nodes, args).sort((a, b) => compareNames(a.metadata.name, b.metadata.name));
+  const isDone = (node: Node): boolean =>
+    isAtVersion(kubeletVersionOf(node), target_version ?? "") && !isOurCordon(node);
+  const names = (nodes: Node[]): string[] => nodes.map(({ metadata }) => metadata.name);
+  const { feasible, waves, findings, maxUnavailable } = planRoll(state, {
+    nodes: names(chosen.filter((node) => !isDone(node))),
+    inProgress: names(chosen.filter(isOurCordon)),
+    maxUnavailable: args.max_unavailable,
+    targetVersion: target_version,
+    drain: args,
+    accept: args.accept,
+    now: Date.parse(state.takenAt ?? "") || context.clock.now(),
+  });
+
+  const upToDate = names(chosen.filter(isDone));
+  const size = `${count(waves.flat().length, "node")} in ${count(waves.length, "wave")}`;
+  const done =
+    upToDate.length > 0
+      ? `; ${count(upToDate.length, "node is", "nodes are")} already at ${target_version}`
+      : "";
+  const verdict = feasible
+    ? "is feasible"
+    : `is not feasible: it has ${count(findings.filter(isError).length, "blocker")}`;
+  return {
+    msg: `the roll of ${size} ${verdict}${done}`,
+    findings,
+    feasible,
+    waves,
+    max_unavailable: maxUnavailable,
+    up_to_date: upToDate,
+    nodes: describe(chosen, state),
+    target_version,
+    server_version: state.serverVersion,
+    taken_at: state.takenAt,
+  };
+};
+
+function choose(all: Node[], { nodes, selector }: Args): Node[] {
+  if (nodes) {
+    const directory = new NodeDirectory(all);
+    return [...new Set(nodes.map((name) => directory.require(name)))];
+  }
+  const wanted = parseSelector(selector ?? "");
+  const chosen = all.filter(({ metadata }) => matches(wanted, metadata.labels));
+  if (chosen.length > 0) return chosen;
+  throw new InputError(selector ? `no node matches the selector "${selector}"` : "the cluster has no nodes");
+}
+
+function describe(nodes: Node[], { objects }: ClusterState): PlannedNode[] {
+  const pods = groupBy(objects.Pod?.filter((pod) => !isFinished(pod)) ?? [], ({ spec }) => spec?.nodeName);
+  return nodes.map((node) => ({
+    name: node.metadata.name,
+    zone: zoneOf(node),
+    control_plane: isControlPlane(node),
+    kubelet_version: kubeletVersionOf(node),
+    pods: pods.get(node.metadata.name)?.length ?? 0,
+  }));
+}
