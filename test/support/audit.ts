@@ -43,7 +43,7 @@ export class AuditLog {
 
   async requests(): Promise<AuditedRequest[]> {
     const events = (await this.read()).filter(
-      ({ user }) => user.username !== MARKER && this.isOurs(user.username),
+      ({ user }) => user.username !== MARKER && this.isOurs(user.username ?? ""),
     );
     // A watch is logged when it starts and again when it ends.
     const requests = [...new Map(events.map((event) => [event.auditID, event])).values()].map(requestOf);
@@ -85,7 +85,7 @@ function requestOf(event: Manifest): AuditedRequest {
   const { resource, subresource, namespace, name } = event.objectRef ?? {};
   const body = event.requestObject;
   return {
-    user: event.user.username,
+    user: event.user.username ?? "",
     impersonated: event.impersonatedUser?.username,
     verb: event.verb,
     resource: [resource, subresource].filter(Boolean).join("/"),
