@@ -1,15 +1,10 @@
+import { nodeGone } from "../core/cordon.ts";
 import type { Finding } from "../core/finding.ts";
 import { conditionOf, titleOf, type Pod } from "../core/objects.ts";
 import { isActive, isHealthy, isTerminating } from "../core/pods.ts";
 import { groupBy } from "../core/text.ts";
 import { diagnosePod, noEvidence, type Evidence } from "../core/workloads/diagnosis.ts";
-import {
-  nodeGone,
-  nodePodKey,
-  nodePodMissing,
-  nodeTroubles,
-  refOfKey,
-} from "../core/workloads/node-state.ts";
+import { nodePodKey, nodePodMissing, nodeTroubles, refOfKey } from "../core/workloads/node-state.ts";
 import { OptionalReads } from "./optional.ts";
 import type { Context, Progress } from "./ports.ts";
 import { readEvidence } from "./read-evidence.ts";

@@ -1,7 +1,9 @@
+import { nodeGone } from "../core/cordon.ts";
 import { InputError } from "../core/errors.ts";
-import { finding, type Finding } from "../core/finding.ts";
+import { finding, isError, type Finding } from "../core/finding.ts";
 import { attachedVolumes, type AttachedVolume } from "../core/mounts/attached.ts";
 import {
+  capped,
   doubtsAbout,
   keptVolumes,
   mountFindings,
@@ -12,7 +14,6 @@ import type { NodeMounts } from "../core/mounts/layout.ts";
 import { mayBePersistent, remainingMounts, type RemainingMount } from "../core/mounts/remaining.ts";
 import type { Pod } from "../core/objects.ts";
 import { count } from "../core/text.ts";
-import { nodeGone } from "../core/workloads/node-state.ts";
 import type { command } from "../options/commands/wait-for-unmount.ts";
 import type { ArgsOf } from "../options/table.ts";
 import { findNode } from "./find-node.ts";
@@ -100,18 +101,20 @@ export const waitForUnmount: Step<Args, Unmounted> = async (context, args) => {
     return { headline, waiting, volumes, mounts, pods, obstacles };
   });
 
-  const { volumes, mounts, pods, obstacles } = look;
+  const { volumes, pods, obstacles } = look;
+  const { mounts, omitted } = capped(name, look.mounts);
   const kept = keptVolumes(name, pods, vigil.looksOnce ? "info" : "warning");
   const findings = vigil.conclude(subject, [
     ...obstacles,
     ...volumes.map((volume) => volumeAttached(name, volume)),
+    ...omitted,
     ...mountFindings(name, mounts),
     ...kept,
     ...(table ? doubtsAbout(name, table, pods) : [onlyTheApi(name)]),
     ...optional.findings,
   ]);
   return {
-    msg: summary(name, findings, table !== undefined),
+    msg: summary(name, look, findings, table !== undefined),
     findings,
     failed: vigil.interrupted || undefined,
     volumes,
@@ -120,22 +123,17 @@ export const waitForUnmount: Step<Args, Unmounted> = async (context, args) => {
   };
 };
 
-function summary(node: string, findings: Finding[], hadTable: boolean): string {
-  const tally = (code: Finding["code"], noun: string, state: string): string[] => {
-    const amount = findings.filter((one) => one.code === code).length;
-    return amount > 0 ? [`${count(amount, noun)} ${state}`] : [];
-  };
-  const held = [
-    ...tally("VolumeAttached", "volume", "attached"),
-    ...tally("VolumeMounted", "volume", "mounted"),
-  ];
-  const unsure = findings.some(({ severity }) => severity === "error");
+function summary(node: string, { volumes, mounts }: Look, findings: Finding[], hadTable: boolean): string {
+  const tally = (amount: number, noun: string, state: string): string[] =>
+    amount > 0 ? [`${count(amount, noun)} ${state}`] : [];
+  const blocking = mounts.filter((mount) => mount.blocking);
+  const mounted = new Set(blocking.map(({ volume }) => volume)).size;
+  const held = [...tally(volumes.length, "volume", "attached"), ...tally(mounted, "volume", "mounted")];
+  const otherwise = findings.some(isError) ? "is not known to be clear" : "has no volume left to wait for";
   return [
-    held.length > 0
-      ? `${node} still has ${held.join(" and ")}`
-      : `${node} ${unsure ? "is not known to be clear" : "has no volume left to wait for"}`,
-    ...tally("VolumeKept", "pod", "with storage still there"),
-    ...tally("LeakedMount", "mount", "leaked"),
+    held.length > 0 ? `${node} still has ${held.join(" and ")}` : `${node} ${otherwise}`,
+    ...tally(findings.filter(({ code }) => code === "VolumeKept").length, "pod", "with storage still there"),
+    ...tally(mounts.length - blocking.length, "mount", "leaked"),
     ...(hadTable ? [] : ["only the API was consulted, not the node's mount table"]),
   ].join("; ");
 }

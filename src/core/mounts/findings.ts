@@ -27,6 +27,26 @@ export function volumeAttached(
   return finding("error", "VolumeAttached", volumeRef(name, !name.includes("/")), message, remedy);
 }
 
+/** A node can leak mounts by the ten thousand, and Ansible cannot carry a result that lists them all. */
+const MOST_LISTED = 1000;
+
+/** The first of the blocking mounts and the first of the leaked, and a finding that counts the others. */
+export function capped(
+  node: string,
+  all: RemainingMount[],
+): { mounts: RemainingMount[]; omitted: Finding[] } {
+  const groups = [...groupBy(all, ({ blocking }) => blocking)];
+  const omitted = groups.flatMap(([blocking, { length }]) => {
+    if (length <= MOST_LISTED) return [];
+    const [severity, code] = blocking
+      ? (["error", "VolumeMounted"] as const)
+      : (["warning", "LeakedMount"] as const);
+    const message = `${length - MOST_LISTED} more such mounts are not listed`;
+    return finding(severity, code, { kind: "Node", name: node }, message, "read the node's mount table");
+  });
+  return { mounts: groups.flatMap(([, alike]) => alike.slice(0, MOST_LISTED)), omitted };
+}
+
 /** One error a persistent volume, and one warning a leaked mount. */
 export function mountFindings(node: string, mounts: RemainingMount[]): Finding[] {
   const persistent = groupBy(

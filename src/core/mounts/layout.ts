@@ -39,7 +39,9 @@ const BELOW_A_ROOT = /\/(?=pods\/[^/]+\/volume|plugins\/kubernetes\.io\/)/g;
 
 /** The root is whatever precedes a kubelet's layout, so it need not be known. */
 export function placeOf(path: string): Place | undefined {
-  for (const { index } of path.matchAll(BELOW_A_ROOT)) {
+  BELOW_A_ROOT.lastIndex = 0;
+  while (BELOW_A_ROOT.test(path)) {
+    const index = BELOW_A_ROOT.lastIndex - 1;
     const below = path.slice(index + 1);
     for (const { pattern, plugin } of layouts) {
       const found = pattern.exec(below)?.groups;

@@ -19,6 +19,8 @@ const MOUNTINFO = /^\d+ \d+ \d+:\d+ \S+ (\/[^ ]*) (\S)\S* (?:\S+ )*?- (\S+) ([^ 
 const MOUNTS = /^(?:([^ ]+) )?(\/[^ ]*) (\S+) \S.* \d+ \d+$/s;
 const MOUNT_OUTPUT = /^(?:(.*?) )?on (\/.*) type (\S+) \(.*\)(?: \[.*\])?$/s;
 
+const DELETED = ["//deleted", " (deleted)"];
+
 /** The kernel writes a space, tab, newline or backslash as three octal digits. */
 function unescape(text: string): string {
   if (!text.includes("\\")) return text;
@@ -27,7 +29,8 @@ function unescape(text: string): string {
 
 /** A mount point that has been removed, or has gone stale, is still mounted. */
 function mount(path: string, type: string, source: string, mark: string): Mount {
-  return { path: path.replace(/(?:\/\/deleted| \(deleted\))$/, ""), type, source, mark };
+  const suffix = DELETED.find((one) => path.endsWith(one));
+  return { path: suffix ? path.slice(0, -suffix.length) : path, type, source, mark };
 }
 
 const formats: Format[] = [
@@ -63,7 +66,7 @@ const formats: Format[] = [
  * "nothing is mounted". No line is quoted: a wrong file may hold secrets, and so may mount options.
  */
 export function parseMountTable(text: string, what = "the mount table"): Mount[] {
-  const lines = text.split(/\r*\n|\r/).map((line) => line.trim());
+  const lines = text.split(text.includes("\n") ? "\n" : "\r").map((line) => line.trim());
   const first = lines.find(Boolean);
   if (!first) throw new InputError(`${what} is empty; a node always has mounts, so it was not read`);
   const format = formats.find((one) => one.read(first));
@@ -91,5 +94,6 @@ export function parseMountTable(text: string, what = "the mount table"): Mount[]
 
 /** For `grep -F`. Only ASCII is sure to reach the node as the bytes that its table has. */
 export function patternOf({ mark }: Mount): string {
+  if (!/[^ -~]/.test(mark)) return mark;
   return mark.split(/[^ -~]+/).reduce((longest, run) => (run.length >= longest.length ? run : longest));
 }

@@ -44,7 +44,9 @@ function isReleased(volume: Volume, claims: Claims): boolean {
 export function standingOf(volume: Volume, claims: Claims): Standing {
   if (!isReleased(volume, claims)) return "healthy";
   if (policyOf(volume) === "Retain") return "retained";
-  return phaseOf(volume) === "Failed" ? "failed" : "reclaiming";
+  // The controller also says Failed when it has only cleared an earlier recycler pod away.
+  const hasFailed = phaseOf(volume) === "Failed" && !volume.status?.message?.includes("will retry later");
+  return hasFailed ? "failed" : "reclaiming";
 }
 
 export function isTroubled(standing: Standing): boolean {

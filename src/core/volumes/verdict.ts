@@ -40,7 +40,7 @@ export class ReclaimEvidence {
 }
 
 const NOT_RELEASED = "its claim is gone, and the volume controller has not released it";
-const CONTROLLER_REMEDY = "check that kube-controller-manager runs, and read its log";
+const CONTROLLER_REMEDY = "read the log of kube-controller-manager, and restart it if it does nothing";
 
 function causes(...all: (string | undefined)[]): string {
   const said = all.flatMap((one) => one?.trim().replace(/\.$/, "") || []);

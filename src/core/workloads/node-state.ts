@@ -38,11 +38,6 @@ export function nodeTroubles(node: Node, version: string | undefined, heard: boo
   return findings;
 }
 
-export function nodeGone(name: string): Finding {
-  const remedy = "let its kubelet register again, or take the host out of the inventory";
-  return finding("error", "NodeGone", { kind: "Node", name }, "it is no longer in the cluster", remedy);
-}
-
 export function nodePodMissing(key: string, node: string): Finding {
   const ref = refOfKey(key);
   const remedy =

@@ -42,7 +42,8 @@ export const command = defineCommand({
       type: "list",
       description:
         "The mounts that remain: path, type, plugin, volume, claim, pod, pod_uid, blocking, and a pattern " +
-        "that grep -F finds in the node's table while the mount is there.",
+        "that grep -F finds in the node's table while the mount is there. " +
+        "At most 1000 that block, and 1000 that do not.",
     },
     sources: { type: "list", description: "What was consulted: api, and mount_table where one was given." },
   },
