@@ -1,0 +1,48 @@
+---
+# Upgrades K3s by replacing its binary. Its install script would rewrite the unit, and lose the flags in it.
+- name: Require a K3s release
+  ansible.builtin.assert:
+    that: slipway_target_version | default('') | string is match('v?[0-9]+[.][0-9]+[.][0-9]+(-rc[0-9]+)?[+]k3s[0-9]+$')
+    fail_msg: The k3s recipe needs slipway_target_version to name a release, such as v1.34.3+k3s1.
+    quiet: true
+
+- name: Upgrade K3s
+  become: "{{ slipway_become | default(true) }}"
+  vars:
+    slipway_k3s_path: "{{ slipway_k3s_binary | default('/usr/local/bin/k3s') }}"
+    slipway_k3s_release: >-
+      {{ slipway_k3s_releases | default('https://github.com/k3s-io/k3s/releases/download') ~ '/v'
+         ~ slipway_target_version | regex_replace('^v', '') | replace('+', '%2B') }}
+    slipway_k3s_builds:
+      x86_64: { file: k3s, sums: sha256sum-amd64.txt }
+      aarch64: { file: k3s-arm64, sums: sha256sum-arm64.txt }
+      armv7l: { file: k3s-armhf, sums: sha256sum-arm.txt }
+  block:
+    - name: Check that K3s is installed where it is expected
+      ansible.builtin.command:
+        argv: ["{{ slipway_k3s_path }}", --version]
+      changed_when: false
+
+    - name: Tell a server from an agent
+      ansible.builtin.import_tasks: parts/find_role.yml
+      vars:
+        slipway_server_unit: k3s
+
+    - name: Read the machine's architecture, for which K3s must have a build
+      ansible.builtin.command: uname -m
+      register: slipway_machine
+      changed_when: false
+      failed_when: slipway_machine.stdout not in slipway_k3s_builds
+
+    - name: Replace the binary, once its checksum is verified
+      ansible.builtin.get_url:
+        url: "{{ slipway_k3s_release }}/{{ slipway_k3s_builds[slipway_machine.stdout].file }}"
+        checksum: "sha256:{{ slipway_k3s_release }}/{{ slipway_k3s_builds[slipway_machine.stdout].sums }}"
+        dest: "{{ slipway_k3s_path }}"
+        mode: "0755"
+        timeout: 60
+
+    - name: Restart K3s
+      ansible.builtin.systemd_service:
+        name: "{{ slipway_k3s_service | default('k3s' if slipway_is_server | bool else 'k3s-agent') }}"
+        state: restarted
