@@ -1,8 +1,8 @@
 import type { Readable } from "node:stream";
 import { InputError, Stopped } from "../core/errors.ts";
+import { isMapping } from "../options/normalise.ts";
 import { Credentials, type Credential, type CredentialSetting } from "./credentials.ts";
 import { Fault, faultOf, parseJson, Refusal } from "./faults.ts";
-import { isMapping } from "../options/normalise.ts";
 import type { Profile } from "./profile.ts";
 import { Silence, Transport, type Reply } from "./transport.ts";
 import { backoff, sleep, unlessAborted } from "./waiting.ts";

@@ -2,7 +2,7 @@ import { InputError } from "../core/errors.ts";
 import type { ConnectionArgs } from "../options/connection.ts";
 import type { Fields } from "./fields.ts";
 import { readPem } from "./pem.ts";
-import type { Profile } from "./profile.ts";
+import { isServerOf, type Profile } from "./profile.ts";
 import { chooseProxy } from "./proxy-rules.ts";
 import { loginOf, type Secrets } from "./secrets.ts";
 
@@ -50,7 +50,7 @@ export async function endpointOf(
     prefix,
     ca: needsAuthority ? await readPem("certificate-authority", args.ca_cert, cluster) : undefined,
     verify,
-    serverName: cluster.text("tls-server-name"),
+    serverName: args.host && !isServerOf(cluster, args.host) ? undefined : cluster.text("tls-server-name"),
     compress: !cluster.flag("disable-compression"),
     proxy: proxy && {
       url: proxy,

@@ -29,6 +29,8 @@ export class WatchedList<T extends { metadata: Metadata }> implements LiveView<T
   current = false;
   #resourceVersion = "";
   #silenceMs = FIRST_SILENCE_MS;
+  /** Watches in a row that were given up without an event. */
+  #silences = 0;
   #onChange = (): void => {};
   readonly #life: AbortController;
   #following: AbortController;
@@ -105,7 +107,8 @@ export class WatchedList<T extends { metadata: Metadata }> implements LiveView<T
       const startedAt = this.clock.now();
       try {
         if (shortLived > 1) await sleep(this.clock, backoff(shortLived - 2), signal);
-        if (ending === "expired") await this.#list(signal);
+        // Where a second watch is silent too, the way to the server may swallow them all.
+        if (ending === "expired" || (ending === "silent" && this.#silences > 1)) await this.#list(signal);
         const listedAt = this.#resourceVersion;
         ending = await this.#read(accepted ?? (await this.#watch(signal)), signal);
         const wasUseful = ending === "silent" || (ending === "ended" && this.#resourceVersion !== listedAt);
@@ -128,7 +131,9 @@ export class WatchedList<T extends { metadata: Metadata }> implements LiveView<T
     for (const item of items) this.items.set(item.metadata.uid, item);
     this.#resourceVersion = resourceVersion;
     this.current = true;
-    if (differs) this.#onChange();
+    if (!differs) return;
+    this.#silenceMs = FIRST_SILENCE_MS;
+    this.#onChange();
   }
 
   async #watch(signal: AbortSignal): Promise<Readable> {
@@ -152,6 +157,7 @@ export class WatchedList<T extends { metadata: Metadata }> implements LiveView<T
         const left = heardAt + this.#silenceMs - this.clock.now();
         if (left > 0) return void (cancelTimer = this.clock.after(Math.min(left, FIRST_SILENCE_MS), listen));
         this.#silenceMs = Math.min(LONGEST_SILENCE_MS, this.#silenceMs * 2);
+        this.#silences++;
         end("silent");
       };
       if (stream.destroyed) return end("ended");
@@ -164,7 +170,7 @@ export class WatchedList<T extends { metadata: Metadata }> implements LiveView<T
         const outcomes = new Set<string>();
         for (const line of lines) if (line.trim() && outcomes.add(this.#apply(line)).has("expired")) break;
         if (outcomes.has("changed")) {
-          [heardAt, this.#silenceMs] = [this.clock.now(), FIRST_SILENCE_MS];
+          [heardAt, this.#silenceMs, this.#silences] = [this.clock.now(), FIRST_SILENCE_MS, 0];
           this.#onChange();
         }
         if (outcomes.has("expired")) end("expired");

@@ -65,14 +65,18 @@ function profileOf(config: Kubeconfig, name: string, args: ConnectionArgs): Prof
   };
 }
 
+export function isServerOf(cluster: Fields, host: string): boolean {
+  const bare = (url = ""): string => url.replace(/\/+$/, "");
+  return bare(cluster.text("server")) === bare(host);
+}
+
 /** A host with its own credentials needs no kubeconfig, but one that is there may know how to trust it. */
 async function knownCluster(host: string, { env }: Surroundings): Promise<Fields> {
-  const bare = (url = ""): string => url.replace(/\/+$/, "");
   try {
     const config = await loadKubeconfig(undefined, env);
     const current = config.find("context", config.currentContext)?.text("cluster");
     const clusters = [current, ...config.names("cluster")].map((name) => config.find("cluster", name));
-    return clusters.find((cluster) => bare(cluster?.text("server")) === bare(host)) ?? nothing;
+    return clusters.find((cluster) => cluster && isServerOf(cluster, host)) ?? nothing;
   } catch (error) {
     if (error instanceof InputError) return nothing;
     throw error;

@@ -137,6 +137,16 @@ describe.concurrent("credentials from elsewhere than a file", () => {
     expect(await usersSeen(cluster, client)).toEqual([cluster.user]);
   });
 
+  test("host takes the place of a kubeconfig's server and of its tls-server-name", async ({
+    cluster,
+    proxy,
+  }) => {
+    const kubeconfig = JSON.parse(readFileSync(proxy.kubeconfig, "utf8"));
+    kubeconfig.clusters[0].cluster["tls-server-name"] = "api.slipway.test";
+    using client = openConnection({ kubeconfig, host: cluster.sandbox.server });
+    expect(await usersSeen(cluster, client)).toEqual([cluster.user]);
+  });
+
   test("the in-cluster account", async ({ cluster }) => {
     const accountFolder = dirname(temporaryFile("token", cluster.token));
     copyFileSync(cluster.sandbox.authority.cert, join(accountFolder, "ca.crt"));
