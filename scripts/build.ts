@@ -11,19 +11,35 @@ import { loadCommands, modulesAmong, replaceFile, root } from "./packaging/files
 import { cliLauncher, moduleHeader } from "./packaging/launchers.ts";
 import { noticesFor } from "./packaging/notices.ts";
 
-/** Puts ajv's compiled validators in place of its compiler. */
+function validatorCode(command: Command): string {
+  const ajv = new Ajv({ ...ajvSettings, code: { source: true } });
+  const code = standalone.default(ajv, ajv.compile(schemaOf(command)));
+  if (code.includes("require(")) throw new Error(`the schema of ${command.name} needs ajv at run time`);
+  return code;
+}
+
+/** Puts ajv's compiled validators in place of its compiler. As strings, all but the one in use go unparsed. */
 function precompiled(commands: Command[]): Plugin {
-  const ajv = new Ajv({ ...ajvSettings, code: { source: true, esm: true } });
-  for (const command of commands) ajv.addSchema(schemaOf(command), command.name);
-  const names = commands.map(({ name }) => name);
-  const code = standalone.default(ajv, Object.fromEntries(names.map((name) => [name, name])));
-  const contents = `${code};export const validatorFor = ({ name }) => ({ ${names.join()} })[name];`;
+  const contents = `
+    const codes = ${JSON.stringify(Object.fromEntries(commands.map(({ name }) => [name, validators.get(name)])))};
+    export function validatorFor({ name }) {
+      const module = {};
+      new Function("module", codes[name])(module);
+      return module.exports;
+    }`;
   return {
     name: "precompiled validators",
     setup: (bundler) =>
       bundler.onLoad({ filter: /options[\\/]validator\.ts$/ }, () => ({ contents, resolveDir: root })),
   };
 }
+
+/** Help is a bundle of its own, since even to pass over yargs' code would slow every command. */
+const helpApart: Plugin = {
+  name: "help apart",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^\.\/help\.ts$/ }, () => ({ path: "./help.cjs", external: true })),
+};
 
 async function bundle(entry: string, output: string, commands: Command[], header?: string): Promise<void> {
   const { outputFiles, metafile } = await build({
@@ -33,14 +49,13 @@ async function bundle(entry: string, output: string, commands: Command[], header
     platform: "node",
     target: "node20",
     format: "cjs",
-    minifyWhitespace: true,
-    minifySyntax: true,
+    minify: true,
     legalComments: "eof",
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "bundleUrl" },
     inject: ["scripts/packaging/bundle-url.ts"],
     banner: { js: header ?? "" },
-    plugins: [precompiled(commands)],
+    plugins: [precompiled(commands), helpApart],
     metafile: true,
     write: false,
   });
@@ -56,9 +71,11 @@ async function buildModule(command: Command): Promise<void> {
 }
 
 const commands = await loadCommands();
+const validators = new Map(commands.map((command) => [command.name, validatorCode(command)]));
 // One bundle that fails does not hold back the others.
 const outcomes = await Promise.allSettled([
   bundle("src/cli/main.ts", "dist/cli.cjs", commands),
+  bundle("src/cli/help.ts", "dist/help.cjs", commands),
   bundle("src/index.ts", "dist/index.cjs", commands),
   ...modulesAmong(commands).map(buildModule),
 ]);
