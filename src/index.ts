@@ -4,7 +4,9 @@ import { command as upgradePlanCommand } from "./options/commands/upgrade-plan.t
 import { command as waitForUnmountCommand } from "./options/commands/wait-for-unmount.ts";
 import { command as recycleCheckCommand } from "./options/commands/recycle-check.ts";
 import { command as waitForWorkloadsCommand } from "./options/commands/wait-for-workloads.ts";
+import { command as rollCommand } from "./options/commands/roll.ts";
 import { offer } from "./run/library.ts";
+import { roll as rollStep } from "./steps/roll.ts";
 import { drain as drainStep } from "./steps/drain.ts";
 import { manageNode as manageNodeStep } from "./steps/manage-node.ts";
 import { upgradePlan as upgradePlanStep } from "./steps/upgrade-plan.ts";
@@ -23,3 +25,4 @@ export const waitForUnmount = offer(waitForUnmountCommand, waitForUnmountStep);
 export const recycleCheck = offer(recycleCheckCommand, recycleCheckStep);
 export const waitForWorkloads = offer(waitForWorkloadsCommand, waitForWorkloadsStep);
 export const upgradePlan = offer(upgradePlanCommand, upgradePlanStep);
+export const roll = offer(rollCommand, rollStep);

@@ -47,6 +47,7 @@ export function openContext({ bind, clock, progress, interrupt }: Surroundings):
       progress,
       within: (limit) => derive(limit, signal),
       overtime: (limit) => derive(limit),
+      stop: (reason) => controller.abort(reason),
     };
   }
 

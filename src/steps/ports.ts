@@ -1,3 +1,4 @@
+import type { Stopped } from "../core/errors.ts";
 import type { Kind, Objects, Pod } from "../core/objects.ts";
 
 /**
@@ -110,4 +111,6 @@ export interface Context extends Cluster {
   within(seconds: number): Context;
   /** A context with this deadline alone: for explaining or undoing after this one has stopped. */
   overtime(seconds: number): Context;
+  /** Stops this context, and those made from it with `within`. */
+  stop(reason: Stopped): void;
 }

@@ -1,0 +1,54 @@
+---
+- name: Find each host's node name and upgrade tasks
+  ansible.builtin.set_fact:
+    slipway_asked_node: "{{ slipway_node_name | default('') }}"
+    slipway_has_tasks: "{{ slipway_tasks_file | length > 0 }}"
+
+- name: Check that the upgrade tasks can be read
+  ansible.builtin.assert:
+    that:
+      - slipway_lacking | length == 0
+      - lookup('ansible.builtin.file', slipway_tasks_file) is regex('(?m)^\s*(-\s|\[)')
+    fail_msg: >-
+      slipway_upgrade_tasks must name a file that holds a list of tasks, to be run on each drained node.
+      For {{ slipway_lacking[0] | default(inventory_hostname) }} it does not
+      ({{ slipway_upgrade_tasks | default('not set', true) }}). Nothing was changed.
+    quiet: true
+  vars:
+    slipway_lacking: >-
+      {{ ansible_play_batch | map('extract', hostvars) | rejectattr('slipway_has_tasks')
+         | map(attribute='inventory_hostname') | list }}
+  run_once: true # noqa: run-once[task]
+
+- name: Plan the roll, and take its lock
+  module_defaults:
+    slipway.k8s.roll: "{{ slipway_connection | combine(slipway_roll) }}"
+  slipway.k8s.roll:
+    step: begin
+    hosts: >-
+      [{% for host in ansible_play_hosts_all %}{{ {
+        'name': host,
+        'node': hostvars[host].slipway_asked_node | default(hostvars[host].slipway_node_name | default('')),
+        'address': hostvars[host].ansible_host | default('')
+      } | to_json }}{{ '' if loop.last else ',' }}{% endfor %}]
+    max_unavailable: "{{ slipway_max_unavailable }}"
+    takeover: "{{ slipway_takeover }}"
+  register: slipway_plan
+  run_once: true # noqa: run-once[task]
+  delegate_to: "{{ slipway_delegate }}"
+  become: false
+  vars:
+    ansible_become: false
+
+- name: Keep the plan
+  ansible.builtin.set_fact:
+    slipway_run: "{{ slipway_plan }}"
+  run_once: true # noqa: run-once[task]
+  delegate_to: localhost
+  delegate_facts: true
+
+- name: Show the plan
+  ansible.builtin.debug:
+    msg: >-
+      {{ slipway_plan.msg }}{% for wave in slipway_plan.waves %} [{{ wave | join(', ') }}]{% endfor %}
+  run_once: true # noqa: run-once[task]

@@ -1,0 +1,95 @@
+import { cordonPatch, isCordoned, isOurCordon, uncordonPatch, type Annotations } from "../cordon.ts";
+import { finding, type Finding, type Severity } from "../finding.ts";
+import { refTo, type Node } from "../objects.ts";
+import { readRecord, writeRecord } from "../records.ts";
+import type { WorkloadState } from "../workloads/state.ts";
+
+export const UPGRADE_ANNOTATION = "slipway.k8s/upgrade";
+
+/**
+ * cordoned: being drained, and otherwise untouched. upgrading: the user's tasks may have begun.
+ * verified: seen back, and uncordoned. done: its workloads were seen back too.
+ */
+const phases = ["cordoned", "upgrading", "verified", "done"] as const;
+export type Phase = (typeof phases)[number];
+
+/** How far a node has got in a roll. */
+export interface NodeRecord {
+  roll: string;
+  phase: Phase;
+  /** Whether the roll set the cordon. One that it found, even an earlier one of slipway's, is not its to lift. */
+  ownsCordon?: boolean;
+  /** What the annotations that hold autoscalers off were before. */
+  restore?: Annotations;
+  /** What was ready before the first eviction. */
+  baseline?: { workloads: WorkloadState[]; nodePods: string[] };
+}
+
+/** An empty, cordoned node is just what an autoscaler would delete. */
+const HOLD_OFF = {
+  "cluster-autoscaler.kubernetes.io/scale-down-disabled": "true",
+  "karpenter.sh/do-not-disrupt": "true",
+};
+
+export function nodeRecordOf({ metadata }: Node): NodeRecord | undefined {
+  return readRecord<NodeRecord>(
+    metadata.annotations?.[UPGRADE_ANNOTATION],
+    `the annotation ${UPGRADE_ANNOTATION} on the node ${metadata.name}`,
+    ({ roll, phase }) => typeof roll === "string" && phases.some((known) => known === phase),
+  );
+}
+
+function isUnfinished(record: NodeRecord | undefined): record is NodeRecord {
+  return record?.phase === "cordoned" || record?.phase === "upgrading";
+}
+
+/** Taken out by a roll, this one or an aborted one, and not yet put back by it or by hand. */
+export function isOut(node: Node): boolean {
+  return isCordoned(node) && isUnfinished(nodeRecordOf(node));
+}
+
+/** Undefined for a node that this roll has not come to. */
+export function phaseIn(roll: string | undefined, node: Node): Phase | undefined {
+  const record = nodeRecordOf(node);
+  return record?.roll === roll ? record?.phase : undefined;
+}
+
+function recording(record: NodeRecord): Annotations {
+  return { [UPGRADE_ANNOTATION]: writeRecord(record) };
+}
+
+export function recordPatch(record: NodeRecord): object {
+  return { metadata: { annotations: recording(record) } };
+}
+
+/** The cordon, the hold on autoscalers and the record of both, in one write. Nothing where all are there. */
+export function takeOutPatch(node: Node, roll: string, now: number): object | undefined {
+  const known = nodeRecordOf(node);
+  const earlier = isUnfinished(known) ? known : undefined;
+  if (earlier?.roll === roll && isCordoned(node)) return undefined;
+  const before = Object.keys(HOLD_OFF).map((key) => [key, node.metadata.annotations?.[key] ?? null] as const);
+  const record: NodeRecord = {
+    roll,
+    phase: earlier?.phase ?? "cordoned",
+    ownsCordon: !isCordoned(node) || earlier?.ownsCordon === true,
+    restore: earlier?.restore ?? Object.fromEntries(before),
+    // A node that was uncordoned meanwhile has other pods now.
+    baseline: isCordoned(node) ? earlier?.baseline : undefined,
+  };
+  return cordonPatch(node, now, { ...HOLD_OFF, ...recording(record) });
+}
+
+/** Undoes `takeOutPatch`, leaving the record `next` or none. */
+export function putBackPatch(node: Node, record: NodeRecord, next: NodeRecord | undefined): object {
+  const annotations = { ...record.restore, ...(next ? recording(next) : { [UPGRADE_ANNOTATION]: null }) };
+  return record.ownsCordon && isOurCordon(node) ? uncordonPatch(annotations) : { metadata: { annotations } };
+}
+
+export function unfinished(node: Node, severity: Severity, remedy: string): Finding {
+  const stage =
+    nodeRecordOf(node)?.phase === "upgrading"
+      ? "its upgrade began and was not verified"
+      : "its upgrade has not begun";
+  const state = isCordoned(node) ? "it stays cordoned" : "it is not cordoned";
+  return finding(severity, "NodeUnfinished", refTo("Node", node), `${state}: ${stage}`, remedy);
+}
