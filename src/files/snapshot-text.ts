@@ -17,7 +17,7 @@ export class TextWindow {
   line = 1;
   readonly #pieces: AsyncGenerator<string>;
 
-  /** The path "-" is standard input. `what` names the file in errors. */
+  /** `what` names the file in errors. */
   constructor(
     path: string,
     readonly what: string,
@@ -61,10 +61,8 @@ async function* chunksOf(path: string, what: string, signal?: AbortSignal): Asyn
   let rest = Buffer.alloc(0);
   let total = 0;
   try {
-    if (path !== "-") checkSize(statSync(path).size);
-    for await (const bytes of path === "-"
-      ? process.stdin
-      : createReadStream(path, { highWaterMark: CHUNK })) {
+    checkSize(statSync(path).size);
+    for await (const bytes of createReadStream(path, { highWaterMark: CHUNK })) {
       signal?.throwIfAborted();
       checkSize((total += (bytes as Buffer).length));
       rest = Buffer.concat([rest, bytes as Buffer]);
@@ -76,7 +74,7 @@ async function* chunksOf(path: string, what: string, signal?: AbortSignal): Asyn
   } catch (error) {
     if (!(error as NodeJS.ErrnoException).code) throw error;
     // A file that cannot be opened fails there in the same way, and gets the usual words.
-    if (total === 0 && path !== "-") await readTextFile(path, "the snapshot");
+    if (total === 0) await readTextFile(path, "the snapshot");
     throw new InputError(`cannot read ${what}: ${messageOf(error)}`);
   }
   if (rest.length > 0) yield rest;

@@ -11,7 +11,7 @@ const SMALL = 4 * 2 ** 20;
 
 /** Reads what `slipway snapshot` or `kubectl get` printed, shrinking each object as it comes. */
 export async function readSnapshot(path: string, signal?: AbortSignal): Promise<ClusterState> {
-  const what = path === "-" ? "the snapshot on standard input" : `the snapshot ${path}`;
+  const what = `the snapshot ${path}`;
   const window = new TextWindow(path, what, signal);
   try {
     while (window.text.length <= SMALL && (await window.more()));

@@ -1,4 +1,3 @@
-import { isOurCordon } from "../core/cordon.ts";
 import { InputError } from "../core/errors.ts";
 import { isError } from "../core/finding.ts";
 import { NodeDirectory } from "../core/node-names.ts";
@@ -10,6 +9,7 @@ import { plan, type Plan, type Roll } from "../core/plan/plan.ts";
 import type { ClusterState } from "../core/plan/state.ts";
 import { isControlPlane, zoneOf } from "../core/plan/waves.ts";
 import { isFinished } from "../core/pods.ts";
+import { isOut } from "../core/roll/node-record.ts";
 import { matches, parseSelector } from "../core/selector.ts";
 import { count, groupBy } from "../core/text.ts";
 import { isAtVersion } from "../core/version.ts";
@@ -44,11 +44,11 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
 
   const chosen = choose(state.nodes, args).sort((a, b) => compareNames(a.metadata.name, b.metadata.name));
   const isDone = (node: Node): boolean =>
-    isAtVersion(kubeletVersionOf(node), target_version ?? "") && !isOurCordon(node);
+    isAtVersion(kubeletVersionOf(node), target_version ?? "") && !isOut(node);
   const names = (nodes: Node[]): string[] => nodes.map(({ metadata }) => metadata.name);
   const { feasible, waves, findings, maxUnavailable } = planRoll(state, {
     nodes: names(chosen.filter((node) => !isDone(node))),
-    inProgress: names(chosen.filter(isOurCordon)),
+    inProgress: names(chosen.filter(isOut)),
     maxUnavailable: args.max_unavailable,
     targetVersion: target_version,
     drain: args,

@@ -96,7 +96,7 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
       id,
       pod,
       shape: shapes[id]!,
-      family: workload ?? pod,
+      family: workload?.id ?? -1 - id,
       headcounts: [],
       home: isTerminating(pod) ? PENDING : (homes.get(pod.spec?.nodeName ?? "") ?? PENDING),
       fate: workload?.boundTo ? "stays" : fateOf(pod, verdict),

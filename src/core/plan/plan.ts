@@ -54,7 +54,7 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
   const walk = walkRoll(model, maxUnavailable);
   const waves = walk.waves.map((wave) => wave.map((node) => nodes[node]!.metadata.name));
   const found = [
-    ...state.findings,
+    ...state.findings.filter(({ object }) => rules.surge || object.kind !== "HorizontalPodAutoscaler"),
     ...skewFindings(nodes, terms, state.serverVersion, roll.targetVersion),
     ...nodeFindings(nodes, terms),
     ...podFindings(model, state.objects.Pod ?? [], timeout),
@@ -70,7 +70,7 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
 }
 
 /** A percentage is rounded down, as Ansible's `serial` is, but never to none. */
-function countOf(amount: number | string, nodes: number): number {
+export function countOf(amount: number | string, nodes: number): number {
   const exact = String(amount).endsWith("%") ? (parseFloat(String(amount)) * nodes) / 100 : Number(amount);
   return Math.max(1, Math.floor(exact));
 }

@@ -3,9 +3,12 @@ import { conflictsFor } from "../scheduling/filters.ts";
 import { GONE, PENDING } from "../scheduling/layout.ts";
 import type { Shape } from "../scheduling/shapes.ts";
 import { groupBy } from "../text.ts";
+import { shuffled } from "./chance.ts";
 import { surgeObjection, type Guard, type Model, type Replica, type Workload } from "./model.ts";
 import type { Trouble } from "./trouble.ts";
 import type { World } from "./world.ts";
+
+type Siblings = [Replica, ...Replica[]];
 
 /** Nodes come back at different times. In a wide wave, this many steps stand for that. */
 const RETURN_STEPS = 6;
@@ -38,8 +41,7 @@ export class Rehearsal {
         if (replica.fate !== "stays") this.#origins.set(replica, node);
     }
     const leaving = [...this.#origins.keys()];
-    const surged = this.#surgeOrGoDown(leaving);
-    this.#drain(leaving.filter((replica) => !surged.has(replica)));
+    this.#drain(leaving, this.#atRisk(leaving));
     const waiting = this.#noteWaiting();
     this.#uncordon();
     this.#noteStranded(waiting);
@@ -61,55 +63,73 @@ export class Rehearsal {
     return { replica, node: this.#origins.get(replica)! };
   }
 
-  /** Gives the pods that a surge has already replaced. */
-  #surgeOrGoDown(leaving: Replica[]): Set<Replica> {
-    const { model, world } = this;
-    const surged = new Set<Replica>();
+  /** The leaving pods of each workload that would lose all its ready pods, or whose budget never allows. */
+  #atRisk(leaving: Replica[]): Siblings[] {
+    const atRisk: Siblings[] = [];
     const ready = leaving.filter(({ healthy }) => healthy);
     for (const [workload, replicas] of groupBy(ready, (replica) => replica.workload)) {
       if (!workload) continue;
-      const before = world.layout.headcount(workload.id);
+      const before = this.world.layout.headcount(workload.id);
       this.#readyBefore.set(workload, before);
-      const [first] = replicas;
-      const guard = soleGuard(first);
-      const takesAll = replicas.length === before;
-      if (!takesAll && !guard?.hopeless) continue;
-      const { node } = this.#at(first);
-      const others = replicas.map((replica) => this.#at(replica).node).filter((other) => other !== node);
-      if (this.isExpected) for (const other of others) this.crowding.add(other);
-      if (!this.isExpected && !model.surge) continue;
-
-      const objection = surgeObjection(model, first);
-      const place = objection ? undefined : world.scheduler.choose(first);
-      if (model.surge && place !== undefined) {
-        world.layout.move(first, place);
-        surged.add(first);
-        if (guard) this.#surged.add(guard);
-      } else if (guard?.hopeless) {
-        if (model.surge && !objection)
-          this.troubles.push({ kind: "cannot surge", ...this.#at(first), guard });
-      } else if (this.isExpected && !(guard && guard.sums.needed > 0 && guard.sums.workloads.length === 1)) {
-        const why = objection ?? (place === undefined ? "an extra pod has nowhere to land" : undefined);
-        this.troubles.push({ kind: "downtime", ...this.#at(first), objection: why, pods: replicas.length });
-      }
+      if (replicas.length < before && !soleGuard(replicas[0])?.hopeless) continue;
+      atRisk.push(replicas);
+      const [first, ...others] = replicas.map((replica) => this.#at(replica).node);
+      if (this.isExpected) for (const other of others) if (other !== first) this.crowding.add(other);
     }
-    return surged;
+    return atRisk;
   }
 
-  #drain(leaving: Replica[]): void {
+  /** A surge is modelled as its first pod moving before it is evicted. Says whether there was one. */
+  #surgeOrGoDown(replicas: Siblings): boolean {
+    const { model, world } = this;
+    const [first] = replicas;
+    const guard = soleGuard(first);
+    const objection = surgeObjection(model, first);
+    const place = objection ? undefined : world.scheduler.choose(first);
+    if (model.surge && place !== undefined) {
+      world.layout.move(first, place);
+      if (guard) this.#surged.add(guard);
+      return true;
+    }
+    if (guard?.hopeless) {
+      if (model.surge && !objection) this.troubles.push({ kind: "cannot surge", ...this.#at(first), guard });
+    } else if (!(guard && guard.sums.needed > 0 && guard.sums.workloads.length === 1)) {
+      const why = objection ?? (place === undefined ? "an extra pod has nowhere to land" : undefined);
+      this.troubles.push({ kind: "downtime", ...this.#at(first), objection: why, pods: replicas.length });
+    }
+    return false;
+  }
+
+  #evictWhileAllowed(replicas: Replica[]): Replica[] {
     const { world } = this;
-    let held = world.inOrder(world.temper.evicts, leaving);
+    let held = world.inOrder(world.temper.evicts, replicas);
     do {
-      for (let before = Infinity; held.length < before;) {
+      for (let before = Infinity; held.length > 0 && held.length < before;) {
         before = held.length;
         held = this.#evict(held, (replica) => this.#mayGo(replica));
       }
     } while (this.#settle(world.layout.pending));
+    return held;
+  }
+
+  #drain(leaving: Replica[], atRisk: Siblings[]): void {
+    const { model, world } = this;
+    let held = leaving;
+    if (model.surge && atRisk.length > 0 && world.temper.haste < 1) {
+      // A surge takes a moment to start, in which other pods can take the room that it needs.
+      const late = new Set(atRisk.flat());
+      held = [...late, ...this.#evictWhileAllowed(leaving.filter((replica) => !late.has(replica)))];
+    }
+    const weighed = model.surge || this.isExpected ? atRisk : [];
+    const replaced = new Set(
+      weighed.filter((replicas) => this.#surgeOrGoDown(replicas)).map(([first]) => first),
+    );
+    held = this.#evictWhileAllowed(held.filter((replica) => !replaced.has(replica)));
 
     const stuck = groupBy(held, soleGuard);
     // The pod that a surge stands in for has yet to pass its budget.
     for (const guard of this.#surged)
-      if (guard.hopeless && !stuck.has(guard) && world.layout.headcount(guard.id) < neededWithSurge(guard))
+      if (!stuck.has(guard) && world.layout.headcount(guard.id) < neededWithSurge(guard))
         stuck.set(guard, [guard.replicas.find((replica) => this.#origins.has(replica))!]);
     for (const [guard, replicas] of stuck) this.#noteHeld(guard!, replicas);
     this.#evict(held, () => true);
@@ -213,7 +233,7 @@ export class Rehearsal {
 
   #uncordon(): void {
     const { model, world } = this;
-    const returning = world.shuffled(this.wave).filter((node) => {
+    const returning = shuffled(this.wave, world.random).filter((node) => {
       const { metadata, spec } = model.fleet.nodes[node]!;
       return !spec?.unschedulable || model.inProgress.has(metadata.name);
     });

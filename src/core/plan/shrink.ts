@@ -1,6 +1,7 @@
 import { CORDON_ANNOTATION } from "../cordon.ts";
 import { isReady, type Node, type Objects, type Pod } from "../objects.ts";
 import { controllerOf, MIRROR_ANNOTATION } from "../pods.ts";
+import { UPGRADE_ANNOTATION } from "../roll/node-record.ts";
 import { exclusiveDisks, unknownSpecFields } from "../scheduling/unknowns.ts";
 import {
   amount,
@@ -158,7 +159,7 @@ const node = object(
   {
     uid: text,
     labels,
-    annotations: unlessEmpty(fields({ [CORDON_ANNOTATION]: text })),
+    annotations: unlessEmpty(fields({ [CORDON_ANNOTATION]: text, [UPGRADE_ANNOTATION]: text })),
     managedFields: unlessEmpty(listOf(cordonSetter, (entry: object) => "fieldsV1" in entry)),
   },
 );

@@ -146,7 +146,7 @@ function missingKinds(objects: ClusterState["objects"], pods: Pod[], wasForbidde
     ReplicationController: owns("ReplicationController"),
     StatefulSet: owns("StatefulSet"),
     DaemonSet: () => pods.some(isDaemon),
-    HorizontalPodAutoscaler: () => wasForbidden,
+    HorizontalPodAutoscaler: owns("Deployment"),
     PersistentVolumeClaim: () =>
       pods.some(({ spec }) => spec?.volumes?.some((volume) => volume.persistentVolumeClaim)),
     PersistentVolume: () => objects.PersistentVolumeClaim?.some(({ spec }) => spec?.volumeName) ?? false,

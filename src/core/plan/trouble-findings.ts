@@ -14,19 +14,22 @@ export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
   const stopped = new Set(stops.map(({ trouble }) => trouble.replica));
 
   // Replicas are alike, so other worlds are heard only on a workload that passes in the expected one.
-  const errors = [...groupBy(stops, ({ trouble }) => trouble.replica.family).values()].flatMap(
-    (ofWorkload) => {
-      const worlds = new Set(ofWorkload.map(({ world }) => world)).size;
-      const told = ofWorkload
-        .filter(({ world }) => world === ofWorkload[0].world)
-        .map(({ trouble }) => trouble);
-      const odds = ` (in ${worlds} of the ${byWorld.length} ways of placing pods that were tried)`;
-      return firstOfEach(told, ({ replica }) => replica).map((trouble) => {
-        const found = findingOf(model, trouble);
-        return worlds < byWorld.length ? { ...found, message: found.message + odds } : found;
-      });
-    },
-  );
+  const errors = [
+    ...groupBy(
+      stops,
+      ({ trouble: { replica } }) => replica.workload ?? replica.guards[0] ?? replica,
+    ).values(),
+  ].flatMap((ofWorkload) => {
+    const worlds = new Set(ofWorkload.map(({ world }) => world)).size;
+    const told = ofWorkload
+      .filter(({ world }) => world === ofWorkload[0].world)
+      .map(({ trouble }) => trouble);
+    const odds = `; this depends on where the scheduler puts pods, and came about in ${worlds} of ${byWorld.length} rehearsals`;
+    return firstOfEach(told, ({ replica }) => replica).map((trouble) => {
+      const found = findingOf(model, trouble);
+      return worlds < byWorld.length ? { ...found, message: found.message + odds } : found;
+    });
+  });
   const lesser = (byWorld[0] ?? []).filter((trouble) => !stopsRoll(trouble));
   const warnings = [
     ...firstOfEach(

@@ -1,10 +1,10 @@
 import type { Node } from "../objects.ts";
-import { memo } from "../scheduling/memo.ts";
 import { groupBy } from "../text.ts";
+import { seeded, shuffled } from "./chance.ts";
 import { compareNames, type Model } from "./model.ts";
-import { Rehearsal } from "./rehearsal.ts";
-import { stopsRoll, type Trouble } from "./trouble.ts";
-import { worldsOf, type World } from "./world.ts";
+import { stopsRoll } from "./trouble.ts";
+import { Walker } from "./walker.ts";
+import { doubtPending } from "./world.ts";
 
 export function isControlPlane({ metadata: { labels = {} } }: Node): boolean {
   return ["control-plane", "master", "controlplane", "etcd"].some(
@@ -16,30 +16,51 @@ export function zoneOf({ metadata: { labels = {} } }: Node): string | undefined 
   return labels["topology.kubernetes.io/zone"] ?? labels["failure-domain.beta.kubernetes.io/zone"];
 }
 
-export interface Walk {
-  waves: number[][];
-  /** For each world, what befell its pods. The first world is the expected one. */
-  troubles: Trouble[][];
+const FEWEST_WORLDS = 3;
+const MOST_WORLDS = 120;
+/** Pods and nodes in all worlds together: what bounds the time that a plan takes. */
+const EFFORT = 60_000;
+const MOST_REORDERINGS = 8;
+
+/** Walks the roll by zone and name. Where that may stick and the cluster is small, looks for an order that does not. */
+export function walkRoll(model: Model, maxUnavailable: number): Walker {
+  const { nodes } = model.fleet;
+  const moving = model.replicas.filter(({ pod }) => model.rolled.has(pod.spec?.nodeName ?? "")).length;
+  // A pod that is only counted costs about a fifth of one that is moved.
+  const size = nodes.length + moving + (model.replicas.length - moving) / 5;
+  const worlds = Math.max(FEWEST_WORLDS, Math.min(MOST_WORLDS, Math.floor(EFFORT / size)));
+  const usual = [...nodes.keys()]
+    .filter((node) => model.rolled.has(nodes[node]!.metadata.name))
+    .sort((a, b) => compareNames(zoneOf(nodes[a]!) ?? "", zoneOf(nodes[b]!) ?? ""));
+  doubtPending(model);
+
+  const first = walk(model, usual, maxUnavailable, worlds);
+  const stops = first.troubles.map((troubles) => troubles.filter(stopsRoll));
+  const troubled = new Set(stops.flat().map(({ node }) => node));
+  const isLuck = troubled.size > 0 && stops.some((troubles) => troubles.length === 0);
+  const tries =
+    isLuck && usual.length > 1 ? Math.min(MOST_REORDERINGS, Math.floor(EFFORT / (size * worlds))) : 0;
+  for (let seed = 0; seed < tries; seed++) {
+    const mixed = seed === 0 ? usual : shuffled(usual, seeded(seed));
+    const order = seed % 2 === 0 ? [...new Set([...troubled, ...mixed])] : mixed;
+    // Of many orders one may pass by chance, so these face twice the worlds.
+    const other = walk(model, order, maxUnavailable, 2 * worlds);
+    if (!other.troubles.flat().some(stopsRoll)) return other;
+  }
+  return first;
 }
 
-/** How often a wave that had to drop nodes takes on others in their place. */
-const REFILLS = 3;
-
-/** Chooses each wave by rehearsing it in every world, and narrowing it until it passes. */
-export function walkRoll(model: Model, maxUnavailable: number): Walk {
+function walk(model: Model, rolled: number[], maxUnavailable: number, worlds: number): Walker {
   const { nodes } = model.fleet;
-  const walker = new Walker(model);
-  const rolled = [...nodes.keys()].filter((node) => model.rolled.has(nodes[node]!.metadata.name));
+  const walker = new Walker(model, worlds);
   const having = (resumed: boolean, control: boolean): number[] =>
     rolled.filter(
       (node) =>
         model.inProgress.has(nodes[node]!.metadata.name) === resumed &&
         isControlPlane(nodes[node]!) === control,
     );
-  const byZone = (among: number[]): number[][] =>
-    [...groupBy(among, (node) => zoneOf(nodes[node]!) ?? "")]
-      .sort(([a], [b]) => compareNames(a, b))
-      .map(([, zone]) => zone);
+  const byZone = (among: number[]): Iterable<number[]> =>
+    groupBy(among, (node) => zoneOf(nodes[node]!)).values();
 
   for (const node of having(true, true)) walker.force([node]);
   for (const zone of byZone(having(true, false)))
@@ -61,108 +82,4 @@ export function walkRoll(model: Model, maxUnavailable: number): Walk {
   }
   for (const node of putOff) walker.force([node]);
   return walker;
-}
-
-class Walker implements Walk {
-  readonly waves: number[][] = [];
-  readonly troubles: Trouble[][];
-  readonly #worlds: World[];
-  /** The widest wave worth trying, so that a cluster that allows only narrow ones is not tried wide each time. */
-  #reach = Infinity;
-
-  constructor(private readonly model: Model) {
-    this.#worlds = worldsOf(model);
-    this.troubles = this.#worlds.map(() => []);
-  }
-
-  force(wave: number[]): void {
-    this.#keep(
-      wave,
-      this.#worlds.map((world, index) => new Rehearsal(this.model, world, wave, index === 0)),
-    );
-  }
-
-  /** Takes the widest wave found that starts with `head`. Takes none if `head` would stop the roll even alone. */
-  widest(head: number, queue: ReadonlySet<number>, most: number): number[] | undefined {
-    const width = Math.min(most, this.#reach);
-    const dropped = new Set<number>();
-    let wave = this.#pick([head], queue, width, dropped);
-    for (let attempt = 0; ; attempt++) {
-      const culprits = this.#attempt(wave);
-      if (!culprits) {
-        this.#reach = attempt > REFILLS ? 2 * wave.length + 2 : 4 * this.#reach;
-        return wave;
-      }
-      if (wave.length === 1) {
-        this.#reach = Math.max(4, Math.ceil(width / 2));
-        return undefined;
-      }
-      const others = wave.slice(1);
-      const blamed = others.filter((node) => culprits.has(node));
-      // Where room is short nearly all are to blame, and yet half of them may fit.
-      const suspects = blamed.length > 0 ? blamed : others;
-      const isPlain = blamed.length > 0 && blamed.length <= others.length / 2 && attempt <= REFILLS;
-      const pool = attempt > 2 * REFILLS ? others : suspects;
-      for (const node of isPlain ? blamed : pool.slice(Math.floor(pool.length / 2))) dropped.add(node);
-      wave = wave.filter((node) => !dropped.has(node));
-      if (attempt < REFILLS) wave = this.#pick(wave, queue, width, dropped);
-    }
-  }
-
-  /** Adds nodes to a wave, passing over those that would plainly take a workload's last ready pod. */
-  #pick(start: number[], queue: ReadonlySet<number>, width: number, dropped: ReadonlySet<number>): number[] {
-    const { layout } = this.#worlds[0]!;
-    const taken = new Map<number, { pods: number }>();
-    const sharesOf = (node: number): [id: number, pods: number][] => {
-      const leaving = layout.residents[node]!.filter(
-        ({ fate, healthy, workload }) => fate === "moves" && healthy && workload,
-      );
-      return [...groupBy(leaving, ({ workload }) => workload!.id)].map(([id, replicas]) => [
-        id,
-        replicas.length,
-      ]);
-    };
-    const take = (node: number): void => {
-      for (const [id, pods] of sharesOf(node)) memo(taken, id, () => ({ pods: 0 })).pods += pods;
-    };
-    const takesLast = ([id, pods]: [number, number]): boolean =>
-      taken.has(id) && taken.get(id)!.pods + pods >= layout.headcount(id);
-
-    const wave = new Set(start);
-    if (wave.size >= width) return start;
-    start.forEach(take);
-    let looks = 4 * width + 32;
-    for (const node of queue) {
-      if (wave.size >= width || looks-- === 0) break;
-      if (wave.has(node) || dropped.has(node) || sharesOf(node).some(takesLast)) continue;
-      wave.add(node);
-      take(node);
-    }
-    return [...wave].sort((a, b) => a - b);
-  }
-
-  /** Keeps the wave if it passes in every world. Otherwise gives the nodes that are to blame. */
-  #attempt(wave: number[]): Set<number> | undefined {
-    const rehearsals: Rehearsal[] = [];
-    for (const [index, world] of this.#worlds.entries()) {
-      const rehearsal = new Rehearsal(this.model, world, wave, index === 0);
-      rehearsals.push(rehearsal);
-      const stops = rehearsal.troubles.filter(stopsRoll).map(({ node }) => node);
-      const culprits = new Set([...stops, ...(wave.length > 1 ? rehearsal.crowding : [])]);
-      if (culprits.size === 0) continue;
-      for (const one of rehearsals) one.takeBack();
-      return culprits;
-    }
-    this.#keep(wave, rehearsals);
-    return undefined;
-  }
-
-  #keep(wave: number[], rehearsals: Rehearsal[]): void {
-    this.waves.push(wave);
-    for (const [index, rehearsal] of rehearsals.entries()) {
-      rehearsal.keep();
-      for (const trouble of rehearsal.troubles)
-        if (index === 0 || stopsRoll(trouble)) this.troubles[index]!.push(trouble);
-    }
-  }
 }

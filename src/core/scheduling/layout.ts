@@ -9,7 +9,7 @@ export interface Tenant {
   id: number;
   shape: Shape;
   /** The same for replicas, which the scheduler likes to keep apart. */
-  family: unknown;
+  family: number;
   /** The ids of the head counts that include it while it has a node. */
   headcounts: number[];
 }
@@ -24,6 +24,8 @@ export class Layout<T extends Tenant> {
   readonly closed = new Set<number>();
   /** Nodes in the order in which they gained room. */
   readonly vacated: number[] = [];
+  /** Beside `residents`, and far quicker to search. */
+  readonly #families: number[][];
   readonly #places: Int32Array;
   readonly #free: Float64Array;
   readonly #width: number;
@@ -36,6 +38,7 @@ export class Layout<T extends Tenant> {
     sizes: { tenants: number; headcounts: number },
   ) {
     this.residents = fleet.nodes.map(() => []);
+    this.#families = fleet.nodes.map(() => []);
     this.#places = new Int32Array(sizes.tenants).fill(GONE);
     this.#free = fleet.allocatable.slice();
     this.#width = fleet.resources.length;
@@ -48,6 +51,12 @@ export class Layout<T extends Tenant> {
 
   headcount(id: number): number {
     return this.#headcounts[id]!;
+  }
+
+  siblingsOn(node: number, { family }: T): number {
+    let siblings = 0;
+    for (const other of this.#families[node]!) if (other === family) siblings++;
+    return siblings;
   }
 
   /** By domain, without the zeroes. */
@@ -91,9 +100,9 @@ export class Layout<T extends Tenant> {
     const from = this.placeOf(tenant);
     if (from === PENDING) this.pending.delete(tenant);
     if (from >= 0) {
-      const residents = this.residents[from]!;
-      residents[residents.lastIndexOf(tenant)] = residents.at(-1)!;
-      residents.pop();
+      const index = this.residents[from]!.lastIndexOf(tenant);
+      removeAt(this.residents[from]!, index);
+      removeAt(this.#families[from]!, index);
       this.#add(tenant, from, -1);
       if (this.vacated.at(-1) !== from) this.vacated.push(from);
     }
@@ -101,6 +110,7 @@ export class Layout<T extends Tenant> {
     if (to === PENDING) this.pending.add(tenant);
     if (to >= 0) {
       this.residents[to]!.push(tenant);
+      this.#families[to]!.push(tenant.family);
       this.#add(tenant, to, 1);
     }
   }
@@ -118,4 +128,9 @@ export class Layout<T extends Tenant> {
       else counts.set(domain, count);
     }
   }
+}
+
+function removeAt(list: unknown[], index: number): void {
+  list[index] = list.at(-1);
+  list.pop();
 }

@@ -38,9 +38,8 @@ export class Scheduler<T extends Tenant> {
     let best: number | undefined;
     let bestScore = -Infinity;
     for (const node of this.#fitting(tenant.shape)) {
-      let score = this.layout.freeShare(node) + this.taste.chance * this.random();
-      for (const other of this.layout.residents[node]!)
-        if (other.family === tenant.family) score -= this.taste.apart;
+      const crowding = this.taste.apart * this.layout.siblingsOn(node, tenant);
+      const score = this.layout.freeShare(node) - crowding + this.taste.chance * this.random();
       if (score > bestScore) [best, bestScore] = [node, score];
     }
     return best;
