@@ -23,6 +23,8 @@ export interface Call {
   /** That attempt was refused, so it has stored nothing. */
   onRefused?: () => void;
   onFault?: () => void;
+  /** Asked before each further attempt. True ends the call as a success. */
+  isDone?: () => Promise<boolean>;
 }
 
 /** What a call has been through. */
@@ -71,6 +73,7 @@ export class Client {
         fault = outcome;
         call.onFault?.();
         await sleep(this.setting.clock, this.#pauseAfter(fault, history), signal);
+        if (await call.isDone?.()) return {};
       }
     } catch (error) {
       if (!signal.aborted) throw error;

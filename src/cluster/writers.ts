@@ -1,5 +1,5 @@
 import { PatchStrategy } from "@kubernetes/client-node/dist/patch.js";
-import { ApiError } from "../core/errors.ts";
+import { ApiError, hasStatus } from "../core/errors.ts";
 import { pathOf, resources, type Kind, type Objects, type Pod } from "../core/objects.ts";
 import { FIELD_MANAGER, type Address, type Removal, type Writer } from "../steps/ports.ts";
 import type { Call } from "./client.ts";
@@ -42,12 +42,8 @@ export class ApiWriter implements Writer {
     const deleteOptions = deleteOptionsFor(pod, removal);
     const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { namespace, name }, deleteOptions };
     const path = pathFrom(segmentsOf("Pod", namespace, name, "eviction"), { fieldManager: FIELD_MANAGER });
-    await this.#write(entryFor("evict", "Pod", pod.metadata), {
-      method: "POST",
-      path,
-      body,
-      reportsWebhookOutage: true,
-    });
+    const call = { method: "POST", path, body, reportsWebhookOutage: true } as const;
+    await this.#write(entryFor("evict", "Pod", pod.metadata), call, () => this.#hasBegunToGo(pod));
   }
 
   async deletePod(pod: Pod, removal: Removal): Promise<void> {
@@ -61,8 +57,30 @@ export class ApiWriter implements Writer {
     });
   }
 
-  /** A write is in the journal from when it is sent until it is known not to have been stored. */
-  async #write<T>([entry]: string[], call: Call): Promise<T> {
+  /**
+   * The server charges an eviction to the budget before it looks at the UID. Sent again after a namesake has
+   * come, it would shut that budget for two minutes. So this rejects as the eviction would have.
+   */
+  async #hasBegunToGo({ metadata: { namespace, name, uid, deletionTimestamp } }: Pod): Promise<boolean> {
+    let now: Pod;
+    try {
+      now = await this.send<Pod>(
+        { method: "GET", path: pathFrom(segmentsOf("Pod", namespace, name)) },
+        this.signal,
+      );
+    } catch (error) {
+      if (hasStatus(error, 403)) return false;
+      throw error;
+    }
+    if (now.metadata.uid !== uid) throw new ApiError(409, `another pod has taken the name ${name}`);
+    return !deletionTimestamp && Boolean(now.metadata.deletionTimestamp);
+  }
+
+  /**
+   * A write is in the journal from when it is sent until it is known not to have been stored. `tookEffect` is
+   * asked before it is sent again.
+   */
+  async #write<T>([entry]: string[], call: Call, tookEffect?: () => Promise<boolean>): Promise<T> {
     let [unrefused, isEntered] = [0, false];
     const enter = (wanted: boolean): void => {
       if (entry === undefined || wanted === isEntered) return;
@@ -72,8 +90,9 @@ export class ApiWriter implements Writer {
     };
     const onSent = (): void => enter(++unrefused > 0);
     const onRefused = (): void => enter(--unrefused > 0);
+    const isDone = async (): Promise<boolean> => Boolean(await tookEffect?.()) && unrefused > 0;
     try {
-      return await this.send<T>({ ...call, onSent, onRefused }, this.signal);
+      return await this.send<T>({ ...call, onSent, onRefused, isDone }, this.signal);
     } catch (error) {
       // Had an unanswered attempt been stored, the next would have met a conflict, or nothing to act on.
       if (error instanceof ApiError && error.status !== 404 && error.status !== 409) enter(false);

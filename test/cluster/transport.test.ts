@@ -9,7 +9,7 @@ import {
   expect,
   failure,
 } from "../support/index.ts";
-import { listOf, requestTo, test, watchOf, type Cluster } from "../support/index.ts";
+import { evictionOf, listOf, requestTo, test, watchOf, type Cluster } from "../support/index.ts";
 
 const settings = (cluster: Cluster, name: string, data = {}) =>
   cluster.create({ kind: "ConfigMap", metadata: { name, labels: { ours: "yes" } }, data }) as Promise<any>;
@@ -54,7 +54,7 @@ describe.concurrent.for([{ http1Only: false }, { http1Only: true }])(
       const [proxy, pod] = await Promise.all([cluster.proxy({ http1Only }), podOn(cluster)]);
       using client = openConnection({ kubeconfig: proxy.kubeconfig });
       proxy.loseReply(anyEviction);
-      proxy.before(anyEviction, () => cluster.waitUntilGone(pod));
+      proxy.after(anyEviction, () => cluster.waitUntilGone(pod));
 
       await expect(client.write.evict(pod, {})).rejects.toMatchObject({ status: 404 });
 
@@ -193,6 +193,29 @@ describe.concurrent("writing", () => {
     expect(stored.metadata.managedFields!.map(({ manager }) => manager)).toContain("slipway");
     expect(client.write.journal).toEqual([`patch ConfigMap ${cluster.namespace}/a`]);
     expect(checking.write.journal).toEqual(client.write.journal);
+  });
+
+  test("an eviction whose reply was lost is not sent again, to the pod or its namesake", async ({
+    cluster,
+    proxy,
+  }) => {
+    const on = await cluster.node();
+    const [slow, replaced]: any[] = await Promise.all([
+      cluster.pod({ on, neverStops: true }),
+      cluster.pod({ on, name: "db-0" }),
+    ]);
+    using client = openConnection({ kubeconfig: proxy.kubeconfig });
+    proxy.loseReply(anyEviction, { times: 2 });
+    proxy.after(evictionOf(replaced), async () => {
+      await cluster.remove(replaced);
+      await cluster.pod({ on, name: "db-0" });
+    });
+
+    await client.write.evict(slow, {});
+    await expect(client.write.evict(replaced, {})).rejects.toMatchObject({ status: 409 });
+
+    expect(proxy.requests.filter(anyEviction)).toHaveLength(2);
+    expect(client.write.journal).toHaveLength(2);
   });
 
   test.for(["evict", "deletePod"] as const)("%s spares a namesake", async (verb, { cluster }) => {
