@@ -5,8 +5,8 @@ import { decodeText, readTextFile } from "../files/text.ts";
 
 /** A mount table has a space in every line, and base64 has none. */
 function decodeIfBase64(text: string, what: string): string {
-  if (text.slice(0, 200).trim().includes(" ")) return text;
-  const joined = text.trim().replace(/\r?\n/g, "");
+  if (/\S \S/.test(text.slice(0, 200))) return text;
+  const joined = text.replace(/\s+/g, "");
   if (joined === "" || /[^A-Za-z0-9+/=]/.test(joined)) return text;
   if (joined.length % 4 !== 0)
     throw new InputError(`${what} is not a mount table, or is base64 that is cut off`);

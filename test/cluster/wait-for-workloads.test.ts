@@ -7,6 +7,7 @@ import {
   listOf,
   test,
   waitFor,
+  watchOf,
 } from "../support/index.ts";
 import type { Cluster, Manifest } from "../support/index.ts";
 
@@ -225,6 +226,39 @@ describe.concurrent("wait_for_workloads", () => {
     await waiting.waitForOutput("crashes");
     await kubelet.affectPods({ node }, { state: "ready" });
     expect((await waiting).status).toBe(0);
+  });
+
+  test("confirms good news with a fresh list, as a watch may have fallen silent", async ({
+    cluster,
+    proxy,
+  }) => {
+    const node = await cluster.node({ version: "v1.24.0" });
+    const agent = await cluster.daemonSet();
+    const flags = ["--node", node, "--kubelet-version", "1.25", "--kubeconfig", proxy.kubeconfig];
+    const waiting = cluster.runCli(["wait-for-workloads", ...flags]);
+    await waiting.waitForOutput("v1.24.0");
+
+    proxy.silenceWatches(watchOf("pods"));
+    await kubelet.affectPods({ node }, { state: "crash-loop" });
+    await cluster.waitFor(agent, ({ status }) => status.numberReady === 0);
+    await kubelet.restart(node, { version: "v1.25.0", reboot: false });
+
+    await waiting.waitForOutput("crashes");
+    waiting.signal("SIGINT");
+    expect((await waiting).status).toBe(1);
+  });
+
+  test("says so when the API server is away at the deadline", async ({ cluster, proxy }) => {
+    await cluster.node();
+    await cluster.deployment({ name: "web", state: "unready" });
+    const flags = ["-n", cluster.namespace, "--timeout", "5", "--kubeconfig", proxy.kubeconfig];
+    const waiting = cluster.runCli(["wait-for-workloads", "-o", "json", ...flags]);
+    await waiting.waitForOutput("/web");
+
+    proxy.intercept(() => ({ status: 503 }));
+    proxy.cutWatches();
+
+    expect(codesOf((await waiting).json())).toEqual(["PodNotReady", "NotChecked"]);
   });
 
   test("reports a node that vanishes", async ({ cluster }) => {

@@ -16,7 +16,7 @@ interface Format {
 }
 
 const MOUNTINFO = /^\d+ \d+ \d+:\d+ \S+ (\/[^ ]*) (\S)\S* (?:\S+ )*?- (\S+) ([^ ]*) \S/;
-const MOUNTS = /^(?:([^ ]+) )?(\/[^ ]*) (\S+) \S.* \d+ \d+$/s;
+const MOUNTS = /^(?:([^ ]+) )?(\/[^ ]*) (\S+) r[ow]\b.* 0 0$/s;
 const MOUNT_OUTPUT = /^(?:(.*?) )?on (\/.*) type (\S+) \(.*\)(?: \[.*\])?$/s;
 
 const DELETED = ["//deleted", " (deleted)"];

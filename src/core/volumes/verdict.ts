@@ -71,7 +71,7 @@ function recycleRemedy(cause: string): string {
     return "let the recycler's user write to the export (see root_squash and the directory's owner)";
   if (/no recycler plugin/i.test(cause))
     return "only NFS and hostPath volumes can be recycled: set its policy to Retain or Delete";
-  return "mend the recycler, or scrub the volume by hand and remove its spec.claimRef";
+  return "check that the recycler can start, and can write to the export; or scrub the volume by hand and remove its spec.claimRef";
 }
 
 function claimReplaced(volume: Volume, claim: Claim, evidence: ReclaimEvidence): Finding {
