@@ -74,6 +74,6 @@ function plain(screen: Screen): Display {
   });
 }
 
-export function displayOn(screen: Screen): Display {
-  return screen.isTTY && process.env.TERM !== "dumb" ? live(screen) : plain(screen);
+export function displayOn(screen: Screen, terminal = process.env.TERM): Display {
+  return screen.isTTY && terminal !== "dumb" ? live(screen) : plain(screen);
 }

@@ -19,6 +19,12 @@ function dashed(name: string): string {
   return name.length === 1 ? `-${name}` : `--${name}`;
 }
 
+const KUBECTL_DRY_RUN = new Map(Object.entries({ client: true, server: true, none: false }));
+
+function isValueOf(flag: string, next = ""): boolean {
+  return /^(true|false)$/i.test(next) || (flag === "--dry-run" && KUBECTL_DRY_RUN.has(next));
+}
+
 /**
  * Gives every switch a value, and every short flag its long name. The parser then reads all flags as
  * strings: left to itself it takes --force=yes for false.
@@ -32,7 +38,7 @@ function spellOut(words: string[], flags: Map<string, Flag>): string[] {
     if (short) word = attached ? `--${short}=${attached}` : `--${short}`;
     const isSwitch = (name: string): boolean => flags.get(name)?.option.type === "boolean";
     if (word.startsWith("--") && isSwitch(word.slice(2)))
-      spelt.push(`${word}=${/^(true|false)$/i.test(rest[0] ?? "") ? rest.shift() : "true"}`);
+      spelt.push(`${word}=${isValueOf(word, rest[0]) ? rest.shift() : "true"}`);
     else if (word.startsWith("--no-") && isSwitch(word.slice(5))) spelt.push(`--${word.slice(5)}=false`);
     else spelt.push(word);
   }
@@ -64,8 +70,6 @@ function storeOperands({ operands }: Subcommand, given: string[], args: Mapping)
   else if (operands?.many) args[operands.many] = [args[operands.many] ?? [], words].flat().join(",");
   else throw new InputError(`unexpected argument "${words.at(-1)}"`);
 }
-
-const KUBECTL_DRY_RUN: Record<string, boolean> = { client: true, server: true, none: false };
 
 export function readLine(subcommand: Subcommand, words: string[]): Invocation {
   const flags = flagsOf(subcommand);
@@ -106,7 +110,7 @@ export function readLine(subcommand: Subcommand, words: string[]): Invocation {
     args,
     output,
     flags: front,
-    checkMode: switchOf("dry-run", KUBECTL_DRY_RUN[dryRun] ?? dryRun),
+    checkMode: switchOf("dry-run", KUBECTL_DRY_RUN.get(dryRun) ?? dryRun),
     diff: switchOf("diff", front.diff),
     quiet: switchOf("quiet", front.quiet),
     spell(path) {

@@ -118,9 +118,24 @@ export function overlapFinding(pod: Pod, budgets: Budget[]): Finding {
   );
 }
 
+/** The pods are there, but the budget's status, which is what the API server asks, does not say so. */
+function laggingFinding(pod: Pod, { budget, healthy, needed }: Tally): Finding {
+  const counted = Object.keys(budget.status?.disruptedPods ?? {});
+  const [cause, remedy] =
+    counted.length > 0
+      ? [
+          `it still counts ${listed(counted)} as being evicted`,
+          "allow more time: Kubernetes forgets that after 2 minutes",
+        ]
+      : ["its status does not show that yet", "if this lasts, see that kube-controller-manager is running"];
+  const message = `${budgetTitle(budget)} needs ${count(needed, "ready pod")} and has ${healthy}, but ${cause}`;
+  return finding("error", "BudgetExhausted", refTo("Pod", pod), message, remedy);
+}
+
 /** `awaited` says, for each covered pod that is not ready, its name and why. */
 export function exhaustedFinding(pod: Pod, sums: Tally, awaited: string[]): Finding {
   const { budget, healthy, needed, expected } = sums;
+  if (healthy > needed) return laggingFinding(pod, sums);
   const missing = expected - healthy - awaited.length;
   const causes = missing > 0 ? [...awaited, `${count(missing, "pod")} not yet created`] : awaited;
   const waits = causes.length > 0 ? `; it waits for ${listed(causes, 3)}` : "";

@@ -1,6 +1,7 @@
 import { budgetTitle, neverAllows, oneMoreWouldDo, type Tally } from "./budgets.ts";
-import { refTo, titleOf, type Claim, type Deployment } from "./objects.ts";
+import { conditionOf, refTo, titleOf, type Claim, type Deployment, type Pod } from "./objects.ts";
 import { readRecord, writeRecord } from "./records.ts";
+import { troubleOf } from "./workloads/pod-trouble.ts";
 
 /**
  * The undo record is an annotation, and counts only beside the label of the same name. The label makes
@@ -59,8 +60,7 @@ const objections: Objection[] = [
     deployment.spec?.strategy?.type === "Recreate" &&
     "its Recreate strategy says that two pods must not run at once",
   ({ deployment }) => deployment.spec?.paused && "its rollout is paused",
-  ({ deployment: { status } }) =>
-    (status?.replicas ?? 0) > (status?.updatedReplicas ?? 0) && "its rollout is not finished",
+  ({ deployment }) => isRolling(deployment) && "its rollout is not finished",
   ({ autoscaled }) => autoscaled && "an autoscaler owns its replica count",
   ({ claims }) => {
     const single = claims.find(({ spec }) => !spec?.accessModes?.some((mode) => mode.endsWith("Many")));
@@ -78,4 +78,19 @@ const objections: Objection[] = [
 /** Why an extra replica would be unsafe or gain nothing. Whether it has somewhere to land is the caller's to see. */
 export function whyNotSurge(surgeCase: SurgeCase): string | undefined {
   return objections.map((objection) => objection(surgeCase)).find((reason) => typeof reason === "string");
+}
+
+export function isRolling({ status }: Deployment): boolean {
+  return (status?.replicas ?? 0) > (status?.updatedReplicas ?? 0);
+}
+
+/** What keeps the extra replica from ever starting on another node. */
+export function obstacleToSurge(deployment: Deployment, active: Pod[], node: string): string | undefined {
+  const failure = conditionOf(deployment, "ReplicaFailure");
+  if (failure?.status === "True") return `it cannot be created (${failure.message})`;
+  const unplaced = active.find((pod) => conditionOf(pod, "PodScheduled")?.status === "False");
+  if (unplaced) return `it has nowhere to land: ${troubleOf(unplaced).phrase}`;
+  const allHere =
+    active.length >= replicasOf(deployment) && active.every((pod) => pod.spec?.nodeName === node);
+  return allHere ? "it tolerates the cordon, and landed on the same node" : undefined;
 }

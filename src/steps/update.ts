@@ -3,6 +3,11 @@ import { Blocked, hasStatus } from "../core/errors.ts";
 import type { Kind, Node, Objects } from "../core/objects.ts";
 import type { Context } from "./ports.ts";
 
+/** The object has changed or gone since it was read. A webhook may borrow these statuses for a lasting no. */
+export function isStaleWrite(error: unknown): boolean {
+  return hasStatus(error, 404, 409) && !error.message.includes("admission webhook");
+}
+
 /**
  * Patches an object on the strength of what it holds. If someone else writes first, or a reply is lost,
  * `decide` is asked again about the object as it then is; it returns nothing where nothing is left to do.
@@ -21,7 +26,7 @@ export async function update<K extends Kind>(
     try {
       return await write.patch(kind, object, patch);
     } catch (error) {
-      if (!hasStatus(error, 404, 409) || error.message.includes("admission webhook")) throw error;
+      if (!isStaleWrite(error)) throw error;
     }
     object = await read.get(kind, known.metadata);
   }

@@ -85,6 +85,14 @@ test.concurrent("a Deployment that stays up without it is not surged", async ({ 
   expect((await cluster.audit.writes()).map(({ resource }) => resource)).not.toContain("deployments");
 });
 
+test.concurrent("a Deployment that its budget keeps up is not surged", async ({ cluster }) => {
+  const { api, args } = await singleReplica(cluster, { replicas: 2 });
+  await cluster.budget(api, { minAvailable: 1 });
+
+  expect((await cluster.runModule("drain", args)).failed).toBe(false);
+  expect((await cluster.audit.writes()).map(({ resource }) => resource)).not.toContain("deployments");
+});
+
 type Stage = (cluster: Cluster) => Promise<{ api: Manifest; args: Manifest }>;
 const then =
   (change: (cluster: Cluster, api: Manifest, other: string) => Promise<unknown>, options = {}): Stage =>

@@ -17,6 +17,8 @@ export interface Knowledge {
   diagnosisOf: (budget: Budget) => Diagnosis | undefined;
 }
 
+/** A kubelet's last delete moves the deletion time to the present, a moment before the pod goes. */
+const OVERDUE_MS = 2000;
 const MORE_TIME = "allow more time, and run again";
 
 function about(pod: Pod, code: Code, message: string, remedy: string): Finding {
@@ -44,7 +46,7 @@ export function deadNodeFinding(pod: Pod, node: Node): Finding {
 
 function terminating(pod: Pod, { node, now }: Knowledge): Finding {
   const { finalizers = [], deletionTimestamp = "" } = pod.metadata;
-  const isOverdue = Date.parse(deletionTimestamp) < now;
+  const isOverdue = Date.parse(deletionTimestamp) + OVERDUE_MS < now;
   if (finalizers.length > 0) {
     const message = `it is terminating, and held by the finalizer ${listed(finalizers)}`;
     return about(pod, "StuckTerminating", message, "look at the controller that owns the finalizer");

@@ -1,12 +1,20 @@
 import type { Hold } from "../../core/drain/next-step.ts";
-import { ApiError, hasStatus, messageOf, Stopped } from "../../core/errors.ts";
+import { hasStatus, messageOf, Stopped } from "../../core/errors.ts";
 import { finding, type Finding } from "../../core/finding.ts";
-import { conditionOf, pathOf, refTo, titleOf, type Deployment, type Pod } from "../../core/objects.ts";
+import { pathOf, refTo, titleOf, type Deployment, type Pod } from "../../core/objects.ts";
 import { isActive, isHealthy } from "../../core/pods.ts";
-import { replicasOf, surgeOf, surgePatch, type SurgeRecord } from "../../core/surge.ts";
+import {
+  isRolling,
+  obstacleToSurge,
+  replicasOf,
+  surgeOf,
+  surgePatch,
+  type SurgeRecord,
+} from "../../core/surge.ts";
 import { troubleOf } from "../../core/workloads/pod-trouble.ts";
 import { Alarm } from "../alarm.ts";
 import type { Address, Context, LiveView } from "../ports.ts";
+import { isStaleWrite } from "../update.ts";
 import type { Survey } from "./survey.ts";
 import { isAbandoned, undoSurge } from "./undo-surge.ts";
 import { declined, deploymentNameOf, podsOfQuery, weighSurge } from "./weigh-surge.ts";
@@ -29,7 +37,8 @@ export class Surge {
   #ending = false;
   #deployments?: LiveView<Deployment>;
   #pods?: LiveView<Pod>;
-  #made?: { deployment: Deployment; record: SurgeRecord };
+  /** `record` is absent until the patch is known to have landed: only a stored one is then undone. */
+  #made?: { deployment: Deployment; record?: SurgeRecord };
 
   constructor(
     private readonly context: Context,
@@ -61,7 +70,7 @@ export class Surge {
       const { deployment, record } = this.#made;
       // No eviction while the count falls: the budget would still count the extra replica.
       this.#hold("the extra replica is being taken back");
-      this.findings.push(...(await undoSurge(this.context, deployment, record.node, record)));
+      this.findings.push(...(await undoSurge(this.context, deployment, this.drain.node, record)));
     }
     this.#setGate(last);
   }
@@ -109,6 +118,7 @@ export class Surge {
         continue;
       }
       if (deployment.status?.observedGeneration !== deployment.metadata.generation) continue;
+      // Still scaling down: the pod that would be counted on is about to be deleted.
       if (this.#ownPods.filter(isActive).length > replicasOf(deployment) && !isRolling(deployment)) continue;
 
       const verdict = await weighSurge(this.context, this.survey, deployment, this.#ownPods);
@@ -116,14 +126,13 @@ export class Surge {
       if (verdict.action !== "surge") return undefined;
       const record = { node, from: replicasOf(deployment), to: replicasOf(deployment) + 1, expires };
       try {
-        // Undone by its stored record alone until the patch is known to have landed.
-        this.#made = { deployment, record: { ...record, to: NaN } };
+        this.#made = { deployment };
         await this.context.write.patch("Deployment", deployment, surgePatch(record));
         this.#made = { deployment, record };
         await this.#deployments?.refresh();
         return record;
       } catch (error) {
-        if (!(error instanceof ApiError) || ![404, 409].includes(error.status)) throw error;
+        if (!isStaleWrite(error)) throw error;
         await this.#deployments?.refresh();
       }
     }
@@ -158,7 +167,7 @@ export class Surge {
       const trouble = extra ? `${pathOf(extra.metadata)} (${troubleOf(extra).phrase})` : "it to be available";
       this.#hold(`${this.#title} is getting an extra replica first, and waits for ${trouble}`);
 
-      const obstacle = isSeen && obstacleTo(deployment, active, record.node);
+      const obstacle = isSeen && obstacleToSurge(deployment, active, record.node);
       if (!obstacle) lastHope = clock.now();
       else if (clock.now() - lastHope > LANDING_MS) {
         this.findings.push(declined(deployment, obstacle));
@@ -216,19 +225,4 @@ export class Surge {
     this.gate = gate;
     this.survey.alarm.ring();
   }
-}
-
-function isRolling({ status }: Deployment): boolean {
-  return (status?.replicas ?? 0) > (status?.updatedReplicas ?? 0);
-}
-
-/** What keeps the extra replica from ever starting on another node. */
-function obstacleTo(deployment: Deployment, active: Pod[], node: string): string | undefined {
-  const failure = conditionOf(deployment, "ReplicaFailure");
-  if (failure?.status === "True") return `it cannot be created (${failure.message})`;
-  const unplaced = active.find((pod) => conditionOf(pod, "PodScheduled")?.status === "False");
-  if (unplaced) return `it has nowhere to land: ${troubleOf(unplaced).phrase}`;
-  const allHere =
-    active.length >= replicasOf(deployment) && active.every((pod) => pod.spec?.nodeName === node);
-  return allHere ? "it tolerates the cordon, and landed on the same node" : undefined;
 }

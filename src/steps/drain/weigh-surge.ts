@@ -51,8 +51,10 @@ export async function weighSurge(
   const tallies = await Promise.all(
     budgets.map(async (budget) => (await diagnose(context, budget, survey.optional)).sums),
   );
-  if (going.length === 0 || (going.length < healthy.length && !tallies.some(neverAllows)))
-    return { action: "none" };
+  const staysUp =
+    going.length < healthy.length ||
+    (!survey.policy.disableEviction && tallies.some(({ needed }) => needed > 0));
+  if (going.length === 0 || (staysUp && !tallies.some(neverAllows))) return { action: "none" };
 
   const template = deployment.spec?.template.spec;
   const claimNames = (template?.volumes ?? []).flatMap(
