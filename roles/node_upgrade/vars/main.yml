@@ -10,9 +10,9 @@ slipway_kubeconfig_here: >-
   {{ slipway_kubeconfig | realpath
      if slipway_kubeconfig is string and slipway_delegate == 'localhost' and slipway_kubeconfig is file
      else slipway_kubeconfig }}
-slipway_connection:
-  kubeconfig: "{{ slipway_kubeconfig_here or omit }}"
-  context: "{{ slipway_context or omit }}"
+# What is not set is left out, so that the play's own module_defaults apply.
+slipway_connection: >-
+  {{ {'kubeconfig': slipway_kubeconfig_here, 'context': slipway_context} | dict2items | selectattr('value') | items2dict }}
 
 # From the working folder, the playbook's folder, or the role's own (recipes/NAME.yml).
 slipway_tasks_candidates:
