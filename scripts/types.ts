@@ -67,8 +67,9 @@ replaceFile(
 replaceFile(join(target, "package.json"), '{ "type": "commonjs" }\n');
 for (const [stem, text] of own) {
   const kubernetes = `./${posix.relative(posix.dirname(stem), "kubernetes")}.js`;
-  replaceFile(
-    join(target, `${stem}.d.ts`),
-    text.replaceAll(CLIENT, kubernetes).replace(/("\.[^"]*)\.ts"/g, '$1.js"'),
-  );
+  const standalone = text
+    .replaceAll(CLIENT, kubernetes)
+    .replaceAll("NodeJS.ProcessEnv", "Record<string, string | undefined>")
+    .replace(/("\.[^"]*)\.ts"/g, '$1.js"');
+  replaceFile(join(target, `${stem}.d.ts`), standalone);
 }
