@@ -26,9 +26,13 @@ export class NodeDirectory {
     });
   }
 
+  candidates(name: string): Node[] {
+    return [...(this.#indexes.map((index) => index.get(name.toLowerCase())).find(Boolean) ?? [])];
+  }
+
   /** Refuses a name that could mean two nodes. */
   find(name: string): Node | undefined {
-    const found = [...(this.#indexes.map((index) => index.get(name.toLowerCase())).find(Boolean) ?? [])];
+    const found = this.candidates(name);
     if (found.length < 2) return found[0];
     const names = listed(found.map((node) => node.metadata.name));
     throw new InputError(`"${name}" is ambiguous: it matches the nodes ${names}; give the node's own name`);

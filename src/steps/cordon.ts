@@ -1,5 +1,6 @@
 import { cordonPatch, foreignCordon, isCordoned, isOurCordon, uncordonPatch } from "../core/cordon.ts";
 import type { Node } from "../core/objects.ts";
+import { nodeRecordOf } from "../core/roll/node-record.ts";
 import { announce } from "./events.ts";
 import { insistOn, lacking } from "./permissions.ts";
 import type { Context, Permission } from "./ports.ts";
@@ -23,7 +24,10 @@ export function cordon(context: Context, node: Node): Promise<Node> {
 
 function uncordon(context: Context, node: Node, ownedOnly: boolean): Promise<Node> {
   const mayLift = ownedOnly ? isOurCordon : isCordoned;
-  return updateNode(context, node, (now) => (mayLift(now) ? uncordonPatch() : undefined));
+  // A node that is put back by hand is no longer held against autoscalers for a roll.
+  return updateNode(context, node, (now) =>
+    mayLift(now) ? uncordonPatch(nodeRecordOf(now)?.restore) : undefined,
+  );
 }
 
 export interface Scheduling {

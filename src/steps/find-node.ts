@@ -13,6 +13,7 @@ export async function findNode({ read }: Context, name: string): Promise<Node> {
 /** All of the named nodes or an error, so that a misspelt name leaves the others untouched. */
 export async function findNodes(context: Context, names: string[] = [], selector?: string): Promise<Node[]> {
   if (selector === undefined) {
+    if (names.length === 0) throw new InputError("the list of nodes is empty");
     const nodes = await Promise.all(names.map((name) => findNode(context, name)));
     return [...new Map(nodes.map((node) => [node.metadata.uid, node])).values()];
   }

@@ -99,6 +99,9 @@ test("a node that comes back at the wrong version stays cordoned", async ({ clus
   expect(codesOf(await step("settle", node))).toEqual(["NodeUnfinished"]);
   expect(await statesOf(cluster)).toEqual([`${old.version} cordoned`]);
   expect((await rollStatus(cluster)).lock).toBeUndefined();
+
+  await cluster.runCli(["uncordon", node]);
+  expect((await cluster.get(["Node", node])).metadata.annotations).not.toHaveProperty([HOLD]);
 });
 
 test("an upgrade does not begin on a node that a pod has come to since the drain", async ({ cluster }) => {

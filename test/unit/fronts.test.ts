@@ -52,6 +52,7 @@ describe("the CLI refuses bad input with status 2", () => {
     ["drain n1 --kubeconfig", "--kubeconfig needs a value"],
     ["drain n1 --kubeconfig /no/such/file", "/no/such/file"],
     ["drain n1 --host https://127.0.0.1:1 --connect-timeout 0", "cannot reach the API server"],
+    ["cordon ,", "the list of nodes is empty"],
     ["status now", 'unexpected argument "now"'],
   ])("%s", (line, words) => {
     expect(cli(...line.split(" "))).toMatchObject({

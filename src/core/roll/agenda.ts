@@ -15,6 +15,18 @@ export interface Host {
   address?: string;
 }
 
+/** A wrong match would drain one machine and upgrade another, so a name and an address must not disagree. */
+function nodeOf({ name, node: given, address }: Host, directory: NodeDirectory): Node | undefined {
+  const named = directory.find(given ?? name);
+  if (given || !address) return named;
+  const [addressed, second] = directory.candidates(address);
+  if (named && addressed && !second && addressed !== named)
+    throw new InputError(
+      `the host ${name} is ambiguous: its name is that of the node ${named.metadata.name}, and its address that of ${addressed.metadata.name}; set slipway_node_name`,
+    );
+  return named ?? directory.find(address);
+}
+
 /** Each host's node. A host whose node has left the unfinished roll gets a finding instead. */
 export function matchHosts(
   hosts: Host[],
@@ -26,13 +38,11 @@ export function matchHosts(
   const vanished = (roll?.waves.flat() ?? []).filter((name) => !present.has(name));
   const matched = new Map<string, Node>();
   const gone: Finding[] = [];
-  for (const { name, node: given, address } of hosts) {
-    const asked = given ?? name;
+  for (const host of hosts) {
+    const asked = host.node ?? host.name;
     const former = vanished.find((one) => one === asked.toLowerCase());
-    const node = former
-      ? undefined
-      : (directory.find(asked) ?? (!given && address ? directory.find(address) : undefined));
-    if (node || (!former && vanished.length === 0)) matched.set(name, node ?? directory.require(asked));
+    const node = former ? undefined : nodeOf(host, directory);
+    if (node || vanished.length === 0) matched.set(host.name, node ?? directory.require(asked));
     else gone.push(nodeGone(former ?? asked));
   }
   for (const [node, sharers] of groupBy(matched.keys(), (name) => matched.get(name)))
