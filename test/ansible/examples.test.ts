@@ -1,0 +1,102 @@
+import { dump, load } from "js-yaml";
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import {
+  CLI,
+  expect,
+  inventoryOf,
+  ROOT,
+  runAnsible,
+  temporaryFile,
+  temporaryFolder,
+  test,
+  type Manifest,
+} from "../support/index.ts";
+import { statesOf, upgradeIn } from "../support/roll.ts";
+
+const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)].filter((name) =>
+  name.endsWith(".md"),
+);
+const blocks = pages.flatMap((page) =>
+  [...readFileSync(join(ROOT, page), "utf8").matchAll(/^```(\w*)\n([^]*?)^```/gm)].map(
+    ([, language, text]) => ({ page, language: language!, text: text! }),
+  ),
+);
+
+/** A YAML block that begins with "# NAME" is a file that other examples use. */
+const fileNameOf = (text: string) => /^# (\S+\.yml)\n/.exec(text)?.[1];
+
+/** Lines of npm's are what the package tests and CI run, and the js block is in the package tests. */
+const scriptOf = (text: string) =>
+  text
+    .replace(/^npm .*$/gm, "")
+    // A recipe's own commands are run against stand-ins in recipes.test.ts, and must not run here.
+    .replace(/slipway_upgrade_tasks=recipes\/.*/, "$& --check");
+
+test("the docs have no kind of example that goes untested, and name only npm scripts that exist", () => {
+  const { scripts } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+  const named = blocks.flatMap(({ text }) => [...text.matchAll(/npm run ([\w:]+)/g)].map(([, name]) => name));
+
+  expect(Object.keys(scripts)).toEqual(expect.arrayContaining(named));
+  expect(blocks.filter(({ language }) => !["sh", "yaml", "text"].includes(language))).toMatchObject([
+    { page: "docs/install.md", language: "js" },
+  ]);
+});
+
+test("every example in the README, the manual and the reference runs", async ({ cluster }) => {
+  const { old, target } = upgradeIn(cluster);
+  const nodes = await cluster.nodes(3, old);
+  await Promise.all([cluster.deployment({ replicas: 3 }), cluster.pv({ labels: { storage: "nfs" } })]);
+
+  const home = temporaryFolder();
+  const programs = dirname(
+    temporaryFile("upgrade-node", `#!/bin/sh\necho ${target} > "$KUBELET_FILE"\n`, 0o755),
+  );
+  symlinkSync(CLI, join(programs, "slipway"));
+  symlinkSync(join(ROOT, "rbac"), join(home, "rbac"));
+  mkdirSync(join(home, ".kube"));
+  for (const name of ["config", "production"]) copyFileSync(cluster.kubeconfig, join(home, ".kube", name));
+  // A local connection has no machine of its own, so each host's Python tells the program which node it is on.
+  const hosts = Object.fromEntries(
+    nodes.map((node) => {
+      const vars = cluster.hostVars(node);
+      const python = temporaryFile(
+        "python",
+        `#!/bin/sh\nKUBELET_FILE=${vars.sandbox_kubelet_file} exec python3 "$@"\n`,
+        0o755,
+      );
+      return [node, { ...vars, ansible_become: false, ansible_python_interpreter: python }];
+    }),
+  );
+  writeFileSync(join(home, "inventory"), dump(inventoryOf(hosts)));
+  for (const { text } of blocks) if (fileNameOf(text)) writeFileSync(join(home, fileNameOf(text)!), text);
+
+  async function succeeds(page: string, script: string) {
+    const { status, stdout, stderr } = await runAnsible("sh", ["-exc", script], {
+      cwd: home,
+      env: { HOME: home },
+      path: [programs],
+    });
+    expect(status, `${page}:\n${stdout}${stderr}`).toBe(0);
+    await Promise.all(nodes.map((node) => cluster.uncordon(node)));
+  }
+
+  for (const { page, language, text } of blocks) {
+    if (language === "sh") await succeeds(page, scriptOf(text));
+    if (language !== "yaml" || fileNameOf(text)) continue;
+    const items = load(text) as Manifest[];
+    const plays = items[0]!.hosts ? items : [{ hosts: "localhost", gather_facts: false, tasks: items }];
+    writeFileSync(join(home, "example.yml"), dump(plays));
+    await succeeds(page, "ansible-playbook -i inventory example.yml");
+  }
+
+  expect(await statesOf(cluster)).toEqual([target, target, target]);
+  await cluster.kubectl(["delete", "--filename", join(ROOT, "rbac/roll.yaml")]);
+  await cluster.kubectl([
+    "delete",
+    "--namespace",
+    "kube-system",
+    "clusterrolebinding/slipway-roll",
+    "rolebinding/slipway-roll",
+  ]);
+});
