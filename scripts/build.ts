@@ -3,12 +3,13 @@ import { Ajv } from "ajv";
 import standalone from "ajv/dist/standalone/index.js";
 import { build, type Plugin } from "esbuild";
 import { dump } from "js-yaml";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { documentationOf } from "../src/ansible/documentation.ts";
 import { ajvSettings, schemaOf } from "../src/options/schema.ts";
 import type { Command } from "../src/options/table.ts";
 import { loadCommands, modulesAmong, replaceFile, root } from "./packaging/files.ts";
-import { cliLauncher, moduleHeader } from "./packaging/launchers.ts";
+import { cliLauncher, codeCacheOf, moduleHeader } from "./packaging/launchers.ts";
 import { noticesFor } from "./packaging/notices.ts";
 
 function validatorCode(command: Command): string {
@@ -79,5 +80,6 @@ const outcomes = await Promise.allSettled([
   bundle("src/index.ts", "dist/index.cjs", commands),
   ...modulesAmong(commands).map(buildModule),
 ]);
-replaceFile(join(root, "dist/slipway.cjs"), cliLauncher, 0o755);
 for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+replaceFile(join(root, "dist/cli.cache"), codeCacheOf(readFileSync(join(root, "dist/cli.cjs"), "utf8")));
+replaceFile(join(root, "dist/slipway.cjs"), cliLauncher, 0o755);

@@ -1,4 +1,5 @@
 // A Node.js that is too old fails on a bundle's syntax before any of it runs, so the check comes from outside.
+import { Script } from "node:vm";
 import manifest from "../../package.json" with { type: "json" };
 
 const OLDEST = Number(/\d+/.exec(manifest.engines.node)?.[0]);
@@ -20,9 +21,19 @@ export const moduleHeader = [
   "// WANT_JSON",
 ].join("\n");
 
+const [OPENING, CLOSING] = ["(function (require, __filename, __dirname) {", "\n})"];
+
+/** V8's compiled form of the CLI, which saves a tenth of a start. Another version of Node.js ignores it. */
+export function codeCacheOf(bundle: string): Buffer {
+  return new Script(OPENING + bundle + CLOSING).createCachedData();
+}
+
 export const cliLauncher = `#!/usr/bin/env node
 if (parseInt(process.versions.node, 10) >= ${OLDEST}) {
-  require("./cli.cjs");
+  var fs = require("fs"), file = __dirname + "/cli.cjs", cache = __dirname + "/cli.cache";
+  var cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
+  var source = ${JSON.stringify(OPENING)} + fs.readFileSync(file, "utf8") + ${JSON.stringify(CLOSING)};
+  new (require("vm").Script)(source, { filename: file, cachedData: cachedData }).runInThisContext()(require, file, __dirname);
 } else {
   console.error("${NEED}, but this is " + process.version + ".");
   process.exitCode = 2;
