@@ -34,13 +34,26 @@
       changed_when: false
       failed_when: slipway_machine.stdout not in slipway_k3s_builds
 
-    - name: Replace the binary, once its checksum is verified
+    # Not onto the binary itself: on ansible-core 2.16 a wrong checksum deletes the destination.
+    - name: Download the release, and verify its checksum
       ansible.builtin.get_url:
         url: "{{ slipway_k3s_release }}/{{ slipway_k3s_builds[slipway_machine.stdout].file }}"
         checksum: "sha256:{{ slipway_k3s_release }}/{{ slipway_k3s_builds[slipway_machine.stdout].sums }}"
-        dest: "{{ slipway_k3s_path }}"
-        mode: "0755"
+        dest: "{{ slipway_k3s_path }}.download"
+        mode: "0600"
         timeout: 60
+
+    - name: Replace the binary
+      ansible.builtin.copy:
+        src: "{{ slipway_k3s_path }}.download"
+        dest: "{{ slipway_k3s_path }}"
+        remote_src: true
+        mode: "0755"
+
+    - name: Remove the download
+      ansible.builtin.file:
+        path: "{{ slipway_k3s_path }}.download"
+        state: absent
 
     - name: Restart K3s
       ansible.builtin.systemd_service:
