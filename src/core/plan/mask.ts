@@ -1,3 +1,4 @@
+import { memo } from "../scheduling/memo.ts";
 import { isQuantity } from "../scheduling/requests.ts";
 
 /** Copies the parts of a value that are wanted, and checks their types. Whatever is not named is left behind. */
@@ -34,6 +35,18 @@ export const quantity: Mask = (value) =>
   isQuantity(text(value)) ? text(value) : expected("a quantity, such as 500m or 2Gi");
 export const amount: Mask = (value) =>
   Number.isInteger(value) || /^\d+%$/.test(text(value)) ? value : expected("a whole number or a percentage");
+const folded = (word: string): string => word.normalize("NFKC").replace(/\W/g, "").toLowerCase();
+
+/** One of Kubernetes' own words. A misspelling is refused; a word from a newer Kubernetes is let through. */
+export function oneOf(...words: string[]): (value: unknown) => string {
+  const meanings = new Map(words.map((word) => [word, word]));
+  return (value) => {
+    const given = text(value);
+    const meant = memo(meanings, given, () => words.find((word) => folded(word) === folded(given)) ?? given);
+    return meant === given ? meant : expected(`spelt ${meant}`);
+  };
+}
+
 /** Only that the field is there. */
 export const present: Mask = () => ({});
 
@@ -48,7 +61,8 @@ export function mapOf(mask: Mask): Mask {
   return (value) => {
     if (!isMapping(value)) return expected("a mapping");
     const copy: Record<string, unknown> = {};
-    for (const key in value) copy[key] = within(key, mask, value[key] ?? "");
+    // In one order, so that the plan does not depend on how a file was written.
+    for (const key of Object.keys(value).sort()) copy[key] = within(key, mask, value[key] ?? "");
     return copy;
   };
 }

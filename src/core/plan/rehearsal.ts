@@ -84,16 +84,17 @@ export class Rehearsal {
     const { model, world } = this;
     const [first] = replicas;
     const guard = soleGuard(first);
-    const objection = surgeObjection(model, first);
+    const isPaced = guard && !guard.hopeless && guard.sums.needed > 0;
+    const objection = isPaced ? "the drain leaves that to its budget" : surgeObjection(model, first);
     const place = objection ? undefined : world.scheduler.choose(first);
     if (model.surge && place !== undefined) {
       world.layout.move(first, place);
-      if (guard) this.#surged.add(guard);
+      if (guard?.hopeless) this.#surged.add(guard);
       return true;
     }
     if (guard?.hopeless) {
       if (model.surge && !objection) this.troubles.push({ kind: "cannot surge", ...this.#at(first), guard });
-    } else if (!(guard && guard.sums.needed > 0 && guard.sums.workloads.length === 1)) {
+    } else if (!isPaced || guard.sums.workloads.length > 1) {
       const why = objection ?? (place === undefined ? "an extra pod has nowhere to land" : undefined);
       this.troubles.push({ kind: "downtime", ...this.#at(first), objection: why, pods: replicas.length });
     }

@@ -10,6 +10,7 @@ import {
   isEmpty,
   listOf,
   mapOf,
+  oneOf,
   present,
   quantity,
   text,
@@ -20,26 +21,44 @@ import {
 
 // These masks are the whole of what a snapshot holds: no environment, command, image or annotation of a user's.
 
+const operator = oneOf("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Equal");
+const effect = oneOf("NoSchedule", "PreferNoSchedule", "NoExecute");
+const policy = oneOf("Honor", "Ignore");
+const truth = oneOf("True", "False", "Unknown");
 const texts = listOf(text);
 const labels = mapOf(text);
 const quantities = mapOf(quantity);
-const requirements = listOf(fields({ key: text, operator: text, values: texts }, ["key", "operator"]));
+const requirements = listOf(fields({ key: text, operator, values: texts }, ["key", "operator"]));
 const selector = fields({ matchLabels: labels, matchExpressions: requirements });
 const owners = listOf(
-  fields({ apiVersion: text, kind: text, name: text, controller: flag }, ["kind", "name"]),
+  fields(
+    {
+      apiVersion: text,
+      kind: text,
+      name: text,
+      controller: flag,
+    },
+    ["kind", "name"],
+  ),
 );
 const nodeTerms = fields({
   nodeSelectorTerms: listOf(fields({ matchExpressions: requirements, matchFields: requirements })),
 });
 
-function conditions(types: string[], more: Record<string, Mask> = {}): Mask {
-  const condition = fields({
-    type: text,
-    status: (value) => (value === true ? "True" : text(value)),
-    reason: text,
-    ...more,
-  });
-  return listOf(condition, ({ type }: { type: string }) => types.includes(type));
+function conditions(wanted: string): Mask {
+  // YAML reads an unquoted True as a boolean.
+  const status: Mask = (value) => (typeof value === "boolean" ? (value ? "True" : "False") : truth(value));
+  const checked = listOf(
+    fields({ type: oneOf(wanted), status, reason: text }),
+    (kept: { type: string }) => kept.type === wanted,
+  );
+  return (value) => {
+    // Anyone may add conditions, so the others' spelling matters only where this one is missing.
+    const found = Array.isArray(value)
+      ? value.filter((one: { type?: unknown } | null) => one?.type === wanted)
+      : [];
+    return checked(found.length > 0 ? found : value);
+  };
 }
 
 function object(
@@ -57,9 +76,12 @@ const resources = unlessEmpty(fields({ requests: quantities, limits: quantities 
 const containers = listOf(
   fields({
     resources,
-    restartPolicy: text,
+    restartPolicy: oneOf("Always"),
     ports: unlessEmpty(
-      listOf(fields({ hostPort: whole, hostIP: text, protocol: text }), (port: object) => "hostPort" in port),
+      listOf(
+        fields({ hostPort: whole, hostIP: text, protocol: oneOf("TCP", "UDP", "SCTP") }),
+        (port: object) => "hostPort" in port,
+      ),
     ),
   }),
 );
@@ -83,7 +105,7 @@ const knownSpec = fields({
     podAffinity: peerAffinity,
     podAntiAffinity: peerAffinity,
   }),
-  tolerations: listOf(fields({ key: text, operator: text, value: text, effect: text })),
+  tolerations: listOf(fields({ key: text, operator, value: text, effect })),
   topologySpreadConstraints: listOf(
     fields(
       {
@@ -91,10 +113,10 @@ const knownSpec = fields({
         matchLabelKeys: texts,
         maxSkew: whole,
         minDomains: whole,
-        nodeAffinityPolicy: text,
-        nodeTaintsPolicy: text,
+        nodeAffinityPolicy: policy,
+        nodeTaintsPolicy: policy,
         topologyKey: text,
-        whenUnsatisfiable: text,
+        whenUnsatisfiable: oneOf("DoNotSchedule", "ScheduleAnyway"),
       },
       ["maxSkew", "topologyKey"],
     ),
@@ -122,8 +144,8 @@ const pod = object(
   {
     spec: podSpec,
     status: fields({
-      phase: text,
-      conditions: conditions(["Ready"]),
+      phase: oneOf("Pending", "Running", "Succeeded", "Failed"),
+      conditions: conditions("Ready"),
       containerStatuses: listOf(
         fields({ restartCount: whole, state: fields({ waiting: fields({ reason: text }) }) }),
       ),
@@ -147,12 +169,12 @@ const cordonSetter = fields({
 
 const node = object(
   {
-    spec: fields({ unschedulable: flag, taints: listOf(fields({ key: text, value: text, effect: text })) }),
+    spec: fields({ unschedulable: flag, taints: listOf(fields({ key: text, value: text, effect })) }),
     status: fields({
       allocatable: quantities,
       capacity: quantities,
       addresses: listOf(fields({ type: text, address: text })),
-      conditions: conditions(["Ready"]),
+      conditions: conditions("Ready"),
       nodeInfo: fields({ kubeletVersion: text }),
     }),
   },
@@ -178,17 +200,17 @@ const masks = {
       selector,
       minAvailable: amount,
       maxUnavailable: amount,
-      unhealthyPodEvictionPolicy: text,
+      unhealthyPodEvictionPolicy: oneOf("AlwaysAllow"),
     }),
-    status: fields({ expectedPods: whole, conditions: conditions(["DisruptionAllowed"]) }),
+    status: fields({ expectedPods: whole, conditions: conditions("DisruptionAllowed") }),
   }),
   Deployment: workload(
-    { strategy: fields({ type: text }), paused: flag },
+    { strategy: fields({ type: oneOf("Recreate") }), paused: flag },
     { replicas: whole, updatedReplicas: whole },
   ),
   ReplicaSet: workload(),
   ReplicationController: workload(),
-  StatefulSet: workload({ podManagementPolicy: text }, { updateRevision: text }),
+  StatefulSet: workload({ podManagementPolicy: oneOf("Parallel") }, { updateRevision: text }),
   DaemonSet: object({}),
   HorizontalPodAutoscaler: object({ spec: fields({ scaleTargetRef: fields({ kind: text, name: text }) }) }),
   PersistentVolumeClaim: object(

@@ -4,7 +4,7 @@ import { pathOf, resources, type Metadata, type Pod } from "../objects.ts";
 import { controllerOf, isDaemon, workloadOf } from "../pods.ts";
 import { memo } from "../scheduling/memo.ts";
 import { requiredPeerTerms } from "../scheduling/peers.ts";
-import { fields, isMapping, listOf, Misshapen, text } from "./mask.ts";
+import { fields, isMapping, listOf, Misshapen, oneOf, text } from "./mask.ts";
 import { isNeeded, planKinds, shrink, type PlanKind } from "./shrink.ts";
 import { losses, type ClusterState, type ObjectsByKind } from "./state.ts";
 
@@ -40,6 +40,7 @@ export function snapshotOf({ nodes, objects, takenAt, serverVersion }: ClusterSt
 }
 
 const header = fields({ takenAt: text, serverVersion: text, kinds: listOf(text) });
+const kindField = fields({ kind: oneOf(...planKinds), apiVersion: oneOf("v1", "apps/v1", "policy/v1") });
 export const DUMP_COMMAND = "kubectl get nodes,pods,pdb,deploy,rs,rc,sts,ds,hpa,pvc,pv,ns -A -o json";
 
 /** Collects the objects of a snapshot, or of kubectl's own dump. */
@@ -110,9 +111,11 @@ export class SnapshotReader {
   }
 
   #keep(name: string, object: Record<string, unknown>): void {
-    const kind = planKinds.find((one) => one === name);
     // A custom kind may have a built-in one's name.
-    if (!kind || String(object.apiVersion).includes(".")) return;
+    if (/^[^/]*\.[^/]*\//.test(String(object.apiVersion))) return;
+    this.#checked("an object", () => kindField(object));
+    const kind = planKinds.find((one) => one === name);
+    if (!kind) return;
     const known = memo(this.#objects, kind, () => new Map());
     const metadata = object.metadata as Partial<Metadata> | undefined;
     const title =

@@ -44,7 +44,7 @@ export function shapesOf(
   const known = new Map<string, { pod: Pod; shape: Shape }>();
 
   const shapeOf = (pod: Pod, volumes: Volume[]): Shape => {
-    const requests = [...requestsOf(pod.spec)].filter(([, amount]) => amount > 0);
+    const requests = [...requestsOf(pod.spec)].filter(([, amount]) => amount > 0).sort();
     return {
       pool: pools.of(pod.spec, volumes),
       demand: memo(demands, requests.join(), () =>

@@ -93,6 +93,8 @@ test.for<[string, string | Buffer, RegExp]>([
     withPod({ tolerations: "all" }),
     /Pod shop\/web-0, spec.tolerations should be a list/,
   ],
+  ["a misspelt word", withPod({ tolerations: [{ operator: "exists" }] }), /operator should be spelt Exists/],
+  ["a misspelt kind", json(listOf([...cluster, { kind: "pod" }])), /kind should be spelt Pod/],
   ["a bad quantity", withPod({ overhead: { cpu: "1,5" } }), /spec.overhead.cpu should be a quantity/],
 ])("%s is refused", async ([, content, cause]) => {
   await expect(readSnapshot(fileOf(content))).rejects.toThrow(cause);

@@ -237,7 +237,7 @@ describe("downtime and surge", () => {
     const cluster = (cpu: number) => [
       node("n1"),
       node("n2", { cpu }),
-      app("api", ["n1", "n1", "n1"], { cpu: 1, budget: { minAvailable: 2 } }),
+      app("api", ["n1", "n1"], { cpu: 1, budget: { minAvailable: 2 } }),
     ];
     expect(planOf(cluster(1), { surge: true, nodes: ["n1"] }).feasible).toBe(false);
     expect(planOf(cluster(2), { surge: true, nodes: ["n1"] }).feasible).toBe(true);
