@@ -17,6 +17,7 @@ const sandboxed = (name: string, testTimeout: number) => ({
 
 export default defineConfig({
   test: {
+    globalSetup: ["test/support/scratch-setup.ts"],
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 } },
       sandboxed("cluster", 120_000),

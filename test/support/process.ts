@@ -52,7 +52,7 @@ process.on("exit", () => {
 export function temporaryFolder(): string {
   const parent = process.env.SLIPWAY_SANDBOX
     ? currentSandbox().folder
-    : (scratch ??= mkdtempSync(join(tmpdir(), "slipway-")));
+    : (process.env.SLIPWAY_SCRATCH ?? (scratch ??= mkdtempSync(join(tmpdir(), "slipway-"))));
   return mkdtempSync(join(parent, "tmp-"));
 }
 
