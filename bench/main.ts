@@ -44,7 +44,9 @@ async function measureScenario(scenario: string): Promise<Target[]> {
 
 if (options.build && !(await buildCollection())) process.exit(1);
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}`;
-console.log(`${machine}; Node.js ${process.version}; Kubernetes ${kubernetesVersion()}; runs: ${runs}`);
+console.log(
+  `${machine}; Node.js ${process.version}; Kubernetes ${kubernetesVersion()}; runs of each drain: ${runs}`,
+);
 
 for (const script of scenarios.filter((scenario) => SCRIPTS.includes(scenario))) {
   const args = ["--import", "tsx", `bench/${script}.ts`];
