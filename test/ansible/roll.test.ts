@@ -1,3 +1,5 @@
+import { load } from "js-yaml";
+import { readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { expect, temporaryFile, test } from "../support/index.ts";
 import { shippedAccount } from "../support/rbac.ts";
@@ -23,7 +25,14 @@ test("a roll is checked by a read-only account, run by the least account, and th
   const handlers = temporaryFile("handlers.yml", [{ ...tasks[1], name: "Restart the kubelet" }]);
   const run = (kubeconfig: string, ...args: string[]) =>
     cluster.runPlaybook({
-      tasks: [{ ...note("{{ slipway_node.name }}"), notify: "Restart the kubelet", check_mode: false }],
+      tasks: [
+        {
+          ...note("{{ slipway_node.name }}"),
+          notify: "Restart the kubelet",
+          check_mode: false,
+          tags: "always",
+        },
+      ],
       vars: {
         slipway_kubeconfig: basename(kubeconfig),
         slipway_target_version: target,
@@ -159,14 +168,37 @@ test("bad variables stop the playbook before any write", async ({ cluster }) => 
   await cluster.node();
   const cases: [object, string][] = [
     [{ slipway_upgrade_tasks: "upgrad.yml" }, "slipway_upgrade_tasks must name a file"],
+    [{ slipway_upgrade_tasks: temporaryFile("empty.yml", []) }, "slipway_upgrade_tasks must name a file"],
+    [
+      { slipway_upgrade_tasks: temporaryFile("typo.yml", [{ "ansible.builtin.comand": "true" }]) },
+      "ansible.builtin.comand",
+    ],
     [{ slipway_drain: { force: true } }, "did you mean delete_options.force?"],
     [{ slipway_hosts: "wrokers" }, "No host of the inventory matches"],
   ];
 
   const runs = await Promise.all(cases.map(([vars]) => cluster.runPlaybook({ tasks, vars })));
 
-  expect(runs.map(({ status, output }) => [status, output])).toEqual(
-    cases.map(([, words]) => [2, expect.stringContaining(words)]),
+  expect(runs.map(({ status, output }) => [status !== 0, output])).toEqual(
+    cases.map(([, words]) => [true, expect.stringContaining(words)]),
   );
   expect(await cluster.audit.writes()).toEqual([]);
+});
+
+test("a kubeconfig given as a mapping works, and its token is in no output at any verbosity", async ({
+  cluster,
+}) => {
+  const { tasks } = upgradeIn(cluster);
+  await cluster.node();
+  const vars = { slipway_kubeconfig: load(readFileSync(cluster.kubeconfig, "utf8")) };
+
+  const { status, output } = await cluster.runPlaybook({
+    tasks,
+    vars,
+    args: ["-vvvvvv"],
+    env: { KUBECONFIG: undefined },
+  });
+
+  expect(status, output).toBe(0);
+  expect(output).not.toContain(cluster.token);
 });

@@ -8,7 +8,7 @@
   ansible.builtin.assert:
     that:
       - slipway_lacking | length == 0
-      - lookup('ansible.builtin.file', slipway_tasks_file) is regex('(?m)^\s*(-\s|\[)')
+      - lookup('ansible.builtin.file', slipway_tasks_file) is regex('(?m)^\s*(-\s|\[\s*[^]\s])')
     fail_msg: >-
       slipway_upgrade_tasks must name a file that holds a list of tasks, to be run on each drained node.
       For {{ slipway_lacking[0] | default(inventory_hostname) }} it does not
@@ -19,6 +19,14 @@
       {{ ansible_play_batch | map('extract', hostvars) | rejectattr('slipway_has_tasks')
          | map(attribute='inventory_hostname') | list }}
   run_once: true # noqa: run-once[task]
+
+# A syntax error or an unknown module would otherwise show only on the first drained node.
+- name: Load the upgrade tasks without running them
+  ansible.builtin.include_tasks:
+    file: "{{ slipway_tasks_file }}"
+    apply:
+      when: false
+      tags: [never]
 
 - name: Plan the roll, and take its lock
   module_defaults:
