@@ -22,15 +22,15 @@
     - name: Line the hosts up in the order of the plan
       ansible.builtin.add_host:
         name: "{{ item }}"
-        groups: slipway_{{ slipway_plan.run.holder | hash | truncate(8, end='') }}
-      loop: "{{ slipway_plan.waves | flatten }}"
+        groups: slipway_{{ slipway__plan.run.holder | hash | truncate(8, end='') }}
+      loop: "{{ slipway__plan.waves | flatten }}"
       changed_when: false
 
 - name: Upgrade the nodes, wave by wave
   hosts: >-
-    {{ 'slipway_' ~ hostvars['localhost'].slipway_run.run.holder | hash | truncate(8, end='')
-       if hostvars['localhost'].slipway_run.waves | default([]) else '!all' }}
-  serial: "{{ hostvars['localhost'].slipway_run.waves | default([]) | map('length') | list or [1] }}"
+    {{ 'slipway_' ~ hostvars['localhost'].slipway__run.run.holder | hash | truncate(8, end='')
+       if hostvars['localhost'].slipway__run.waves | default([]) else '!all' }}
+  serial: "{{ hostvars['localhost'].slipway__run.waves | default([]) | map('length') | list or [1] }}"
   gather_facts: false
   tasks:
     - name: Upgrade

@@ -1,5 +1,5 @@
 import type { PodReport } from "../core/drain/report.ts";
-import { summarize, type Severity } from "../core/finding.ts";
+import { respelt, summarize, type Severity } from "../core/finding.ts";
 import { pathOf } from "../core/objects.ts";
 import { printable } from "../core/text.ts";
 import type { Spelling } from "../options/parse.ts";
@@ -7,14 +7,6 @@ import type { Result } from "../run/result.ts";
 import type { Status } from "../steps/roll/status.ts";
 
 const severities: Severity[] = ["error", "warning", "info"];
-
-/** Remedies name options as a playbook does: "set ignore_daemonsets" becomes "pass --ignore-daemonsets". */
-function withFlags(remedy: string, spell: Spelling): string {
-  return remedy.replace(/\bset (\w+)(: true)?/g, (words, name: string) => {
-    const flag = spell([name]);
-    return flag.startsWith("--") ? `pass ${flag}` : words;
-  });
-}
 
 function changedLines({ before, after }: NonNullable<Result["diff"]>): string[] {
   const [old, now] = [before, after].map((text) => new Set(text.split("\n"))) as [Set<string>, Set<string>];
@@ -26,10 +18,10 @@ function changedLines({ before, after }: NonNullable<Result["diff"]>): string[] 
 
 /** A result for people: its first line, then its findings by severity. */
 export function textOf({ msg, findings, diff }: Result, spell: Spelling): string {
-  const respelt = findings.map((one) => ({ ...one, remedy: withFlags(one.remedy, spell) }));
+  const typed = respelt(findings, (option) => [spell([option])].find((flag) => flag.startsWith("--")));
   const lines = severities.flatMap((severity) =>
     summarize(
-      respelt.filter((one) => one.severity === severity),
+      typed.filter((one) => one.severity === severity),
       10,
     ).flatMap((line) => {
       const [cause, remedy] = line.split(/\. (?=Remedy: )/);

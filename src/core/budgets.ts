@@ -86,6 +86,13 @@ export function budgetTitle(budget: Budget): string {
   return titleOf(refTo("PodDisruptionBudget", budget));
 }
 
+const OFFER_OF_SURGE = "set surge: true, or ";
+
+/** For where a surge was asked for already, or would be declined. */
+export function withoutOfferOfSurge(found: Finding): Finding {
+  return { ...found, remedy: found.remedy.replace(OFFER_OF_SURGE, "") };
+}
+
 export function neverAllowsFinding(pod: Pod, sums: Tally): Finding {
   const { budget, expected, needed, workloads } = sums;
   const name = budgetTitle(budget);
@@ -103,7 +110,7 @@ export function neverAllowsFinding(pod: Pod, sums: Tally): Finding {
   const message = `${name} needs ${count(needed, "ready pod")}, and ${has}`;
   if (!only || typeof budget.spec?.minAvailable !== "number")
     return say(message, `let ${name} allow one pod to go`);
-  const surge = only.kind === "Deployment" && oneMoreWouldDo(sums) ? "set surge: true, or " : "";
+  const surge = only.kind === "Deployment" && oneMoreWouldDo(sums) ? OFFER_OF_SURGE : "";
   return say(message, `${surge}scale ${titleOf(only)} to ${needed + 1}`);
 }
 
@@ -132,8 +139,8 @@ function laggingFinding(pod: Pod, { budget, healthy, needed }: Tally): Finding {
   return finding("error", "BudgetExhausted", refTo("Pod", pod), message, remedy);
 }
 
-/** `awaited` says, for each covered pod that is not ready, its name and why. */
-export function exhaustedFinding(pod: Pod, sums: Tally, awaited: string[]): Finding {
+/** `awaited` says, for each covered pod that is not ready, its name and why. `lacksRoom` if one is unschedulable. */
+export function exhaustedFinding(pod: Pod, sums: Tally, awaited: string[], lacksRoom = false): Finding {
   const { budget, healthy, needed, expected } = sums;
   if (healthy > needed) return laggingFinding(pod, sums);
   const missing = expected - healthy - awaited.length;
@@ -144,6 +151,8 @@ export function exhaustedFinding(pod: Pod, sums: Tally, awaited: string[]): Find
     "BudgetExhausted",
     refTo("Pod", pod),
     `${budgetTitle(budget)} needs ${count(needed, "ready pod")} and has ${healthy}${waits}`,
-    "mend the pods that are not ready, or allow more time",
+    lacksRoom
+      ? `make room on another node, or relax ${budgetTitle(budget)}; slipway plan foresees this`
+      : "mend the pods that are not ready, or allow more time",
   );
 }

@@ -1,4 +1,4 @@
-import { isReady, type Pod, type PodSpec, type Taint } from "./objects.ts";
+import { conditionOf, isReady, type Pod, type PodSpec, type Taint } from "./objects.ts";
 
 type Owner = NonNullable<Pod["metadata"]["ownerReferences"]>[number];
 
@@ -25,6 +25,11 @@ export function isActive(pod: Pod): boolean {
 /** Ready and staying: what a disruption budget counts. */
 export function isHealthy(pod: Pod): boolean {
   return isActive(pod) && isReady(pod);
+}
+
+/** The scheduler has looked, and found no node. */
+export function isUnschedulable(pod: Pod): boolean {
+  return conditionOf(pod, "PodScheduled")?.status === "False";
 }
 
 export function isMirror(pod: Pod): boolean {

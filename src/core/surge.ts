@@ -1,5 +1,6 @@
 import { budgetTitle, neverAllows, oneMoreWouldDo, type Tally } from "./budgets.ts";
 import { conditionOf, refTo, titleOf, type Claim, type Deployment, type Pod } from "./objects.ts";
+import { isUnschedulable } from "./pods.ts";
 import { readRecord, writeRecord } from "./records.ts";
 import { troubleOf } from "./workloads/pod-trouble.ts";
 
@@ -88,7 +89,7 @@ export function isRolling({ status }: Deployment): boolean {
 export function obstacleToSurge(deployment: Deployment, active: Pod[], node: string): string | undefined {
   const failure = conditionOf(deployment, "ReplicaFailure");
   if (failure?.status === "True") return `it cannot be created (${failure.message})`;
-  const unplaced = active.find((pod) => conditionOf(pod, "PodScheduled")?.status === "False");
+  const unplaced = active.find(isUnschedulable);
   if (unplaced) return `it has nowhere to land: ${troubleOf(unplaced).phrase}`;
   const allHere =
     active.length >= replicasOf(deployment) && active.every((pod) => pod.spec?.nodeName === node);

@@ -1,5 +1,6 @@
 import type { PodPolicy } from "../core/pod-rules.ts";
 import { parseSelector } from "../core/selector.ts";
+import { DEFAULT_TIMEOUT } from "./shared.ts";
 import type { ArgsOf, Table } from "./table.ts";
 
 const deleteOptions = {
@@ -90,4 +91,12 @@ export function podPolicyOf(options: DrainOptions): PodPolicy {
     selector: parseSelector(options.pod_selectors?.join(",") ?? ""),
     skipWaitForDelete: options.skip_wait_for_delete_timeout,
   };
+}
+
+/** A drain's limit in seconds; 0 for none. Where the options give none, Jobs get their time on top of `usual`. */
+export function timeoutOf(
+  { timeout, delete_options, wait_for_jobs }: DrainOptions,
+  usual = DEFAULT_TIMEOUT,
+): number {
+  return timeout ?? delete_options.wait_timeout ?? (usual && usual + wait_for_jobs);
 }

@@ -19,7 +19,7 @@ export const types: Record<OptionType, { schema: SchemaObject; expected: string 
   },
   version: {
     schema: { type: "string", pattern: "^v?\\d+\\.\\d+(\\.\\d+([-+][\\w.+-]+)?)?$" },
-    expected: 'a version in quotes, such as "1.34" or "v1.34.3"',
+    expected: 'a version such as "1.34" or "v1.34.3" (in YAML, in quotes)',
   },
   selector: { schema: { type: "string" }, expected: "a label selector" },
   list: { schema: { type: "array", items: { type: "string" } }, expected: "a list of strings" },

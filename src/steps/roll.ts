@@ -1,8 +1,8 @@
 import { Blocked, InputError, messageOf } from "../core/errors.ts";
-import { accepting } from "../core/finding.ts";
+import { accepting, respelt } from "../core/finding.ts";
 import type { Context } from "./ports.ts";
 import { abort } from "./roll/abort.ts";
-import { acceptedBy, type RollArgs, type RunArgs } from "./roll/args.ts";
+import { acceptedBy, inRole, type RollArgs, type RunArgs } from "./roll/args.ts";
 import { begin, type Begun } from "./roll/begin.ts";
 import { RollLock } from "./roll/lock.ts";
 import { beginUpgrade, drainNode, verifyNode } from "./roll/node.ts";
@@ -44,11 +44,16 @@ async function underLock(context: Context, args: RunArgs, step: keyof typeof ste
   return { ...outcome, msg: `${outcome.msg}${outcome.failed ? `. ${GO_ON}` : ""}${stillLocked}` };
 }
 
-export const roll: Step<RollArgs, Partial<Begun & Status>> = async (context, args) => {
+const takeStep: Step<RollArgs, Partial<Begun & Status>> = async (context, args) => {
   const { step, run } = args;
   if (step === "begin") return begin(context.within(args.timeout), args);
   if (step === "status") return status(context.within(args.timeout), args);
   if (step === "abort") return abort(context.within(args.timeout), args);
   if (!run) throw new InputError(`the step ${step} needs run, as begin returned it`);
   return underLock(context, { ...args, run }, step);
+};
+
+export const roll: typeof takeStep = async (context, args) => {
+  const outcome = await takeStep(context, args);
+  return { ...outcome, findings: respelt(outcome.findings, inRole) };
 };

@@ -14,7 +14,7 @@ import { matches, parseSelector } from "../core/selector.ts";
 import { count, groupBy } from "../core/text.ts";
 import { isAtVersion } from "../core/version.ts";
 import type { command } from "../options/commands/upgrade-plan.ts";
-import { podPolicyOf, type DrainOptions } from "../options/drain-options.ts";
+import { podPolicyOf, timeoutOf, type DrainOptions } from "../options/drain-options.ts";
 import { DEFAULT_TIMEOUT } from "../options/shared.ts";
 import type { ArgsOf } from "../options/table.ts";
 import { readCluster } from "./read-cluster.ts";
@@ -26,12 +26,12 @@ type Args = ArgsOf<typeof command.options>;
 
 /** Pure, and the same for the same state. */
 export function planRoll(state: ClusterState, { drain, ...roll }: Roll & { drain: DrainOptions }): Plan {
-  const { disable_eviction = false, terminate_grace_period = -1, wait_timeout } = drain.delete_options;
+  const { disable_eviction = false, terminate_grace_period = -1 } = drain.delete_options;
   return plan(state, roll, {
     policy: podPolicyOf(drain),
     ignoreBudgets: disable_eviction,
     surge: drain.surge,
-    timeout: terminate_grace_period < 0 ? (drain.timeout ?? wait_timeout ?? DEFAULT_TIMEOUT) : 0,
+    timeout: terminate_grace_period < 0 ? timeoutOf(drain) : 0,
   });
 }
 

@@ -174,6 +174,7 @@ test("bad variables stop the playbook before any write", async ({ cluster }) => 
       "ansible.builtin.comand",
     ],
     [{ slipway_drain: { force: true } }, "did you mean delete_options.force?"],
+    [{ slipway_target_verison: "1.34" }, "did you mean slipway_target_version?"],
     [{ slipway_hosts: "wrokers" }, "No host of the inventory matches"],
   ];
 

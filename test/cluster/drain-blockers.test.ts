@@ -50,6 +50,21 @@ test.concurrent(
 );
 
 test.concurrent(
+  "a budget used up by a pod with no room says so, and that the node stays cordoned",
+  async ({ cluster }) => {
+    const node = await cluster.node();
+    await cluster.budget(await cluster.deployment({ on: node, replicas: 2 }), { minAvailable: 1 });
+
+    const result = await drainUntil(cluster, "unschedulable", node);
+
+    expect(result.msg).toContain(`Still cordoned: ${node}`);
+    expect(result.findings).toMatchObject([
+      { code: "BudgetExhausted", remedy: expect.stringContaining("make room on another node") },
+    ]);
+  },
+);
+
+test.concurrent(
   "a budget that never allows is named, and tried until its operator lifts it",
   async ({ cluster }) => {
     const [node] = await cluster.nodes(2);

@@ -151,7 +151,10 @@ test("abort lifts the roll's cordons and surges, but not an admin's nor one over
   );
 
   cluster.audit.mark();
-  expect((await cluster.runCli(["abort", "--dry-run", "-o", "json"])).json().changed).toBe(true);
+  expect((await cluster.runCli(["abort", "--dry-run", "-o", "json"])).json()).toMatchObject({
+    changed: true,
+    msg: expect.stringContaining("would be aborted; would uncordon node1; would take back 1 surge"),
+  });
   expect(await cluster.audit.writes()).toEqual([]);
   const result = (await cluster.runCli(["abort", "-o", "json"])).json();
 
@@ -191,4 +194,18 @@ test("an account that lacks a permission of the roll is refused before any write
 
   expect(msg).toContain("may not create pods/eviction");
   expect(await cluster.audit.writes()).toEqual([]);
+});
+
+test("the roll's timeout limits a drain that has none of its own", async ({ cluster }) => {
+  const [node] = await cluster.nodes(2);
+  await cluster.budget(await cluster.deployment({ on: node }), { minAvailable: 1 });
+  const step = await begun(cluster, { accept: ["BudgetNeverAllows"], timeout: 3 });
+  await step("cordon", node);
+
+  expect(await step("drain", node)).toMatchObject({
+    failed: true,
+    msg: expect.stringContaining("timed out after 3 s"),
+    findings: [{ remedy: expect.stringContaining("set slipway_drain.surge: true") }],
+  });
+  expect((await rollStatus(cluster)).msg).toContain("to give up, run slipway abort");
 });

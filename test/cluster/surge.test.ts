@@ -43,7 +43,10 @@ test.concurrent(
     expect(await cluster.audit.writes()).toEqual([]);
     const result = await cluster.runModule("drain", args);
 
-    expect(result).toMatchObject({ failed: false, pods: [{ outcome: "evicted" }] });
+    expect(result).toMatchObject({
+      failed: false,
+      pods: [{ outcome: "evicted", reason: "after its Deployment had an extra replica" }],
+    });
     await cluster.settled(api);
     expect((await watcher.seen()).minReady(api)).toBe(1);
     await expectAsItBegan(cluster, api);
@@ -144,6 +147,16 @@ test.concurrent.for<[string, Stage]>([
   );
   expect((await cluster.audit.writes()).map(({ resource }) => resource)).not.toContain("deployments");
   await expectAsItBegan(cluster, api);
+});
+
+test.concurrent("a surge that was declined is not offered as the remedy", async ({ cluster }) => {
+  const { api, args } = await singleReplica(cluster, { spec: { strategy: { type: "Recreate" } } });
+  await cluster.budget(api, { minAvailable: 1 });
+
+  expect((await cluster.runModule("drain", args, { check: true })).findings).toMatchObject([
+    { code: "BudgetNeverAllows", remedy: `scale Deployment ${cluster.namespace}/api to 2` },
+    { code: "SurgeDeclined" },
+  ]);
 });
 
 test.concurrent("an extra replica that the scheduler has no room for is taken back", async ({ cluster }) => {

@@ -64,7 +64,7 @@ describe("bad input is refused by its cause", () => {
 
   test("an unquoted version is refused, as 1.30 has become 1.3", () => {
     expect(() => parseArguments(roll, { step: "begin", target_version: 1.3 }, {})).toThrow(
-      "a version in quotes",
+      "in YAML, in quotes",
     );
   });
 

@@ -11,7 +11,7 @@
 
 - name: Upgrade this batch
   ansible.builtin.include_tasks: wave.yml
-  when: inventory_hostname in slipway_begun.hosts
+  when: inventory_hostname in slipway__begun.hosts
 
 - name: Finish the roll
   ansible.builtin.include_tasks: finish.yml

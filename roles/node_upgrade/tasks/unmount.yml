@@ -2,7 +2,7 @@
 - name: Read the node's mount table
   ansible.builtin.slurp:
     src: "{{ slipway_mountinfo_path }}"
-  register: slipway_table
+  register: slipway__table
   when: slipway_mountinfo_path | length > 0
   # Ansible would drop the host without a word, and the lock would stay held.
   ignore_unreachable: true
@@ -10,17 +10,17 @@
 - name: Reach the host
   ansible.builtin.fail:
     msg: "{{ inventory_hostname }} is unreachable"
-  when: slipway_table is unreachable
+  when: slipway__table is unreachable
 
 - name: Wait for volumes to detach and unmount
   slipway.k8s.wait_for_unmount:
     name: "{{ slipway_node.name }}"
-    mountinfo: "{{ slipway_table.content | default(omit) }}"
+    mountinfo: "{{ slipway__table.content | default(omit) }}"
     timeout: "{{ slipway_timeout }}"
     accept: "{{ slipway_accept }}"
-  register: slipway_unmount
+  register: slipway__unmount
   # Mounts alone get a second look, below.
-  failed_when: slipway_unmount.failed and (slipway_unmount.volumes | default([]) | length > 0 or slipway_held | length == 0)
+  failed_when: slipway__unmount.failed and (slipway__unmount.volumes | default([]) | length > 0 or slipway__held | length == 0)
   delegate_to: "{{ slipway_delegate }}"
   become: false
   vars:
@@ -28,4 +28,4 @@
 
 - name: Wait for the mounts that remain
   ansible.builtin.include_tasks: held_mounts.yml
-  when: slipway_begun.stores and slipway_held | length > 0
+  when: slipway__begun.stores and slipway__held | length > 0

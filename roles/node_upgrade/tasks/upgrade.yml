@@ -10,7 +10,7 @@
 
 # Ansible runs no task at all once a batch's last host is lost, so the way on is said beforehand.
 - name: Upgrade (a host that is lost here stays cordoned; to go on, run again with slipway_takeover=true)
-  ansible.builtin.include_tasks: "{{ slipway_tasks_file }}"
+  ansible.builtin.include_tasks: "{{ slipway__tasks_file }}"
 
 - name: Run the upgrade's handlers
   ansible.builtin.meta: flush_handlers

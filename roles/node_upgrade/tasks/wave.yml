@@ -1,14 +1,14 @@
 ---
 - name: Upgrade a wave
   module_defaults:
-    slipway.k8s.roll: "{{ slipway_connection | combine(slipway_patience, slipway_roll, {'run': slipway_begun.run}) }}"
-    slipway.k8s.wait_for_unmount: "{{ slipway_connection | combine(slipway_patience) }}"
+    slipway.k8s.roll: "{{ slipway__connection | combine(slipway__patience, slipway__roll, {'run': slipway__begun.run}) }}"
+    slipway.k8s.wait_for_unmount: "{{ slipway__connection | combine(slipway__patience) }}"
   block:
     - name: Cordon the wave
       slipway.k8s.roll:
         step: cordon
-        nodes: "{{ slipway_wave_nodes }}"
-      register: slipway_wave
+        nodes: "{{ slipway__wave_nodes }}"
+      register: slipway__wave
       run_once: true # noqa: run-once[task]
       delegate_to: "{{ slipway_delegate }}"
       become: false
@@ -33,19 +33,19 @@
 
         - name: Upgrade it, unless in check mode
           ansible.builtin.import_tasks: upgrade.yml
-          when: slipway_begun.stores
+          when: slipway__begun.stores
       rescue:
         - name: Note the failure
           ansible.builtin.set_fact:
-            slipway_failure: "{{ inventory_hostname }} failed at '{{ ansible_failed_task.name or ansible_failed_task.action }}'"
+            slipway__failure: "{{ inventory_hostname }} failed at '{{ ansible_failed_task.name or ansible_failed_task.action }}'"
 
     - name: Wait for the evicted workloads, or stop the roll
       slipway.k8s.roll:
         step: settle
-        nodes: "{{ slipway_wave.wave }}"
+        nodes: "{{ slipway__wave.wave }}"
         failures: >-
-          {{ ansible_play_batch | map('extract', hostvars) | selectattr('slipway_failure', 'defined')
-             | map(attribute='slipway_failure') | list }}
+          {{ ansible_play_batch | map('extract', hostvars) | selectattr('slipway__failure', 'defined')
+             | map(attribute='slipway__failure') | list }}
       run_once: true # noqa: run-once[task]
       delegate_to: "{{ slipway_delegate }}"
       become: false

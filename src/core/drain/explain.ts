@@ -9,6 +9,8 @@ export interface Diagnosis {
   sums: Tally;
   /** Each covered pod that is not ready, and why. */
   awaited: string[];
+  /** Whether the scheduler has found no node for one of them. */
+  lacksRoom?: boolean;
 }
 
 export interface Knowledge {
@@ -25,8 +27,8 @@ function about(pod: Pod, code: Code, message: string, remedy: string): Finding {
   return finding("error", code, refTo("Pod", pod), message, remedy);
 }
 
-export function budgetFinding(pod: Pod, { sums, awaited }: Diagnosis): Finding {
-  return neverAllows(sums) ? neverAllowsFinding(pod, sums) : exhaustedFinding(pod, sums, awaited);
+export function budgetFinding(pod: Pod, { sums, awaited, lacksRoom }: Diagnosis): Finding {
+  return neverAllows(sums) ? neverAllowsFinding(pod, sums) : exhaustedFinding(pod, sums, awaited, lacksRoom);
 }
 
 export function returnsFinding(pod: Pod, message: string): Finding {
@@ -84,7 +86,7 @@ function turnedDown(pod: Pod, { kind, message }: Refusal, budgets: Budget[], kno
 }
 
 const waits = {
-  sending: "its eviction has not been answered",
+  sending: "its eviction has been sent, with no answer yet",
   order: "it waits for the pods before it in evict_order",
   job: "its Job is being allowed to finish",
   turn: "it waits its turn under its budget",

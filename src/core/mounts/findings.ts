@@ -126,6 +126,6 @@ export function onlyTheApi(node: string): Finding {
     "NotChecked",
     { kind: "Node", name: node },
     message,
-    "give mountinfo or mountinfo_path",
+    "give a copy of the node's /proc/1/mountinfo with mountinfo_path",
   );
 }

@@ -1,4 +1,4 @@
-import { budgetTitle, exhaustedFinding, neverAllowsFinding } from "../budgets.ts";
+import { budgetTitle, exhaustedFinding, neverAllowsFinding, withoutOfferOfSurge } from "../budgets.ts";
 import { finding, type Finding } from "../finding.ts";
 import { pathOf, refTo, titleOf, type ObjectRef, type Pod } from "../objects.ts";
 import { requiredNodeTerms, untoleratedTaint } from "../scheduling/could-host.ts";
@@ -142,8 +142,7 @@ function downtime(
 
 /** For a budget's finding, whose remedy offers a surge that would be declined. */
 export function withoutSurge(found: Finding, objection: string): Finding {
-  const remedy = found.remedy.replace("set surge: true, or ", "");
-  return { ...found, message: `${found.message}; surge does not help, as ${objection}`, remedy };
+  return { ...withoutOfferOfSurge(found), message: `${found.message}; surge does not help, as ${objection}` };
 }
 
 function plightOf({ spec, status }: Pod): string {

@@ -1,15 +1,6 @@
 import { finding, type Finding } from "../finding.ts";
-import {
-  conditionOf,
-  isReady,
-  pathOf,
-  refTo,
-  titleOf,
-  type Claim,
-  type ObjectRef,
-  type Pod,
-} from "../objects.ts";
-import { claimNamesOf, isActive, isTerminating } from "../pods.ts";
+import { isReady, pathOf, refTo, titleOf, type Claim, type ObjectRef, type Pod } from "../objects.ts";
+import { claimNamesOf, isActive, isTerminating, isUnschedulable } from "../pods.ts";
 import { count } from "../text.ts";
 import { EventLog } from "./events.ts";
 import { troubleOf, type Trouble } from "./pod-trouble.ts";
@@ -83,7 +74,7 @@ function eventBehind(
 export function diagnosePod(pod: Pod, owner: string, evidence: Evidence): Finding[] {
   const { cause, phrase } = troubleOf(pod);
   const ref = refTo("Pod", pod);
-  const refused = cause === "scheduling" && conditionOf(pod, "PodScheduled")?.status === "False";
+  const refused = cause === "scheduling" && isUnschedulable(pod);
   const blamesClaim = refused && ABOUT_A_CLAIM.test(phrase);
   // A claim that waits for its first consumer is not the cause while the pod fits nowhere.
   if (cause === "starting" || (cause === "scheduling" && (!refused || blamesClaim))) {

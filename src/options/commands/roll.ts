@@ -33,6 +33,11 @@ export const command = defineCommand({
         address: { type: "string", description: "Its address." },
       },
     },
+    variables: {
+      type: "list",
+      default: [],
+      description: "For begin: the names of the slipway_ variables that are set, to catch a misspelt one.",
+    },
     run: {
       type: "mapping",
       description: "What begin returned as run. The steps between begin and finish need it.",

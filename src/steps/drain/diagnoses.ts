@@ -1,7 +1,7 @@
 import { tally } from "../../core/budgets.ts";
 import type { Diagnosis } from "../../core/drain/explain.ts";
 import { pathOf, type Budget } from "../../core/objects.ts";
-import { isActive, isHealthy, workloadOf } from "../../core/pods.ts";
+import { isActive, isHealthy, isUnschedulable, workloadOf } from "../../core/pods.ts";
 import { formatSelector } from "../../core/selector.ts";
 import { whyNotReady } from "../../core/workloads/pod-trouble.ts";
 import { keyOf } from "../../core/workloads/state.ts";
@@ -30,6 +30,7 @@ export async function diagnose(
   return {
     sums: tally(budget, covered, (workload) => desired.get(keyOf(workload))),
     awaited: unready.map((pod) => `${pathOf(pod.metadata)} (${whyNotReady(pod)})`),
+    lacksRoom: unready.some(isUnschedulable),
   };
 }
 

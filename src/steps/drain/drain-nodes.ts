@@ -1,11 +1,11 @@
+import { withoutOfferOfSurge } from "../../core/budgets.ts";
 import { foreignCordon, isCordoned, isOurCordon } from "../../core/cordon.ts";
 import { headlineOf, podLines, type NodeReport, type PodReport } from "../../core/drain/report.ts";
 import { finding, type Finding } from "../../core/finding.ts";
 import { isReady, refTo, type Deployment, type Node } from "../../core/objects.ts";
 import { surgeOf } from "../../core/surge.ts";
 import type { WorkloadState } from "../../core/workloads/state.ts";
-import type { DrainOptions } from "../../options/drain-options.ts";
-import { DEFAULT_TIMEOUT } from "../../options/shared.ts";
+import { timeoutOf } from "../../options/drain-options.ts";
 import { cordon, schedulingLine, schedulingOf, schedulingSentence, type Scheduling } from "../cordon.ts";
 import { announce } from "../events.ts";
 import type { Context } from "../ports.ts";
@@ -23,10 +23,6 @@ export interface Drained {
   workloads: WorkloadState[];
   /** Each node, and whether it is now schedulable. */
   nodes: Scheduling[];
-}
-
-export function timeoutOf({ timeout, delete_options, wait_for_jobs }: DrainOptions): number {
-  return timeout ?? delete_options.wait_timeout ?? DEFAULT_TIMEOUT + wait_for_jobs;
 }
 
 /** Leaves a surge's owner time to undo it after its deadline. */
@@ -120,11 +116,16 @@ export async function drainNodes(
     );
 
   const pods = reports.flatMap((report) => report.pods);
+  const obstacles = reports.flatMap((report) => report.findings);
   const lines = reports.map((report) => podLines(report.pods));
   return {
     msg: headlines.join("; "),
     failed: reports.some(({ shortfall }) => shortfall),
-    findings: [...reports.flatMap((report) => report.findings), ...findings, ...survey.optional.findings],
+    findings: [
+      ...(args.surge ? obstacles.map(withoutOfferOfSurge) : obstacles),
+      ...findings,
+      ...survey.optional.findings,
+    ],
     result: isRefused
       ? headlines.join("; ")
       : resultOf(

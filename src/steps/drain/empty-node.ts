@@ -194,7 +194,9 @@ export class NodeEmptier {
     if (verdict.action === "skip" && (goneAt === undefined || !request))
       return podReport(pod, "skipped", verdict.reason);
     if (request?.state !== "accepted") return podReport(pod, "gone", "it went without an eviction");
-    return podReport(pod, this.survey.policy.disableEviction ? "deleted" : "evicted", "");
+    const wasCovered = [...this.#surges.values()].some(({ covered }) => covered.has(pod.metadata.uid));
+    const reason = wasCovered ? "after its Deployment had an extra replica" : "";
+    return podReport(pod, this.survey.policy.disableEviction ? "deleted" : "evicted", reason);
   }
 }
 

@@ -60,8 +60,10 @@ export async function rehearse(
   await Promise.all(going.map(({ pod }) => write.evict(pod, {})));
   const report = untouched(survey, target, prospects, "would_evict");
   if (going.length > 0) {
-    const message = "admission webhooks were not asked about these evictions";
-    report.findings.push(finding("info", "NotChecked", refTo("Node", target.node), message, ""));
+    const message =
+      "admission webhooks were not asked about these evictions, nor was room sought for the pods";
+    const remedy = "slipway plan says whether they have somewhere to go";
+    report.findings.push(finding("info", "NotChecked", refTo("Node", target.node), message, remedy));
   }
   return { ...report, shortfall: remainder(report.pods, ["would remain", "would remain"]) };
 }

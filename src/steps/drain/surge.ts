@@ -32,6 +32,8 @@ export class Surge {
   /** What the Deployment's pods on the node wait for; undefined lets them go. */
   gate: Hold | undefined = { why: "surge", reason: "a surge is being weighed" };
   readonly findings: Finding[] = [];
+  /** The UIDs of the pods that were let go with the extra replica available. */
+  readonly covered = new Set<string>();
   readonly #alarm: Alarm;
   readonly #done: Promise<void>;
   #ending = false;
@@ -160,6 +162,7 @@ export class Surge {
       isOpen ||= (deployment.status?.availableReplicas ?? 0) > readyBefore;
       const isSeen = this.#pods?.current && this.#deployments?.current;
       if (isOpen && isSeen && active.some((pod) => !isHere(pod) && isHealthy(pod))) {
+        for (const pod of active.filter(isHere)) this.covered.add(pod.metadata.uid);
         this.#setGate(undefined);
         continue;
       }

@@ -21,7 +21,8 @@ export function podsOfQuery({ metadata, spec }: Deployment): Query {
 }
 
 export function declined(deployment: Deployment, reason: string): Finding {
-  const remedy = "its pods are evicted as they would be without surge; add a replica by hand to keep it up";
+  const remedy =
+    "mend that if it must stay up: until then it is drained as without surge, and its budget still holds";
   return finding(
     "warning",
     "SurgeDeclined",

@@ -31,7 +31,7 @@ function whyCordoned(node: Node): Finding {
   if (isOut(node))
     return unfinished(node, "warning", "run the playbook again, or check it by hand and uncordon it");
   if (!isOurCordon(node)) return foreignCordon(node, "info");
-  const message = "it was cordoned with slipway outside a roll, and stays so";
+  const message = "the roll did not set its cordon: slipway cordon or drain did, and it stays";
   return finding(
     "warning",
     "ForeignCordon",
@@ -66,13 +66,16 @@ async function undoAll(context: Context, args: RollArgs): Promise<Outcome> {
   const isRunning = roll?.state === "running";
   if (isRunning) await saveRoll(context, args.namespace, ended(roll, "aborted", context.clock.now()));
 
+  const { stores } = context.write;
   const done = [
-    isRunning ? `the roll ${roll.id} is aborted` : "no roll is unfinished",
-    lifted.length > 0 && `uncordoned ${listed(lifted.map(({ after }) => after.metadata.name))}`,
-    surged.length > left.length && `took back ${count(surged.length - left.length, "surge")}`,
+    isRunning ? `the roll ${roll.id} ${stores ? "is" : "would be"} aborted` : "no roll is unfinished",
+    lifted.length > 0 &&
+      `${stores ? "uncordoned" : "would uncordon"} ${listed(lifted.map(({ after }) => after.metadata.name))}`,
+    surged.length > left.length &&
+      `${stores ? "took" : "would take"} back ${count(surged.length - left.length, "surge")}`,
   ];
   return {
-    msg: `${context.write.stores ? "" : "Check mode: "}${done.filter(Boolean).join("; ")}`,
+    msg: done.filter(Boolean).join("; "),
     findings: [
       ...left,
       ...changes
@@ -97,7 +100,9 @@ export async function abort(context: Context, args: RollArgs): Promise<Outcome> 
   try {
     const { msg, findings, diff } = await undoAll(context, args);
     return {
-      msg: holding ? `${msg}; took the lock from ${holding.holder}` : msg,
+      msg: holding
+        ? `${msg}; ${context.write.stores ? "took" : "would take"} the lock from ${holding.holder}`
+        : msg,
       findings: [...warnings, ...findings],
       diff,
     };

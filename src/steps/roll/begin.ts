@@ -8,13 +8,14 @@ import { checkTarget, isDone, matchHosts, stillOut } from "../../core/roll/agend
 import { holdingOf, lockedBy } from "../../core/roll/lock.ts";
 import { isOut, phaseIn } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
+import { checkVariables } from "../../core/roll/variables.ts";
 import { count } from "../../core/text.ts";
 import { insistOn, lacking } from "../permissions.ts";
 import type { Context } from "../ports.ts";
 import { brokenVolumes } from "../recycle-check.ts";
 import type { Outcome } from "../step.ts";
 import { planRoll, readCluster, type ClusterState } from "../upgrade-plan.ts";
-import { acceptedBy, type RollArgs } from "./args.ts";
+import { acceptedBy, drainOf, type RollArgs } from "./args.ts";
 import { newHolder, RollLock } from "./lock.ts";
 import { permissionsOfRoll } from "./needs.ts";
 import { loadRoll, saveRoll } from "./store.ts";
@@ -58,7 +59,7 @@ function planRest(
     inProgress,
     maxUnavailable: Math.max(1, room),
     targetVersion: args.target_version,
-    drain: args.drain,
+    drain: drainOf(args),
     accept: acceptedBy(args),
     now,
   });
@@ -81,14 +82,16 @@ export async function begin(context: Context, args: RollArgs): Promise<Outcome &
   const { write, clock } = context;
   const { namespace, target_version: target } = args;
   if (!args.hosts?.length) throw new InputError("the step begin needs hosts");
+  const unread = checkVariables(args.variables);
   const holder = newHolder();
   const lock = new RollLock(namespace, holder, args.lock_duration);
 
-  const findings = insistOn(context, await lacking(context, permissionsOfRoll(args)));
+  const findings = [...unread, ...insistOn(context, await lacking(context, permissionsOfRoll(args)))];
   const lease = await lock.read(context);
   const holding = args.takeover ? undefined : holdingOf(lease, clock.now());
   const locked = lease && holding ? [lockedBy(lease, holding)] : [];
-  if (locked.length > 0 && write.stores) throw new Blocked("the roll has not begun", locked);
+  if (locked.length > 0 && write.stores)
+    throw new Blocked("this run has changed nothing, as the lock is held", locked);
 
   const [state, latest, broken] = await Promise.all([
     readCluster(context),

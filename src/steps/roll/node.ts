@@ -5,26 +5,27 @@ import { refTo } from "../../core/objects.ts";
 import { judgePod } from "../../core/pod-rules.ts";
 import { isFinished } from "../../core/pods.ts";
 import { putBackPatch, recordPatch } from "../../core/roll/node-record.ts";
-import { podPolicyOf } from "../../options/drain-options.ts";
+import { podPolicyOf, timeoutOf } from "../../options/drain-options.ts";
 import { schedulingLine } from "../cordon.ts";
-import { drainNodes, timeoutOf } from "../drain/drain-nodes.ts";
+import { drainNodes } from "../drain/drain-nodes.ts";
 import { podsOn } from "../drain/survey.ts";
 import { announce } from "../events.ts";
 import type { Context } from "../ports.ts";
 import type { Outcome } from "../step.ts";
 import { updateNode } from "../update.ts";
 import { waitForNode } from "../wait-for-node.ts";
-import { acceptedBy, type RunArgs } from "./args.ts";
+import { acceptedBy, drainOf, type RunArgs } from "./args.ts";
 import { getNode, recordIn, theNode } from "./members.ts";
 
 /** The steps that act on one node of a wave. */
 
 export async function drainNode(outer: Context, args: RunArgs): Promise<Outcome> {
-  const context = outer.within(timeoutOf(args.drain));
+  const drain = drainOf(args);
+  const context = outer.within(timeoutOf(drain));
   const node = await theNode(context, args);
   if (context.write.stores) recordIn(node, args, "cordoned", "upgrading");
   const { result, nodes, workloads, ...outcome } = await drainNodes(context, [node], {
-    ...args.drain,
+    ...drain,
     accept: acceptedBy(args),
   });
   return outcome;

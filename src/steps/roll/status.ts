@@ -69,8 +69,12 @@ export async function status(context: Context, { namespace }: RollArgs): Promise
   const story = roll
     ? `the roll ${roll.id}${roll.target ? ` to ${roll.target}` : ""} ${state}: ${done} of ${count(members.length, "node")} done`
     : "no roll has been run";
+  const held = lock ? `; the lock is held by ${lock.holder} until ${lock.expires}` : "";
+  const wayOn = lock
+    ? "If that run is dead, run the playbook again with slipway_takeover=true"
+    : "To go on, run the playbook again";
   return {
-    msg: lock ? `${story}; the lock is held by ${lock.holder} until ${lock.expires}` : story,
+    msg: `${story}${held}${roll?.state === "running" ? `. ${wayOn}; to give up, run slipway abort` : ""}`,
     findings: optional.findings,
     roll: roll && {
       id: roll.id,

@@ -1,4 +1,4 @@
-import { nodeGone } from "../../core/cordon.ts";
+import { isCordoned, nodeGone } from "../../core/cordon.ts";
 import { Blocked } from "../../core/errors.ts";
 import { accepting, isError, type Finding } from "../../core/finding.ts";
 import type { Node } from "../../core/objects.ts";
@@ -146,14 +146,17 @@ export async function finishRoll(outer: Context, args: RunArgs): Promise<Outcome
     return { msg: `a volume broke during the roll: ${volumes.msg}`, failed: true, findings };
 
   const members = new Set(roll.waves.flat());
-  const left = nodes.filter((node) => members.has(node.metadata.name) && !isDone(node, roll.id, roll.target));
+  const rolled = nodes.filter((node) => members.has(node.metadata.name));
+  const left = rolled.filter((node) => !isDone(node, roll.id, roll.target));
   if (left.length > 0) {
     const names = listed(left.map(({ metadata }) => metadata.name));
     return { msg: `this run's nodes are done; the roll ${roll.id} stays open for ${names}`, findings };
   }
   await saveRoll(outer.within(args.timeout), args.namespace, ended(roll, "finished", outer.clock.now()));
+  const cordoned = listed(rolled.filter(isCordoned).map(({ metadata }) => metadata.name));
+  const remark = cordoned && `; still cordoned, and not by the roll: ${cordoned}`;
   return {
-    msg: `the roll ${roll.id} has finished: ${count(members.size, "node")}; ${volumes.msg}`,
+    msg: `the roll ${roll.id} has finished: ${count(members.size, "node")}${remark}; ${volumes.msg}`,
     findings,
   };
 }

@@ -9,10 +9,10 @@
 - name: Upgrade with kubeadm
   become: "{{ slipway_become | default(true) }}"
   vars:
-    slipway_kubeadm_version: "{{ slipway_target_version | regex_replace('^v', '') }}"
-    slipway_repository_file: >-
+    slipway__kubeadm_version: "{{ slipway_target_version | regex_replace('^v', '') }}"
+    slipway__repository_file: >-
       {{ slipway_kubeadm_repository | default('/etc/apt/sources.list.d/kubernetes.list'
-         if slipway_package_manager == 'apt-get' else '/etc/yum.repos.d/kubernetes.repo') }}
+         if slipway__package_manager == 'apt-get' else '/etc/yum.repos.d/kubernetes.repo') }}
   block:
     - name: Find the package manager
       ansible.builtin.import_tasks: parts/find_package_manager.yml
@@ -20,36 +20,36 @@
     # Each minor version has a package repository of its own.
     - name: Point the package repository at the target's minor version
       ansible.builtin.replace:
-        path: "{{ slipway_repository_file }}"
+        path: "{{ slipway__repository_file }}"
         regexp: "(?<=:/v)[0-9]+[.][0-9]+(?=/)"
-        replace: "{{ slipway_kubeadm_version.split('.')[:2] | join('.') }}"
-      when: slipway_repository_file | length > 0
+        replace: "{{ slipway__kubeadm_version.split('.')[:2] | join('.') }}"
+      when: slipway__repository_file | length > 0
 
     - name: Refresh the package lists
       ansible.builtin.command:
         argv: >-
-          {{ ['apt-get', 'update'] if slipway_package_manager == 'apt-get'
-             else [slipway_package_manager, 'clean', 'expire-cache'] }}
+          {{ ['apt-get', 'update'] if slipway__package_manager == 'apt-get'
+             else [slipway__package_manager, 'clean', 'expire-cache'] }}
       changed_when: false
 
     - name: Install kubeadm
       ansible.builtin.include_tasks: parts/install_held.yml
       vars:
-        slipway_packages: [kubeadm]
+        slipway__packages: [kubeadm]
 
     - name: Check that kubeadm is at the target version
       ansible.builtin.command: kubeadm version -o short
-      register: slipway_kubeadm_installed
+      register: slipway__kubeadm_installed
       changed_when: false
-      failed_when: slipway_kubeadm_installed.stdout | trim != 'v' ~ slipway_kubeadm_version
+      failed_when: slipway__kubeadm_installed.stdout | trim != 'v' ~ slipway__kubeadm_version
 
     - name: Check that the cluster can be upgraded
-      ansible.builtin.command: kubeadm upgrade plan v{{ slipway_kubeadm_version }}
+      ansible.builtin.command: kubeadm upgrade plan v{{ slipway__kubeadm_version }}
       when: slipway_node.first_control_plane | bool
       changed_when: false
 
     - name: Upgrade the cluster, on its first control-plane node
-      ansible.builtin.command: kubeadm upgrade apply --yes v{{ slipway_kubeadm_version }}
+      ansible.builtin.command: kubeadm upgrade apply --yes v{{ slipway__kubeadm_version }}
       when: slipway_node.first_control_plane | bool
       changed_when: true
 
@@ -61,7 +61,7 @@
     - name: Install the kubelet and kubectl
       ansible.builtin.include_tasks: parts/install_held.yml
       vars:
-        slipway_packages: [kubelet, kubectl]
+        slipway__packages: [kubelet, kubectl]
 
     - name: Restart the kubelet
       ansible.builtin.systemd_service:

@@ -8,15 +8,15 @@
 
     - name: Refresh the package lists
       ansible.builtin.command:
-        argv: ["{{ slipway_package_manager }}", update]
-      when: slipway_package_manager == 'apt-get'
+        argv: ["{{ slipway__package_manager }}", update]
+      when: slipway__package_manager == 'apt-get'
       changed_when: false
 
     - name: Install the updates
       ansible.builtin.command:
         argv: >-
           {{ ['apt-get', 'dist-upgrade', '-y', '-o', 'Dpkg::Options::=--force-confold']
-             if slipway_package_manager == 'apt-get' else [slipway_package_manager, 'upgrade', '-y'] }}
+             if slipway__package_manager == 'apt-get' else [slipway__package_manager, 'upgrade', '-y'] }}
       environment:
         DEBIAN_FRONTEND: noninteractive
       changed_when: true

@@ -9,44 +9,44 @@
 - name: Upgrade RKE2
   become: "{{ slipway_become | default(true) }}"
   vars:
-    slipway_rke2_type: "{{ 'server' if slipway_is_server | bool else 'agent' }}"
+    slipway__rke2_type: "{{ 'server' if slipway__is_server | bool else 'agent' }}"
   block:
     - name: Tell a server from an agent
       ansible.builtin.import_tasks: parts/find_role.yml
       vars:
-        slipway_server_unit: rke2-server
+        slipway__server_unit: rke2-server
 
     - name: Make a private folder for the install script
       ansible.builtin.tempfile:
         state: directory
         prefix: slipway-rke2-
-      register: slipway_rke2_folder
+      register: slipway__rke2_folder
 
     - name: Fetch the install script
       ansible.builtin.get_url:
         url: "{{ slipway_rke2_installer | default('https://get.rke2.io') }}"
         checksum: "{{ slipway_rke2_installer_checksum | default(omit) }}"
-        dest: "{{ slipway_rke2_folder.path }}/install.sh"
+        dest: "{{ slipway__rke2_folder.path }}/install.sh"
         mode: "0600"
         timeout: 60
 
     - name: Install the release
       ansible.builtin.command:
-        argv: [sh, "{{ slipway_rke2_folder.path }}/install.sh"]
+        argv: [sh, "{{ slipway__rke2_folder.path }}/install.sh"]
       environment: >-
         {{ slipway_rke2_environment | default({}) | combine({
              'INSTALL_RKE2_VERSION': 'v' ~ slipway_target_version | regex_replace('^v', ''),
-             'INSTALL_RKE2_TYPE': slipway_rke2_type }) }}
+             'INSTALL_RKE2_TYPE': slipway__rke2_type }) }}
       changed_when: true
 
     - name: Restart RKE2
       ansible.builtin.systemd_service:
-        name: rke2-{{ slipway_rke2_type }}
+        name: rke2-{{ slipway__rke2_type }}
         state: restarted
         daemon_reload: true
   always:
     - name: Remove the install script
       ansible.builtin.file:
-        path: "{{ slipway_rke2_folder.path }}"
+        path: "{{ slipway__rke2_folder.path }}"
         state: absent
-      when: slipway_rke2_folder.path is defined
+      when: slipway__rke2_folder.path is defined
