@@ -27,7 +27,7 @@ export class NodeDirectory {
   }
 
   candidates(name: string): Node[] {
-    return [...(this.#indexes.map((index) => index.get(name.toLowerCase())).find(Boolean) ?? [])];
+    return [...(this.#indexes.map((index) => index.get(name.trim().toLowerCase())).find(Boolean) ?? [])];
   }
 
   /** Refuses a name that could mean two nodes. */

@@ -66,11 +66,12 @@ export async function setSchedulable(
           schedulable ? "Uncordoned" : "Cordoned",
           schedulingSentence(before, after),
         );
-      if (schedulable && isCordoned(after)) findings.push(foreignCordon(after));
-      return { before, after };
+      if (!schedulable || !isCordoned(after)) return { after, sentence: schedulingSentence(before, after) };
+      findings.push(foreignCordon(after));
+      return { after, sentence: `node ${after.metadata.name} stays unschedulable.` };
     }),
   );
-  const sentences = changes.map(({ before, after }) => schedulingSentence(before, after)).join(" ");
+  const sentences = changes.map(({ sentence }) => sentence).join(" ");
   const updated = changes.map(({ after }) => after);
   return {
     msg: context.write.stores ? sentences : `Check mode: ${sentences}`,

@@ -158,5 +158,5 @@ async function emptyScopes({ read }: Context, targets: Target[], sweep?: Sweep):
   if (missing) throw new InputError(`namespace "${missing}" not found${didYouMean(missing, names ?? [])}`);
   if (targets.length > 0 || !sweep?.selector.matchExpressions) return [];
   const message = "no workload matches the selector, so nothing was waited for";
-  return [finding("warning", "NotChecked", { kind: "Workload", name: "*" }, message, "check the selector")];
+  return [finding("error", "NotChecked", { kind: "Workload", name: "*" }, message, "check the selector")];
 }

@@ -37,6 +37,7 @@ test.concurrent("owned_only lifts our cordon and leaves an admin's earlier one",
     owned_only: true,
   });
 
+  expect(result.msg).toContain(`node ${theirs} stays unschedulable`);
   expect(result.findings).toMatchObject([{ code: "ForeignCordon", object: { name: theirs } }]);
   expect([await cluster.isCordoned(ours), await cluster.isCordoned(theirs)]).toEqual([false, true]);
 });

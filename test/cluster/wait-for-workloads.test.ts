@@ -189,14 +189,16 @@ describe.concurrent("wait_for_workloads", () => {
     proxy.hang(listOf("pods"));
     const workloads = [item(web, 1)];
 
-    const [forbidden, silent, misspelt] = await Promise.all([
+    const [forbidden, silent, misspelt, unmatched] = await Promise.all([
       cluster.runModule("wait_for_workloads", { workloads, kubeconfig }),
       cluster.runModule("wait_for_workloads", { workloads, kubeconfig: proxy.kubeconfig, timeout: 1 }),
       cluster.runCli(["wait-for-workloads", "-n", "defualt"]),
+      cluster.runModule("wait_for_workloads", { namespaces: [cluster.namespace], selector: "app=typo" }),
     ]);
 
     expect(forbidden).toMatchObject({ failed: true, findings: [{ code: "Forbidden" }] });
     expect(silent).toMatchObject({ failed: true, msg: expect.stringContaining("timed out") });
+    expect(unmatched).toMatchObject({ failed: true, findings: [{ code: "NotChecked" }] });
     expect(misspelt.status).toBe(2);
     expect(misspelt.stdout + misspelt.stderr).toContain("did you mean default?");
   });

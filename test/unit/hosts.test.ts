@@ -11,6 +11,7 @@ const match = (...hosts: Host[]) =>
 
 test.each<[Host, string]>([
   [{ name: "A.Example" }, "a.example"],
+  [{ name: "x", node: " b.example " }, "b.example"],
   [{ name: "ALPHA", address: "127.0.0.1" }, "a.example"],
   [{ name: "second", address: "192.0.2.2" }, "b.example"],
   [{ name: "alpha", address: "192.0.2.1", node: "b.example" }, "b.example"],

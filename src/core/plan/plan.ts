@@ -1,5 +1,5 @@
 import { InputError } from "../errors.ts";
-import { accepting, isError, type Finding } from "../finding.ts";
+import { accepting, isError, type Code, type Finding } from "../finding.ts";
 import type { PodPolicy } from "../pod-rules.ts";
 import { buildModel, type Terms } from "./model.ts";
 import { nodeFindings, skewFindings } from "./node-findings.ts";
@@ -37,6 +37,17 @@ export interface Plan {
 
 const severities = ["error", "warning", "info"];
 
+/** No drain goes past these, whatever is accepted. */
+const refusals: Code[] = ["UnmanagedPod", "LocalData", "DaemonSetPod"];
+
+function withCaveat(one: Finding): Finding {
+  if (isError(one) || !refusals.includes(one.code)) return one;
+  return {
+    ...one,
+    message: `${one.message}; this is accepted, but the drain will fail if the pod is still there`,
+  };
+}
+
 export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: DrainRules): Plan {
   const inProgress = new Set(roll.inProgress);
   const terms: Terms = {
@@ -63,9 +74,9 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
 
   const turns = new Map(waves.flat().map((name, turn) => [name, turn]));
   const turnOf = ({ node = "" }: Finding): number => turns.get(node) ?? -1;
-  const findings = accepting(found, roll.accept).sort(
-    (a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity) || turnOf(a) - turnOf(b),
-  );
+  const findings = accepting(found, roll.accept)
+    .map(withCaveat)
+    .sort((a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity) || turnOf(a) - turnOf(b));
   return { feasible: !findings.some(isError), waves, findings, maxUnavailable };
 }
 

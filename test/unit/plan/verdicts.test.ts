@@ -19,6 +19,15 @@ const oneDown = { maxUnavailable: 1 };
 const pinned = (name: string) => ({ nodeSelector: { [HOST]: name } });
 const cordoned = { spec: { unschedulable: true } };
 
+test("accepting a pod that the drain refuses does not hide that the drain will fail", () => {
+  const { findings } = planOf([nodes(2), app("bare", ["n1"], { kind: "bare" })], {
+    accept: ["UnmanagedPod"],
+  });
+  expect(findings).toMatchObject([
+    { severity: "warning", message: expect.stringContaining("the drain will fail") },
+  ]);
+});
+
 test("every blocker of every node is named at once", () => {
   const plan = planOf([
     nodes(6),
