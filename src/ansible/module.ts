@@ -1,6 +1,7 @@
 import { InputError } from "../core/errors.ts";
+import { isMapping } from "../core/objects.ts";
 import { decodeText, readTextFile } from "../files/text.ts";
-import { isMapping, toBoolean } from "../options/normalise.ts";
+import { toBoolean } from "../options/normalise.ts";
 import type { ArgsOf, Command, Mapping, Table } from "../options/table.ts";
 import { badInput, execute, type Execution } from "../run/execute.ts";
 import { stopOnInterrupt } from "../run/interrupt.ts";

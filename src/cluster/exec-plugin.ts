@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { isatty } from "node:tty";
 import { InputError } from "../core/errors.ts";
+import { isMapping } from "../core/objects.ts";
 import { decodeText } from "../files/text.ts";
 import type { Credential, CredentialSetting } from "./credentials.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { isMapping } from "../options/normalise.ts";
 import { Fields } from "./fields.ts";
 import type { Profile } from "./profile.ts";
 import type { Secrets } from "./secrets.ts";

@@ -1,5 +1,5 @@
 import { ApiError, messageOf } from "../core/errors.ts";
-import { isMapping } from "../options/normalise.ts";
+import { isMapping } from "../core/objects.ts";
 import type { Secrets } from "./secrets.ts";
 
 /** Something on the way to an answer that may pass. */

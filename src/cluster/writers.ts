@@ -1,9 +1,8 @@
 import { PatchStrategy } from "@kubernetes/client-node/dist/patch.js";
 import { ApiError, hasStatus } from "../core/errors.ts";
-import { pathOf, resources, type Kind, type Objects, type Pod } from "../core/objects.ts";
+import { isMapping, pathOf, resources, type Kind, type Objects, type Pod } from "../core/objects.ts";
 import { FIELD_MANAGER, type Address, type Removal, type Writer } from "../steps/ports.ts";
 import type { Call } from "./client.ts";
-import { isMapping } from "../options/normalise.ts";
 import { pathFrom, segmentsOf } from "./paths.ts";
 import type { Send } from "./reader.ts";
 

@@ -99,3 +99,11 @@ export function conditionOf<C extends { type: string }>(
 export function isReady(object: { status?: { conditions?: { type: string; status: string }[] } }): boolean {
   return conditionOf(object, "Ready")?.status === "True";
 }
+
+export function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function kubeletVersionOf(node: Node): string | undefined {
+  return node.status?.nodeInfo?.kubeletVersion;
+}

@@ -1,4 +1,4 @@
-import { isMapping } from "../core/plan/mask.ts";
+import { isMapping } from "../core/objects.ts";
 import { parseDocuments } from "./documents.ts";
 import type { Sink } from "./snapshot-json.ts";
 import type { TextWindow } from "./snapshot-text.ts";

@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { InputError } from "../core/errors.ts";
+import { isMapping } from "../core/objects.ts";
 import { splitTerms } from "../core/selector.ts";
 import type { Mapping, Option, OptionType, Table } from "./table.ts";
 
@@ -7,10 +8,6 @@ import type { Mapping, Option, OptionType, Table } from "./table.ts";
  * Reads values as Ansible does: null is absent, and numbers, booleans, lists and mappings may arrive as
  * strings. What cannot be read is left as it came, for the schema to refuse.
  */
-
-export function isMapping(value: unknown): value is Mapping {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 export function toBoolean(value: unknown): unknown {
   const word = typeof value === "string" || typeof value === "number" ? String(value).trim() : "";

@@ -1,10 +1,11 @@
 import type { ErrorObject } from "ajv";
 import { InputError } from "../core/errors.ts";
 import { didYouMean } from "../core/nearest.ts";
+import { isMapping } from "../core/objects.ts";
 import { parseSelector } from "../core/selector.ts";
 import { listed } from "../core/text.ts";
 import type { ConnectionArgs } from "./connection.ts";
-import { isMapping, normalise } from "./normalise.ts";
+import { normalise } from "./normalise.ts";
 import { allOptionsOf, types } from "./schema.ts";
 import type { ArgsOf, Command, Mapping, Option, Table } from "./table.ts";
 import { validatorFor } from "./validator.ts";

@@ -6,7 +6,7 @@ import type { command } from "../options/commands/manage-node.ts";
 import type { ArgsOf } from "../options/table.ts";
 import { setSchedulable, type Scheduling } from "./cordon.ts";
 import { findNodes } from "./find-node.ts";
-import type { Context } from "./ports.ts";
+import { podsOn, type Context } from "./ports.ts";
 import type { Outcome, Step } from "./step.ts";
 
 type Args = ArgsOf<typeof command.options>;
@@ -35,7 +35,7 @@ async function listPods(
 ): Promise<Action> {
   const lists = await Promise.all(
     nodes.map(async ({ metadata: { name } }) => {
-      const pods = await read.list("Pod", { fieldSelector: `spec.nodeName=${name}`, labelSelector });
+      const pods = await read.list("Pod", { ...podsOn(name), labelSelector });
       return [name, pods.map((pod) => ({ apiVersion: "v1", kind: "Pod", ...pod }))] as const;
     }),
   );

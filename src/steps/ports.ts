@@ -114,3 +114,7 @@ export interface Context extends Cluster {
   /** Stops this context, and those made from it with `within`. */
   stop(reason: Stopped): void;
 }
+
+export function podsOn(node: string): Query {
+  return { fieldSelector: `spec.nodeName=${node}` };
+}

@@ -1,9 +1,8 @@
 import { InputError } from "../core/errors.ts";
 import { isError } from "../core/finding.ts";
 import { NodeDirectory } from "../core/node-names.ts";
-import type { Node } from "../core/objects.ts";
+import { kubeletVersionOf, type Node } from "../core/objects.ts";
 import { compareNames } from "../core/plan/model.ts";
-import { kubeletVersionOf } from "../core/plan/node-findings.ts";
 import type { PlannedNode, PlanOutline } from "../core/plan/outline.ts";
 import { plan, type Plan, type Roll } from "../core/plan/plan.ts";
 import type { ClusterState } from "../core/plan/state.ts";

@@ -6,7 +6,7 @@ import { groupBy } from "../core/text.ts";
 import { diagnosePod, noEvidence, type Evidence } from "../core/workloads/diagnosis.ts";
 import { nodePodKey, nodePodMissing, nodeTroubles, refOfKey } from "../core/workloads/node-state.ts";
 import { OptionalReads } from "./optional.ts";
-import type { Context, Progress } from "./ports.ts";
+import { podsOn, type Context, type Progress } from "./ports.ts";
 import { readEvidence } from "./read-evidence.ts";
 import { Vigil } from "./vigil.ts";
 
@@ -44,7 +44,7 @@ export async function waitForNode(context: Context, goal: NodeGoal, seconds = 0)
   const byName = { fieldSelector: `metadata.name=${name}` };
   const [nodes, pods, leases] = await Promise.all([
     vigil.watch("Node", byName),
-    vigil.watch("Pod", { fieldSelector: `spec.nodeName=${name}` }),
+    vigil.watch("Pod", podsOn(name)),
     needsHeartbeat
       ? optional.attempt(
           "Lease",

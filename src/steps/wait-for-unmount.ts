@@ -18,7 +18,7 @@ import type { command } from "../options/commands/wait-for-unmount.ts";
 import type { ArgsOf } from "../options/table.ts";
 import { findNode } from "./find-node.ts";
 import { OptionalReads } from "./optional.ts";
-import type { Progress } from "./ports.ts";
+import { podsOn, type Progress } from "./ports.ts";
 import { MountFile, mountsIn } from "./read-mounts.ts";
 import type { Step } from "./step.ts";
 import { VolumeTracer } from "./trace-volumes.ts";
@@ -53,7 +53,7 @@ export const waitForUnmount: Step<Args, Unmounted> = async (context, args) => {
   const subject = { kind: "Node", name };
   const [nodes, podView, attachmentView] = await Promise.all([
     vigil.watch("Node", { fieldSelector: `metadata.name=${name}` }),
-    vigil.watch("Pod", { fieldSelector: `spec.nodeName=${name}` }),
+    vigil.watch("Pod", podsOn(name)),
     optional.attempt("VolumeAttachment", "only the node's status tells what is attached", () =>
       vigil.watch("VolumeAttachment"),
     ),

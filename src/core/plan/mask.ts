@@ -1,3 +1,4 @@
+import { isMapping } from "../objects.ts";
 import { memo } from "../scheduling/memo.ts";
 import { isQuantity } from "../scheduling/requests.ts";
 
@@ -7,10 +8,6 @@ export type Mask = (value: unknown) => unknown;
 /** A field of the wrong type. It never quotes the value, which may be a secret. */
 export class Misshapen extends Error {
   readonly path: string[] = [];
-}
-
-export function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function expected(what: string): never {

@@ -1,14 +1,10 @@
 import { finding, type Finding, type Severity } from "../finding.ts";
-import { isReady, refTo, type Node, type ObjectRef } from "../objects.ts";
+import { isReady, kubeletVersionOf, refTo, type Node, type ObjectRef } from "../objects.ts";
 import { isAtVersion, parseVersion } from "../version.ts";
 import type { Terms } from "./model.ts";
 import { isControlPlane } from "./waves.ts";
 
 const SERVER: ObjectRef = { kind: "Cluster", name: "API" };
-
-export function kubeletVersionOf(node: Node): string | undefined {
-  return node.status?.nodeInfo?.kubeletVersion;
-}
 
 function about(
   node: Node,

@@ -1,10 +1,10 @@
 import { InputError } from "../errors.ts";
 import { finding, type Finding } from "../finding.ts";
-import { pathOf, resources, type Metadata, type Pod } from "../objects.ts";
+import { isMapping, pathOf, resources, type Metadata, type Pod } from "../objects.ts";
 import { controllerOf, isDaemon, workloadOf } from "../pods.ts";
 import { memo } from "../scheduling/memo.ts";
 import { requiredPeerTerms } from "../scheduling/peers.ts";
-import { fields, isMapping, listOf, Misshapen, oneOf, text } from "./mask.ts";
+import { fields, listOf, Misshapen, oneOf, text } from "./mask.ts";
 import { isNeeded, planKinds, shrink, type PlanKind } from "./shrink.ts";
 import { losses, type ClusterState, type ObjectsByKind } from "./state.ts";
 

@@ -2,7 +2,7 @@ import { nodeGone } from "../cordon.ts";
 import { Blocked, InputError } from "../errors.ts";
 import { finding, isError, accepting, type Finding } from "../finding.ts";
 import { NodeDirectory } from "../node-names.ts";
-import { isReady, refTo, type Node } from "../objects.ts";
+import { isReady, kubeletVersionOf, refTo, type Node } from "../objects.ts";
 import { count, groupBy, listed } from "../text.ts";
 import { isAtVersion } from "../version.ts";
 import { isOut, phaseIn, unfinished } from "./node-record.ts";
@@ -65,7 +65,7 @@ export function checkTarget(roll: RollRecord | undefined, target: string | undef
 export function isDone(node: Node, roll: string | undefined, target: string | undefined): boolean {
   const phase = phaseIn(roll, node);
   if (phase) return phase === "done";
-  return !isOut(node) && target !== undefined && isAtVersion(node.status?.nodeInfo?.kubeletVersion, target);
+  return !isOut(node) && target !== undefined && isAtVersion(kubeletVersionOf(node), target);
 }
 
 /** Nodes that count against max_unavailable: those that a roll has out, and this roll's that went down since it began. */

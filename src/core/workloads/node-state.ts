@@ -1,5 +1,13 @@
 import { finding, type Finding } from "../finding.ts";
-import { conditionOf, isReady, refTo, type Node, type ObjectRef, type Pod } from "../objects.ts";
+import {
+  conditionOf,
+  isReady,
+  kubeletVersionOf,
+  refTo,
+  type Node,
+  type ObjectRef,
+  type Pod,
+} from "../objects.ts";
 import { controllerOf, isDaemon, isMirror } from "../pods.ts";
 import { isAtVersion } from "../version.ts";
 
@@ -29,7 +37,7 @@ export function nodeTroubles(node: Node, version: string | undefined, heard: boo
     const why = "its kubelet has sent no heartbeat since the wait began, so Ready may be left from before";
     findings.push(finding("error", "NodeNotReady", ref, why, KUBELET_REMEDY));
   }
-  const actual = node.status?.nodeInfo?.kubeletVersion;
+  const actual = kubeletVersionOf(node);
   if (version && !isAtVersion(actual, version)) {
     const why = `its kubelet is at ${actual || "an unknown version"}, not ${version}`;
     const remedy = "check that the upgrade installs that version and restarts the kubelet";

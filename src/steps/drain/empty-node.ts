@@ -9,11 +9,11 @@ import type { Finding } from "../../core/finding.ts";
 import { pathOf, type Budget, type Node, type Pod } from "../../core/objects.ts";
 import { isHealthy } from "../../core/pods.ts";
 import { count } from "../../core/text.ts";
-import type { Context } from "../ports.ts";
+import { podsOn, type Context } from "../ports.ts";
 import { Diagnoses } from "./diagnoses.ts";
 import { isHopeless } from "./forecast.ts";
 import { Surge } from "./surge.ts";
-import { podsOn, type Survey, type Target } from "./survey.ts";
+import { type Survey, type Target } from "./survey.ts";
 import { deploymentNameOf } from "./weigh-surge.ts";
 
 const TICK_MS = 200;

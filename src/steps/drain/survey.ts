@@ -12,7 +12,7 @@ import { Alarm } from "../alarm.ts";
 import { lackingOnNodes } from "../cordon.ts";
 import { OptionalReads } from "../optional.ts";
 import { insistOn, lacking } from "../permissions.ts";
-import type { Context, LiveView, Permission } from "../ports.ts";
+import { podsOn, type Context, type LiveView, type Permission } from "../ports.ts";
 import { surveyWorkloads } from "../read-workloads.ts";
 import { findSurges } from "./undo-surge.ts";
 
@@ -88,10 +88,6 @@ async function checkPermissions(
     ),
   ]);
   return insistOn(context, missing.flat());
-}
-
-export function podsOn(node: string): { fieldSelector: string } {
-  return { fieldSelector: `spec.nodeName=${node}` };
 }
 
 export async function survey(context: Context, nodes: Node[], args: DrainArgs): Promise<Survey> {

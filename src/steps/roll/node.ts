@@ -1,16 +1,15 @@
 import { foreignCordon, isCordoned } from "../../core/cordon.ts";
 import { Blocked } from "../../core/errors.ts";
 import { accepting, finding, isError } from "../../core/finding.ts";
-import { refTo } from "../../core/objects.ts";
+import { kubeletVersionOf, refTo } from "../../core/objects.ts";
 import { judgePod } from "../../core/pod-rules.ts";
 import { isFinished } from "../../core/pods.ts";
 import { putBackPatch, recordPatch } from "../../core/roll/node-record.ts";
 import { podPolicyOf, timeoutOf } from "../../options/drain-options.ts";
 import { schedulingLine } from "../cordon.ts";
 import { drainNodes } from "../drain/drain-nodes.ts";
-import { podsOn } from "../drain/survey.ts";
 import { announce } from "../events.ts";
-import type { Context } from "../ports.ts";
+import { podsOn, type Context } from "../ports.ts";
 import type { Outcome } from "../step.ts";
 import { updateNode } from "../update.ts";
 import { waitForNode } from "../wait-for-node.ts";
@@ -80,7 +79,7 @@ export async function verifyNode(outer: Context, args: RunArgs): Promise<Outcome
     const verified = { roll: record.roll, phase: "verified", baseline: record.baseline } as const;
     return record.phase === "verified" ? undefined : putBackPatch(now, record, verified);
   });
-  const msg = `${name} is back at ${after.status?.nodeInfo?.kubeletVersion}${isCordoned(after) ? "" : ", and uncordoned"}`;
+  const msg = `${name} is back at ${kubeletVersionOf(after)}${isCordoned(after) ? "" : ", and uncordoned"}`;
   await announce(context, after, "Upgraded", msg);
   return {
     msg,

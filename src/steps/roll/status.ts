@@ -1,5 +1,5 @@
 import { isCordoned } from "../../core/cordon.ts";
-import { isReady, type Node } from "../../core/objects.ts";
+import { isReady, kubeletVersionOf, type Node } from "../../core/objects.ts";
 import { isDone } from "../../core/roll/agenda.ts";
 import { holdingOf, ROLL_NAME, type Holding } from "../../core/roll/lock.ts";
 import { isOut, nodeRecordOf, phaseIn, type Phase } from "../../core/roll/node-record.ts";
@@ -39,7 +39,7 @@ function statusOf(
   if (!node) return { name, wave, phase: "gone", schedulable: false, ready: false };
   const begun = isOut(node) ? nodeRecordOf(node)?.phase : phaseIn(roll?.id, node);
   const phase = begun ?? (isDone(node, roll?.id, roll?.target) ? "done" : "pending");
-  const version = node.status?.nodeInfo?.kubeletVersion;
+  const version = kubeletVersionOf(node);
   return { name, wave, phase, schedulable: !isCordoned(node), ready: isReady(node), version };
 }
 

@@ -16,10 +16,9 @@ import {
 import { count, listed } from "../../core/text.ts";
 import { podPolicyOf } from "../../options/drain-options.ts";
 import { schedulingLine } from "../cordon.ts";
-import { podsOn } from "../drain/survey.ts";
 import { announce } from "../events.ts";
 import { OptionalReads } from "../optional.ts";
-import type { Context } from "../ports.ts";
+import { podsOn, type Context } from "../ports.ts";
 import { surveyWorkloads } from "../read-workloads.ts";
 import { recycleCheck } from "../recycle-check.ts";
 import type { Outcome } from "../step.ts";
