@@ -1,10 +1,13 @@
 import { defineConfig } from "vitest/config";
 
+const RECIPES = "test/ansible/recipes.test.ts";
+
 /** vitest runs a project's globalSetup only if some file of that project is selected. */
 const sandboxed = (name: string, testTimeout: number) => ({
   test: {
     name,
     include: [`test/${name}/**/*.test.ts`],
+    exclude: [RECIPES],
     globalSetup: ["test/sandbox/global-setup.ts"],
     testTimeout,
     hookTimeout: testTimeout,
@@ -20,6 +23,7 @@ export default defineConfig({
     globalSetup: ["test/support/scratch-setup.ts"],
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 } },
+      { test: { name: "recipes", include: [RECIPES], testTimeout: 400_000, maxConcurrency: 1 } },
       sandboxed("cluster", 120_000),
       sandboxed("ansible", 400_000),
       sandboxed("package", 600_000),

@@ -25,24 +25,34 @@ export const sum = (tallies: Tally[]): Tally => ({
   failed: tallies.reduce((total, { failed }) => total + failed, 0),
 });
 
-/** Runs a program in the checkout, with its output shown. */
+/** Runs a program in the checkout, with its output shown: as it comes, or in one piece at its end. */
 export async function succeeds(
   program: string,
   args: string[],
   env: NodeJS.ProcessEnv = {},
+  stdio: "inherit" | "pipe" = "inherit",
 ): Promise<boolean> {
-  const child = spawn(program, args, { cwd: root, stdio: "inherit", env: { ...process.env, ...env } });
-  return (await once(child, "exit"))[0] === 0;
+  const child = spawn(program, args, { cwd: root, stdio, env: { ...process.env, ...env } });
+  const output: Buffer[] = [];
+  for (const stream of [child.stdout, child.stderr]) stream?.on("data", (chunk) => output.push(chunk));
+  const [status] = await once(child, "close");
+  process.stdout.write(Buffer.concat(output));
+  return status === 0;
 }
 
 export const buildCollection = (): Promise<boolean> => succeeds("npm", ["run", "--silent", "collection"]);
 
 /** A file that fails to load counts as one failure, and so does a run that fails outside any test. */
-export async function vitest(args: string[], env?: NodeJS.ProcessEnv): Promise<Tally> {
+export async function vitest(args: string[], env?: NodeJS.ProcessEnv, stdio?: "pipe"): Promise<Tally> {
   const folder = mkdtempSync(join(tmpdir(), "slipway-report-"));
   const file = join(folder, "report.json");
   const reporters = ["--reporter=default", "--reporter=json", `--outputFile.json=${file}`];
-  const isGreen = await succeeds(join(root, "node_modules/.bin/vitest"), ["run", ...reporters, ...args], env);
+  const isGreen = await succeeds(
+    join(root, "node_modules/.bin/vitest"),
+    ["run", ...reporters, ...args],
+    env,
+    stdio,
+  );
   const report = existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as VitestReport) : undefined;
   rmSync(folder, { recursive: true });
   const brokenFiles = (report?.testResults ?? []).filter(
@@ -52,6 +62,8 @@ export async function vitest(args: string[], env?: NodeJS.ProcessEnv): Promise<T
   const failed = (report?.numFailedTests ?? 0) + brokenFiles.length;
   return { passed: report?.numPassedTests ?? 0, failed: Math.max(failed, isGreen ? 0 : 1) };
 }
+
+export const projects = (...names: string[]): string[] => names.flatMap((name) => ["--project", name]);
 
 export function finish(total: Tally): void {
   console.log(summary(total));

@@ -1,18 +1,18 @@
 // npm run test:versions [VERSION…]: the cluster tests on each Kubernetes, the playbook tests on each Ansible.
 import { ANSIBLE_VERSIONS, KUBERNETES_VERSIONS } from "../test/sandbox/programs.ts";
-import { buildCollection, finish, sum, summary, vitest, type Tally } from "./tally.ts";
+import { buildCollection, finish, projects, sum, summary, vitest, type Tally } from "./tally.ts";
 
 const RUNS = [
   ...KUBERNETES_VERSIONS.map((version) => ({
     of: "Kubernetes",
     version,
-    project: "cluster",
+    tests: ["cluster"],
     variable: "SLIPWAY_KUBERNETES",
   })),
   ...ANSIBLE_VERSIONS.map((version) => ({
     of: "ansible-core",
     version,
-    project: "ansible",
+    tests: ["ansible", "recipes"],
     variable: "SLIPWAY_ANSIBLE",
   })),
 ];
@@ -27,10 +27,10 @@ if (unknown !== undefined) {
 if (!(await buildCollection())) process.exit(1);
 
 const tallies = new Map<string, Tally>();
-for (const { of, version, project, variable } of RUNS) {
+for (const { of, version, tests, variable } of RUNS) {
   if (wanted.length > 0 && !wanted.some((given) => names(version, given))) continue;
-  console.log(`\nThe ${project} tests on ${of} ${version}`);
-  tallies.set(`${of} ${version}`, await vitest(["--project", project], { [variable]: version }));
+  console.log(`\nThe ${tests[0]} tests on ${of} ${version}`);
+  tallies.set(`${of} ${version}`, await vitest(projects(...tests), { [variable]: version }));
 }
 for (const [name, tally] of tallies) console.log(`${name}: ${summary(tally)}`);
 finish(sum([...tallies.values()]));

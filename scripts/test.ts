@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ANSIBLE_VERSIONS, ansiblePath, kubernetesPath } from "../test/sandbox/programs.ts";
 import { run, type Finished } from "../test/support/process.ts";
-import { buildCollection, finish, root, sum, vitest, type Tally } from "./tally.ts";
+import { buildCollection, finish, projects, root, sum, vitest, type Tally } from "./tally.ts";
 
 const FAILURE: Tally = { passed: 0, failed: 1 };
 const tool = (name: string, ...args: string[]) =>
@@ -27,14 +27,14 @@ const STATIC_CHECKS: Record<string, () => Promise<Finished>> = {
   "ansible-lint": ansibleLint,
 };
 
-/** One at a time, so that they fill the tests' waits without starving them. */
-async function staticChecks(): Promise<[string, Finished][]> {
-  const outcomes: [string, Finished][] = [];
-  for (const [name, check] of Object.entries(STATIC_CHECKS)) outcomes.push([name, await check()]);
-  return outcomes;
+/** One at a time, so that they fill the waits of the sandbox's tests without starving them. */
+async function withoutSandbox(): Promise<Tally> {
+  const tallies: Tally[] = [];
+  for (const [name, check] of Object.entries(STATIC_CHECKS)) tallies.push(report(name, await check()));
+  return sum([...tallies, await vitest([...projects("unit", "recipes"), "--maxWorkers=1"], {}, "pipe")]);
 }
 
-function report([name, { status, stdout, stderr }]: [string, Finished]): Tally {
+function report(name: string, { status, stdout, stderr }: Finished): Tally {
   console.log(status === 0 ? `${name}: ok` : `${name}: FAILED\n${stdout}${stderr}`);
   return status === 0 ? { passed: 1, failed: 0 } : FAILURE;
 }
@@ -43,8 +43,8 @@ async function everything(args: string[]): Promise<Tally> {
   await kubernetesPath();
   await ansiblePath();
   if (!(await buildCollection())) return FAILURE;
-  const [tests, checks] = await Promise.all([vitest(args), args.length > 0 ? [] : staticChecks()]);
-  return sum([tests, ...checks.map(report)]);
+  if (args.length > 0) return vitest(args);
+  return sum(await Promise.all([vitest(projects("cluster", "ansible", "package")), withoutSandbox()]));
 }
 
 finish(

@@ -1,7 +1,7 @@
 import { delimiter, dirname, join } from "node:path";
 
 const USERS_OWN =
-  /^(KUBE|K8S_AUTH_|ANSIBLE_|ETCD_|(https?|all|no)_proxy$|NODE_OPTIONS$|FORCE_COLOR$|XDG_CACHE_HOME$)/i;
+  /^(KUBE|K8S_AUTH_|ANSIBLE_|ETCD_|(https?|all|no)_proxy$|NODE_(OPTIONS|EXTRA_CA_CERTS)$|FORCE_COLOR$|XDG_CACHE_HOME$)/i;
 
 /** An environment in which no program can reach the user's own cluster, kubeconfig, proxy or Ansible files. */
 export function isolatedEnvironment(home: string, programFolders: string[] = []): NodeJS.ProcessEnv {

@@ -56,16 +56,20 @@ async function removeNamespace(cluster: Fixtures, namespace: string): Promise<vo
     Promise.all(
       kinds.map((kind) => cluster.api.delete(`${cluster.collectionPath(kind, namespace)}?${AT_ONCE}`)),
     );
+  const removeStragglers = async () => {
+    for (const kind of ["ReplicaSet", "Pod", "PersistentVolumeClaim"])
+      await Promise.all((await cluster.list(kind, { namespace })).map((object) => cluster.remove(object)));
+  };
   const path = cluster.pathOf(["Namespace", namespace]);
   await cluster.api.delete(path).catch(ignoring(404, 409));
   await purge(OWNERS);
   await purge(NAMESPACED_KINDS.filter((kind) => !OWNERS.includes(kind)));
+  // Once the namespace has gone, a finalizer can no longer be taken off.
+  await removeStragglers();
   const finalized = { metadata: { name: namespace }, spec: { finalizers: [] } };
   await cluster.api.request("PUT", `${path}/finalize`, finalized).catch(ignoring(404));
-  // What a finalizer held, and what a controller made meanwhile.
-  for (const kind of ["ReplicaSet", "Pod", "PersistentVolumeClaim"]) {
-    await Promise.all((await cluster.list(kind, { namespace })).map((object) => cluster.remove(object)));
-  }
+  // What a controller made meanwhile.
+  await removeStragglers();
 }
 
 /** Otherwise the controller would report this test's volumes on the next test's node of the same name. */
