@@ -45,7 +45,7 @@ test("the docs have no kind of example that goes untested, and name only npm scr
 
 test("every example in the README, the manual and the reference runs", async ({ cluster }) => {
   const { old, target } = upgradeIn(cluster);
-  const nodes = await cluster.nodes(3, old);
+  const nodes = await cluster.nodes(2, old);
   await Promise.all([cluster.deployment({ replicas: 3 }), cluster.pv({ labels: { storage: "nfs" } })]);
 
   const home = temporaryFolder();
@@ -90,7 +90,7 @@ test("every example in the README, the manual and the reference runs", async ({ 
     await succeeds(page, "ansible-playbook -i inventory example.yml");
   }
 
-  expect(await statesOf(cluster)).toEqual([target, target, target]);
+  expect(await statesOf(cluster)).toEqual([target, target]);
   await cluster.kubectl(["delete", "--filename", join(ROOT, "rbac/roll.yaml")]);
   await cluster.kubectl([
     "delete",

@@ -103,7 +103,7 @@ test.concurrent("a timeout fails, and names the pod that is left and why", async
 
   expect(result).toMatchObject({ failed: true, changed: true });
   expect(result.msg).toMatch(
-    /is not drained: 1 of 2 pods remains \(timed out after 4 s\)\n.*\/slow: it is terminating/,
+    /is not drained: 1 of 2 pods remains \(timed out after 4 s\)\. Still cordoned: .*\n.*\/slow: it is terminating/,
   );
   expect(outcomesOf(result)).toEqual({ slow: "blocked", quick: "evicted" });
   expect(await cluster.isCordoned(node)).toBe(true);
