@@ -32,6 +32,12 @@ async function dumpOf(cluster: Cluster): Promise<Manifest> {
   return { apiVersion: "v1", items: lists.flat(), kind: "List" };
 }
 
+/** A budget may go on counting a StatefulSet's pod that is long back. That ends by itself, within two minutes. */
+async function countsAnEviction(cluster: Cluster): Promise<boolean> {
+  const budgets = await cluster.list("PodDisruptionBudget");
+  return budgets.some(({ status }) => Object.keys(status.disruptedPods ?? {}).length > 0);
+}
+
 /** Runs a step of the roll, and stops it once the cluster stands still. */
 async function untilStill<T>(cluster: Cluster, step: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const stop = new AbortController();
@@ -46,7 +52,9 @@ async function untilStill<T>(cluster: Cluster, step: (signal: AbortSignal) => Pr
           metadata.deletionTimestamp || (spec.nodeName && status.phase === "Pending"),
       );
       [last, stillLooks] = [now, now === last && !isBusy ? stillLooks + 1 : 0];
-      if (stillLooks * 1000 >= STILL_MS) stop.abort();
+      if (stillLooks * 1000 < STILL_MS) continue;
+      if (await countsAnEviction(cluster)) stillLooks = 0;
+      else stop.abort();
     }
   })();
   try {
@@ -72,7 +80,7 @@ async function roll(cluster: Cluster, waves: string[][], surge: boolean): Promis
   };
   for (const [index, wave] of waves.entries()) {
     await setSchedulable(wave, false);
-    const common = { kubeconfig, timeout: 90, connect_timeout: 30 };
+    const common = { kubeconfig, timeout: 300, connect_timeout: 30 };
     const drains = await untilStill(cluster, (signal) =>
       Promise.all(wave.map((name) => drain({ ...common, name, surge }, { signal }))),
     );
