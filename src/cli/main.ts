@@ -37,10 +37,22 @@ function wantsAssistance(words: string[]): boolean {
   );
 }
 
+/** The words for yargs, which takes a completion's shell from the environment alone. */
+function requestOf(words: string[]): string[] {
+  const [first = "help", second] = words;
+  if (first === "help") return [...words.slice(1), "--help"];
+  if (first !== "completion" || second === undefined) return words;
+  if (second === "--help" || second === "-h") return ["--help"];
+  if (second !== "bash" && second !== "zsh")
+    throw new InputError(`completion is for bash or zsh, not "${second}"`);
+  Object.assign(process.env, { SHELL: second, ZSH_NAME: "" });
+  return ["completion"];
+}
+
 async function main(words: string[]): Promise<number> {
   if (wantsAssistance(words)) {
     const { assist } = await import("./help.ts");
-    await assist(words[0] === "help" || words.length === 0 ? [...words.slice(1), "--help"] : words);
+    await assist(requestOf(words));
     return words.length === 0 ? 2 : 0;
   }
   // As with kubectl, flags may come before the command.
