@@ -27,6 +27,11 @@ test.each([
   expect(() => checkVariables([given])).toThrow(`did you mean ${meant}?`),
 );
 
+test("a dotted name, which Ansible does not nest, is refused with the form that works", () =>
+  expect(() => checkVariables(["slipway_drain.delete_options.force"])).toThrow(
+    `-e '{"slipway_drain": {"delete_options": {"force": VALUE}}}'`,
+  ));
+
 test("a name like none of the role's only warns", () => {
   expect(checkVariables(["slipway_drain", "slipway_surge", "slipway_kubeconfig_folder"])).toMatchObject([
     { severity: "warning", object: { name: "slipway_surge" } },

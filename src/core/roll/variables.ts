@@ -44,6 +44,12 @@ export function checkVariables(names: string[]): Finding[] {
   return names.flatMap((name) => {
     const word = name.slice(PREFIX.length);
     if (roleVariables.includes(word)) return [];
+    if (word.includes(".")) {
+      const nested = name
+        .split(".")
+        .reduceRight((inner, key) => `{${JSON.stringify(key)}: ${inner}}`, "VALUE");
+      throw new InputError(`Ansible does not nest the dotted name ${name}; pass -e '${nested}'`);
+    }
     const meant = nearest(word, roleVariables);
     if (meant) throw new InputError(`unknown variable ${name}; did you mean ${PREFIX}${meant}?`);
     const remedy = "put a drain's options under slipway_drain, and name variables of your own otherwise";
