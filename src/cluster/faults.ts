@@ -39,7 +39,9 @@ export function faultOf(error: unknown): Fault {
   if (/^ERR_(SSL|TLS)_/.test(code)) return lasting(`TLS failed: ${reason ?? messageOf(error)}`);
   if (/^CERT_(HAS_EXPIRED|NOT_YET_VALID)/.test(code)) return lasting(`TLS failed: ${messageOf(error)}`);
   if (/CERT|SIGNATURE|INVALID_(CA|PURPOSE)/.test(code)) {
-    return lasting(`its TLS certificate is not trusted (${messageOf(error)}); set ca_cert to its authority`);
+    return lasting(
+      `its TLS certificate is not trusted (${messageOf(error)}); set ca_cert (--ca-cert) to its authority`,
+    );
   }
   return new Fault(networkCauses[code] ?? (messageOf(error) || code));
 }

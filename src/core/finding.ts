@@ -1,5 +1,5 @@
-import { pathOf, titleOf, type ObjectRef } from "./objects.ts";
-import { groupBy, listed } from "./text.ts";
+import { titleOf, type ObjectRef } from "./objects.ts";
+import { count, groupBy, listed } from "./text.ts";
 
 export const codes = [
   // drain and plan
@@ -74,6 +74,8 @@ export function finding(
   return { code, severity, object, message, remedy };
 }
 
+export const GRANT_IT = "grant it, or bind this account to both the ClusterRole and the Role slipway-roll";
+
 export function isError({ severity }: Finding): boolean {
   return severity === "error";
 }
@@ -104,9 +106,11 @@ export function summarize(findings: Finding[], most = 5): string[] {
   return [...groupBy(findings, (one) => one.code)].flatMap(([code, ofCode]) => {
     const causes = [...groupBy(ofCode, (one) => `${one.message}\n${one.remedy}`).values()];
     const lines = causes.slice(0, most).map(lineFor);
-    const rest = causes.slice(most).flat();
-    const others = listed(rest.map((one) => pathOf(one.object)));
-    return rest.length > 0 ? [...lines, `${code}: also ${others}`] : lines;
+    const rest = causes.slice(most);
+    const others = listed([...new Set(rest.flat().map((one) => titleOf(one.object)))]);
+    return rest.length > 0
+      ? [...lines, `${code}: and ${count(rest.length, "more cause")}, at ${others}`]
+      : lines;
   });
 }
 

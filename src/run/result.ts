@@ -1,5 +1,5 @@
 import { ApiError, Blocked, messageOf } from "../core/errors.ts";
-import { accepting, finding, isError, summarize, type Finding } from "../core/finding.ts";
+import { accepting, finding, GRANT_IT, isError, summarize, type Finding } from "../core/finding.ts";
 import { printable } from "../core/text.ts";
 import type { Outcome } from "../steps/step.ts";
 
@@ -35,8 +35,7 @@ export function resultOf(outcome: Outcome, changed: boolean, { accept, fail_on }
 export function outcomeOfError(error: unknown): Outcome {
   if (error instanceof Blocked) return { failed: true, msg: error.message, findings: error.findings };
   if (error instanceof ApiError && error.status === 403 && / cannot \w+ /.test(error.message)) {
-    const remedy = "bind this account to the ClusterRole slipway-roll, or use another";
-    const denied = finding("error", "Forbidden", { kind: "Cluster", name: "API" }, error.message, remedy);
+    const denied = finding("error", "Forbidden", { kind: "Cluster", name: "API" }, error.message, GRANT_IT);
     return { failed: true, msg: "a permission is missing", findings: [denied] };
   }
   return { failed: true, msg: messageOf(error), findings: [] };

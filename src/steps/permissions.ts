@@ -1,12 +1,12 @@
 import { Blocked } from "../core/errors.ts";
-import { finding, type Finding } from "../core/finding.ts";
+import { finding, GRANT_IT, type Finding } from "../core/finding.ts";
 import { resources } from "../core/objects.ts";
 import type { Context, Permission } from "./ports.ts";
 
 function denial({ verb, kind, subresource, namespace, name = "*" }: Permission): Finding {
   const what = `${verb} ${resources[kind].plural}${subresource ? `/${subresource}` : ""}`;
   const where = namespace ? ` in the namespace ${namespace}` : "";
-  const remedy = "grant it, or bind this account to the ClusterRole slipway-roll";
+  const remedy = verb === "delete" ? "grant it, or do without disable_eviction" : GRANT_IT;
   return finding("error", "Forbidden", { kind, name }, `this account may not ${what}${where}`, remedy);
 }
 

@@ -205,6 +205,19 @@ test.concurrent("a terminating namespace is no error", async ({ cluster, proxy }
   expect(proxy.requests.find(anyEviction)?.status).toBe(403);
 });
 
+test.concurrent(
+  "a refused drain of a cordoned node does not say that nothing is cordoned",
+  async ({ cluster }) => {
+    const node = await cluster.node();
+    await cluster.pod({ on: node });
+    await cluster.cordon(node);
+
+    const { msg } = await cluster.runModule("drain", { name: node });
+
+    expect(msg).toContain("1 pod cannot go, so nothing was evicted");
+  },
+);
+
 const reads = { apiGroups: [""], resources: ["nodes", "pods"], verbs: ["get", "list", "watch"] };
 const cordons = { apiGroups: [""], resources: ["nodes"], verbs: ["patch"] };
 const evicts = { apiGroups: [""], resources: ["pods/eviction"], verbs: ["create"] };
@@ -223,6 +236,7 @@ test.concurrent.for([
     const checked = await cluster.runModule("drain", { name: node, kubeconfig }, { check: true });
 
     expect([status, stderr]).toEqual([2, expect.stringMatching(new RegExp(`Forbidden: .*${missing}`))]);
+    expect(stderr).toContain("both the ClusterRole and the Role slipway-roll");
     expect(checked).toMatchObject({
       failed: false,
       warnings: expect.arrayContaining([expect.stringContaining(missing)]),

@@ -6,6 +6,7 @@ import { describe, expect, test } from "vitest";
 import { subcommands } from "../../src/cli/commands.ts";
 import { displayOn } from "../../src/cli/progress.ts";
 import { readLine } from "../../src/cli/read-line.ts";
+import { finding, summarize } from "../../src/core/finding.ts";
 import { redact, resultOf, toJson } from "../../src/run/result.ts";
 
 const home = mkdtempSync(join(tmpdir(), "slipway-"));
@@ -81,6 +82,23 @@ test("completion offers commands and flags", () => {
   expect(cli("completion").stdout).toContain("--get-yargs-completions");
   expect(cli("--get-yargs-completions", "slipway", "dr").stdout).toContain("drain");
   expect(cli("--get-yargs-completions", "slipway", "drain", "--ign").stdout).toContain("--ignore-daemonsets");
+});
+
+test("completion is for the shell that is named", () => {
+  expect(cli("completion", "zsh").stdout).toContain("#compdef slipway");
+  expect(cli("completion", "bash").stdout).toContain("complete -o");
+  expect(cli("completion", "fish")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("bash or zsh"),
+  });
+  expect(cli("completion", "--help").stdout).toContain("Usage:");
+});
+
+test("causes past the fifth of a code are counted, with their objects", () => {
+  const findings = Array.from({ length: 7 }, (_, id) =>
+    finding("error", "Forbidden", { kind: "Lease", name: "lock" }, `cause ${id}`, ""),
+  );
+  expect(summarize(findings).at(-1)).toBe("Forbidden: and 2 more causes, at Lease lock");
 });
 
 describe("a module prints one JSON object, whatever it is given", () => {

@@ -1,5 +1,5 @@
 import { exhaustedFinding, neverAllows, neverAllowsFinding, overlapFinding, type Tally } from "../budgets.ts";
-import { finding, type Code, type Finding } from "../finding.ts";
+import { finding, GRANT_IT, type Code, type Finding } from "../finding.ts";
 import { isReady, refTo, type Budget, type Node, type Pod } from "../objects.ts";
 import { listed } from "../text.ts";
 import type { Hold } from "./next-step.ts";
@@ -72,12 +72,7 @@ function turnedDown(pod: Pod, { kind, message }: Refusal, budgets: Budget[], kno
     case "denied":
       return about(pod, "EvictionDenied", message, "do what the denial asks, or see to whatever sent it");
     case "forbidden":
-      return about(
-        pod,
-        "Forbidden",
-        message,
-        "grant it, or bind this account to the ClusterRole slipway-roll",
-      );
+      return about(pod, "Forbidden", message, GRANT_IT);
     case "namespaceEnding":
       return about(pod, "PodRemains", "its namespace is being deleted, which will remove it", MORE_TIME);
     case "replaced":

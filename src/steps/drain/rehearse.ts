@@ -1,3 +1,4 @@
+import { isCordoned } from "../../core/cordon.ts";
 import { blockedBy, podReport, remainder, type NodeReport } from "../../core/drain/report.ts";
 import { finding, isError } from "../../core/finding.ts";
 import { refTo } from "../../core/objects.ts";
@@ -43,10 +44,8 @@ export function refusal(
   const report = untouched(survey, target, prospects, write.stores ? "skipped" : "would_evict");
   const blocked = report.pods.filter(({ outcome }) => outcome === "blocked").length;
   const cause = blocked > 0 ? `${count(blocked, "pod")} cannot go` : "pods on another node cannot go";
-  return {
-    ...report,
-    shortfall: `${cause}, so nothing ${write.stores ? "was" : "would be"} cordoned or evicted`,
-  };
+  const done = isCordoned(target.node) ? "evicted" : "cordoned or evicted";
+  return { ...report, shortfall: `${cause}, so nothing ${write.stores ? "was" : "would be"} ${done}` };
 }
 
 /** Check mode's drain. Its writer only takes note, and nothing would move if it waited. */
