@@ -1,5 +1,5 @@
 // npm run picture: takes docs/plan-report.png from the built CLI's report.
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ROOT, temporaryFile, temporaryFolder } from "../test/support/process.ts";
 import { runCli } from "../test/support/runners.ts";
@@ -8,14 +8,10 @@ import { example, exampleFlags } from "../test/unit/plan/example.ts";
 
 const report = join(temporaryFolder(), "plan.html");
 const snapshot = temporaryFile("snapshot.json", example);
-const { stdout, stderr } = await runCli([
-  "plan",
-  "--snapshot",
-  snapshot,
-  ...exampleFlags,
-  "--report",
-  report,
-]);
+const { stdout, stderr } = await runCli(
+  ["plan", "--snapshot", basename(snapshot), ...exampleFlags, "--report", report],
+  { cwd: dirname(snapshot) },
+);
 console.log(stdout + stderr);
 
 const browser = await openBrowser();

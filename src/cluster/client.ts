@@ -86,6 +86,10 @@ export class Client {
     }
   }
 
+  get url(): string {
+    return this.setting.endpoint.name;
+  }
+
   get #server(): string {
     const { name, proxy } = this.setting.endpoint;
     return proxy ? `${name} (through the proxy ${proxy.name})` : name;

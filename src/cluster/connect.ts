@@ -55,6 +55,7 @@ export function connect(args: ConnectionArgs, settings: Settings): Connection {
       return {
         read: new ApiReader(send, signal, clock, args.chunk_size),
         write: checkMode ? new JournalOnlyWriter(journal, signal) : new ApiWriter(journal, send, signal),
+        server: async () => (await (client ??= open())).url,
       };
     },
     secrets: () => secrets.list(),

@@ -1,6 +1,6 @@
 import { finding, type Code, type Finding } from "./finding.ts";
 import { refTo, type LabelSelector, type Pod } from "./objects.ts";
-import { controllerOf, isDaemon, isFinished, isMirror } from "./pods.ts";
+import { controllerOf, isDaemon, isFinished, isMirror, isTerminating } from "./pods.ts";
 import { matches } from "./selector.ts";
 
 /** The options that decide which pods go. */
@@ -57,6 +57,27 @@ const unmanaged: Rule = (pod, policy, { isOrphan }) =>
   (!controllerOf(pod) || (isDaemon(pod) && isOrphan(pod))) && !policy.force
     ? refuse("UnmanagedPod", pod, "no controller would recreate it", "set force to remove it for good")
     : undefined;
+
+const losses: [Rule, Pick<Finding, "message" | "remedy">][] = [
+  [localData, { message: "its emptyDir data is discarded", remedy: "save the data first, if it matters" }],
+  [
+    unmanaged,
+    {
+      message: "it is removed for good, as no controller would recreate it",
+      remedy: "put it under a controller, if it is needed",
+    },
+  ],
+];
+
+/** Warnings of what is destroyed with a pod that goes only because the policy allows that. */
+export function lossesOf(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Finding[] {
+  if (isFinished(pod) || isTerminating(pod)) return [];
+  const strict = { ...policy, force: false, deleteEmptyDirData: false };
+  return losses.flatMap(([rule, words]) => {
+    const refusal = rule(pod, strict, circumstances);
+    return refusal ? [{ ...refusal, ...words, severity: "warning" as const }] : [];
+  });
+}
 
 /** kubectl's rules, but with every objection to a pod, so that one rerun is enough. */
 export function judgePod(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Verdict {

@@ -65,6 +65,8 @@ function factsOf(plan: PlanOutline): Html {
     "Target version": plan.target_version,
     "API server": plan.server_version,
     "Cluster read at": plan.taken_at?.replace(/T(\d\d:\d\d).*Z/, " $1 UTC"),
+    "Read from": plan.read_from,
+    Options: plan.assumes.join("; ") || "none",
   });
   return markup`<dl>${facts.map(([name, value]) => value !== undefined && markup`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
 }

@@ -20,7 +20,7 @@ h1 { margin: .1rem 0; color: var(--tone); font-size: 1.6rem; }
 h2 { margin: 1.6rem 0 .6rem; font-size: 1.1rem; }
 dl { display: flex; flex-wrap: wrap; gap: .5rem 2.25rem; margin: 1rem 0 0; }
 dt, small, footer, thead th { color: var(--soft); font-size: .82rem; font-weight: 400; }
-dd { margin: 0; font-weight: 600; }
+dd { margin: 0; font-weight: 600; overflow-wrap: anywhere; }
 .wide { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: .35rem .6rem; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }

@@ -88,6 +88,8 @@ export { FIELD_MANAGER } from "../core/cordon.ts";
 export interface Cluster {
   read: Reader;
   write: Writer;
+  /** The API server's URL, without any login. */
+  server(): Promise<string>;
 }
 
 export interface Clock {

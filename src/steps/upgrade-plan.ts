@@ -1,5 +1,5 @@
 import { InputError } from "../core/errors.ts";
-import { isError } from "../core/finding.ts";
+import { isError, type Finding } from "../core/finding.ts";
 import { NodeDirectory } from "../core/node-names.ts";
 import { kubeletVersionOf, type Node } from "../core/objects.ts";
 import { compareNames } from "../core/plan/model.ts";
@@ -8,7 +8,7 @@ import { plan, type Plan, type Roll } from "../core/plan/plan.ts";
 import type { ClusterState } from "../core/plan/state.ts";
 import { isControlPlane, zoneOf } from "../core/plan/waves.ts";
 import { isFinished } from "../core/pods.ts";
-import { isOut } from "../core/roll/node-record.ts";
+import { isOut, unfinished } from "../core/roll/node-record.ts";
 import { matches, parseSelector } from "../core/selector.ts";
 import { count, groupBy } from "../core/text.ts";
 import { isAtVersion } from "../core/version.ts";
@@ -66,7 +66,7 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
     : `is not feasible: it has ${count(findings.filter(isError).length, "blocker")}`;
   return {
     msg: `the roll of ${size} ${verdict}${done}`,
-    findings,
+    findings: [...findings, ...state.nodes.filter(isOut).map(leftByRoll)],
     feasible,
     waves,
     max_unavailable: maxUnavailable,
@@ -75,8 +75,27 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
     target_version,
     server_version: state.serverVersion,
     taken_at: state.takenAt,
+    read_from: snapshot ?? (await context.server()),
+    assumes: assumptionsOf(args),
   };
 };
+
+function leftByRoll(node: Node): Finding {
+  const remedy = "run the playbook again, which finishes it first";
+  return { ...unfinished(node, "warning", remedy), node: node.metadata.name };
+}
+
+/** The options that are set and that bear on the verdict. */
+function assumptionsOf({ delete_options, surge, pod_selectors, accept }: Args): string[] {
+  const { ignore_daemonsets, force, delete_emptydir_data, disable_eviction } = delete_options;
+  const switches = { ignore_daemonsets, force, delete_emptydir_data, disable_eviction, surge };
+  return [
+    ...Object.entries(switches).flatMap(([name, isOn]) => (isOn ? [name] : [])),
+    ...Object.entries({ pod_selectors, accept }).flatMap(([name, values]) =>
+      values?.length ? [`${name}: ${values.join(", ")}`] : [],
+    ),
+  ];
+}
 
 function choose(all: Node[], { nodes, selector }: Args): Node[] {
   if (nodes) {

@@ -45,6 +45,7 @@ test("five blockers are named in one run, alike from the cluster, a snapshot and
   const live = await cluster.runModule("upgrade_plan", { chunk_size: 2 });
 
   expect(live).toMatchObject({ changed: false, failed: true, feasible: false });
+  expect(live.read_from).toMatch(/^https:\/\/127\.0\.0\.1:\d+$/);
   expect(errorsOf(live)).toEqual([
     "BudgetNeverAllows node3",
     "BudgetOverlap node4",

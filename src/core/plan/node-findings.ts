@@ -1,5 +1,6 @@
 import { finding, type Finding, type Severity } from "../finding.ts";
 import { isReady, kubeletVersionOf, refTo, type Node, type ObjectRef } from "../objects.ts";
+import { isOut } from "../roll/node-record.ts";
 import { isAtVersion, parseVersion } from "../version.ts";
 import type { Terms } from "./model.ts";
 import { isControlPlane } from "./waves.ts";
@@ -36,7 +37,7 @@ export function nodeFindings(nodes: Node[], { rolled, inProgress }: Terms): Find
               "mend it, or do without its room",
             ),
       );
-    if (node.spec?.unschedulable) {
+    if (node.spec?.unschedulable && !isOut(node)) {
       const fate = rolled.has(name) ? "it is upgraded, stays cordoned and takes no pod" : "it takes no pod";
       findings.push(
         about(

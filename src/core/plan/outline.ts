@@ -19,6 +19,8 @@ export interface PlanOutline {
   target_version?: string;
   server_version?: string;
   taken_at?: string;
+  read_from: string;
+  assumes: string[];
 }
 
 export interface WaveOutline {

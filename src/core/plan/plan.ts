@@ -40,12 +40,12 @@ const severities = ["error", "warning", "info"];
 /** No drain goes past these, whatever is accepted. */
 const refusals: Code[] = ["UnmanagedPod", "LocalData", "DaemonSetPod"];
 
-function withCaveat(one: Finding): Finding {
-  if (isError(one) || !refusals.includes(one.code)) return one;
-  return {
-    ...one,
-    message: `${one.message}; this is accepted, but the drain will fail if the pod is still there`,
-  };
+function withCaveat(one: Finding, accept: readonly string[] = []): Finding {
+  if (!isError(one) || !accept.includes(one.code)) return one;
+  const caveat = refusals.includes(one.code)
+    ? "the drain will fail if the pod is still there"
+    : "the roll may stop at it";
+  return { ...one, message: `${one.message}; this is accepted, but ${caveat}` };
 }
 
 export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: DrainRules): Plan {
@@ -74,9 +74,10 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
 
   const turns = new Map(waves.flat().map((name, turn) => [name, turn]));
   const turnOf = ({ node = "" }: Finding): number => turns.get(node) ?? -1;
-  const findings = accepting(found, roll.accept)
-    .map(withCaveat)
-    .sort((a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity) || turnOf(a) - turnOf(b));
+  const findings = accepting(
+    found.map((one) => withCaveat(one, roll.accept)),
+    roll.accept,
+  ).sort((a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity) || turnOf(a) - turnOf(b));
   return { feasible: !findings.some(isError), waves, findings, maxUnavailable };
 }
 

@@ -1,7 +1,7 @@
 import { goesFreely, needsBudget, neverAllowsFinding, overlapFinding } from "../budgets.ts";
 import { finding, type Finding } from "../finding.ts";
 import { refTo, titleOf, type Pod } from "../objects.ts";
-import { judgePod } from "../pod-rules.ts";
+import { judgePod, lossesOf } from "../pod-rules.ts";
 import { CORDON_TAINT, isFinished, isTerminating, tolerates } from "../pods.ts";
 import { unknownConstraints } from "../scheduling/unknowns.ts";
 import { groupBy, listed } from "../text.ts";
@@ -11,6 +11,9 @@ import { withoutSurge } from "./trouble-findings.ts";
 type Check = (replica: Replica, model: Model) => Finding[];
 
 const refusals: Check = ({ verdict }) => (verdict.action === "refuse" ? verdict.findings : []);
+
+const losses: Check = ({ pod, verdict }, { policy, now, directory }) =>
+  verdict.action === "remove" ? lossesOf(pod, policy, { now, isOrphan: directory.isOrphan }) : [];
 
 const budgets: Check = (replica, model) => {
   const { pod, guards } = replica;
@@ -144,7 +147,7 @@ export function podFindings(model: Model, pods: Pod[], timeout: number): Finding
     const { pod, verdict, home, workload, family } = replica;
     if (home < 0 || verdict.action === "skip" || !rolled.has(pod.spec?.nodeName ?? "")) continue;
     const isLeft = verdict.action === "refuse" && verdict.findings[0]?.code === "DaemonSetPod";
-    for (const check of isLeft ? [refusals] : [refusals, budgets, returns, lostClaims])
+    for (const check of isLeft ? [refusals] : [refusals, losses, budgets, returns, lostClaims])
       add(pod, check(replica, model));
 
     if (replica.fate !== "moves" || told.has(family)) continue;

@@ -109,34 +109,43 @@ function describe(model: Model, trouble: Trouble): Finding {
   }
 }
 
+/** A budget over pods that have nowhere to land would turn their downtime into a deadlock. */
+function cureForDowntime({ workload, shape, guards, pod }: Replica, pods: number, canLand: boolean): string {
+  const { ref } = workload!;
+  const hasOwnVolume =
+    ref.kind === "StatefulSet" && pod.spec?.volumes?.some((one) => one.persistentVolumeClaim);
+  if (shape.pool.nodes.length < 2 && !hasOwnVolume) return "let it run on other nodes";
+  if (pods === 1) return `run ${titleOf(ref)} with 2 replicas`;
+  return `spread its pods over nodes${canLand && guards.length === 0 ? ", or give it a budget" : ""}`;
+}
+
 function downtime(
-  { workload }: Replica,
+  replica: Replica,
   { objection, pods }: { objection?: string; pods: number },
   moved?: string,
 ): Finding {
-  const { kind, namespace, name } = workload!.ref;
+  const { kind, namespace, name } = replica.workload!.ref;
   const object: ObjectRef = { kind, namespace, name };
   const cause =
     pods === 1
       ? "its only ready pod is evicted"
       : `all its ${count(pods, "ready pod")} ${moved ?? "are on one node"}`;
   const message = `it would have no ready pod for a while: ${cause}`;
-  const spread =
-    pods === 1 ? `run ${titleOf(object)} with 2 replicas` : "spread its pods over nodes, or give it a budget";
+  const cure = cureForDowntime(replica, pods, !objection);
   if (!objection)
     return finding(
       "warning",
       "Downtime",
       object,
       `${message}; surge cures that`,
-      `set surge: true, or ${spread}`,
+      `set surge: true, or ${cure}`,
     );
   return finding(
     "warning",
     "Downtime",
     object,
     `${message}; surge does not help, as ${objection}`,
-    `plan for that, or ${spread}`,
+    `plan for that, or ${cure}`,
   );
 }
 

@@ -49,6 +49,11 @@ export const command = defineCommand({
     target_version: { type: "str", description: "As given." },
     server_version: { type: "str", description: "The API server's version, where it is known." },
     taken_at: { type: "str", description: "When the cluster was read, where that is known." },
+    read_from: { type: "str", description: "The API server's URL, or the snapshot's path." },
+    assumes: {
+      type: "list",
+      description: "The options that are set and that bear on the verdict, in words.",
+    },
   },
   examples: {
     "See whether every node can be upgraded, two at a time": {

@@ -131,8 +131,10 @@ export async function settleWave(outer: Context, args: RunArgs): Promise<Outcome
 
 /** Checks the volumes, and closes the roll unless nodes outside this run are still to do. */
 export async function finishRoll(outer: Context, args: RunArgs): Promise<Outcome> {
-  if (!outer.write.stores)
-    return { msg: "check mode: the roll would finish, and nothing was changed", findings: [] };
+  if (!outer.write.stores) {
+    const unless = acceptedBy(args).length > 0 ? " unless it stops at an accepted finding" : "";
+    return { msg: `check mode: the roll would finish${unless}, and nothing was changed`, findings: [] };
+  }
   const context = outer.within(args.timeout);
   const [roll, nodes] = await Promise.all([loadRoll(context, args.namespace), context.read.list("Node")]);
   if (roll?.id !== args.run.id)

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { writeRecord } from "../../../src/core/records.ts";
 import { temporaryFile, temporaryFolder } from "../../support/process.ts";
 import { runCli } from "../../support/runners.ts";
 import { openBrowser } from "./browser.ts";
@@ -54,6 +55,22 @@ test("the page shows nodes by wave and zone, leads from a node to its remedy, an
 
   await page.setViewportSize({ width: 380, height: 700 });
   expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(380);
+});
+
+test("the page says what was read, and the options that its verdict rests on", async () => {
+  const { page } = await reportOn(example, ["--force", "--surge", "--accept", "BudgetNeverAllows"]);
+  expect(await page.locator("dl").innerText()).toMatch(
+    /Read from\s+\S+snapshot\.json[^]*Options\s+force; surge; accept: BudgetNeverAllows/,
+  );
+});
+
+test("a node that a roll left out is named as that, and not as someone else's cordon", async () => {
+  const out = node("n1", { spec: { unschedulable: true } });
+  out.metadata.annotations = {
+    "slipway.k8s/upgrade": writeRecord({ roll: "a", phase: "upgrading", ownsCordon: true, restore: {} }),
+  };
+  const { page } = await reportOn(snapshotOf([out, node("n2")]), ["n2"]);
+  expect(await page.locator("article code").allInnerTexts()).toEqual(["NodeUnfinished"]);
 });
 
 test("text from the cluster stays text, in the page and in the terminal", async () => {

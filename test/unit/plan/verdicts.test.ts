@@ -8,10 +8,12 @@ import {
   mounting,
   node,
   nodes,
+  nodeTerms,
   NOW,
   peers,
   planOf,
   storage,
+  type AppSketch,
   type Sketch,
 } from "./sketch.ts";
 
@@ -25,6 +27,35 @@ test("accepting a pod that the drain refuses does not hide that the drain will f
   });
   expect(findings).toMatchObject([
     { severity: "warning", message: expect.stringContaining("the drain will fail") },
+  ]);
+});
+
+test("an accepted budget is still said to be able to stop the roll", () => {
+  const { findings } = planOf([nodes(2), app("api", ["n1"], { budget: { minAvailable: 1 } })], {
+    accept: ["BudgetNeverAllows"],
+  });
+  expect(findings).toMatchObject([{ message: expect.stringContaining("the roll may stop at it") }]);
+});
+
+test("what force and delete_emptydir_data would destroy is named, unless it has ended already", () => {
+  const scratch = { volumes: [{ name: "tmp", emptyDir: {} }] };
+  const { said, findings, feasible } = planOf(
+    [
+      nodes(2),
+      app("bare", ["n1"], { kind: "bare" }),
+      app("cache", ["n1", "n2"], { spec: scratch }),
+      app("ending", ["n1"], { kind: "bare", metadata: { deletionTimestamp: NOW } }),
+      app("agent", ["n1"], { kind: "DaemonSet", spec: scratch }),
+    ],
+    { nodes: ["n1"], delete_options: { force: true, delete_emptydir_data: true, ignore_daemonsets: true } },
+  );
+  expect([feasible, said]).toEqual([
+    true,
+    ["warning UnmanagedPod bare-0 on n1", "warning LocalData cache-0 on n1"],
+  ]);
+  expect(findings.map(({ message }) => message)).toEqual([
+    "it is removed for good, as no controller would recreate it",
+    "its emptyDir data is discarded",
   ]);
 });
 
@@ -92,7 +123,11 @@ test.for<[string, Sketch, Manifest, string[]]>([
     "forced pods never come back to their budget",
     [app("bare", ["n1", "n1"], { kind: "bare", budget: { minAvailable: 1 } })],
     { delete_options: { force: true } },
-    [expect.stringMatching(/^error BudgetExhausted bare/)],
+    [
+      expect.stringMatching(/^error BudgetExhausted bare/),
+      "warning UnmanagedPod bare-0 on n1",
+      "warning UnmanagedPod bare-1 on n1",
+    ],
   ],
   [
     "a pod that no node matches any more",
@@ -236,6 +271,26 @@ describe("downtime and surge", () => {
   test("replicas on one node go down together, unless a budget takes them in turn", () => {
     expect(planOf([nodes(2), app("api", ["n1", "n1"])]).downtime).toHaveLength(1);
     expect(planOf([nodes(2), app("api", ["n1", "n1"], { budget: oneDown })]).downtime).toEqual([]);
+  });
+
+  test.for<[string[], AppSketch, string]>([
+    [["n1"], { spec: pinned("n1") }, "plan for that, or let it run on other nodes"],
+    [["n1", "n1"], { spec: pinned("n1") }, "plan for that, or let it run on other nodes"],
+    [
+      ["n1"],
+      { kind: "StatefulSet", spec: mounting("disk") },
+      "plan for that, or run StatefulSet shop/api with 2 replicas",
+    ],
+    [
+      ["n1", "n1"],
+      { cpu: 2, spec: mounting("disk"), kind: "StatefulSet" },
+      "plan for that, or spread its pods over nodes",
+    ],
+    [["n1", "n1"], {}, "set surge: true, or spread its pods over nodes, or give it a budget"],
+    [["n1", "n1"], { budget: { minAvailable: 0 } }, "set surge: true, or spread its pods over nodes"],
+  ])("downtime's remedy is one that can work (%#)", ([homes, sketch, remedy]) => {
+    const disk = storage("disk", { nodeAffinity: { required: nodeTerms(HOST, "n1") } });
+    expect(planOf([nodes(2), disk, app("api", homes, sketch)]).downtime).toMatchObject([{ remedy }]);
   });
 
   test("surge gets a single replica past its budget", () => {
