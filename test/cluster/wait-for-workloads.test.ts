@@ -285,13 +285,14 @@ describe.concurrent("wait_for_workloads", () => {
 describe("wait_for_workloads, with the control plane at fault", () => {
   test("sees through a controller that does nothing, and its stale counts", async ({ cluster }) => {
     await cluster.node();
-    const web = await cluster.deployment({ replicas: 2 });
+    const [web, edited] = await Promise.all([cluster.deployment({ replicas: 2 }), cluster.deployment()]);
     await controlPlane.pauseControllers();
+    await cluster.patch(edited, { spec: { template: { metadata: { annotations: { edit: "1" } } } } });
     const idle = await cluster.statefulSet({ replicas: 2, wait: false });
     await cluster.remove((await cluster.podsOf(web))[0]!);
 
-    const [unseen, stale] = await Promise.all(
-      [item(idle), item(web, 2)].map((one) =>
+    const [unseen, stale, outdated] = await Promise.all(
+      [item(idle), item(web, 2), item(edited)].map((one) =>
         cluster.runModule("wait_for_workloads", { workloads: [one], timeout: 1 }),
       ),
     );
@@ -301,6 +302,8 @@ describe("wait_for_workloads, with the control plane at fault", () => {
     ]);
     expect((await cluster.get(web)).status.readyReplicas).toBe(2);
     expect(stale).toMatchObject({ failed: true, workloads: [{ desired: 2, ready: 1 }] });
+    // All its pods are ready, but they are those of a spec that has been replaced.
+    expect(outdated).toMatchObject({ failed: true, workloads: [{ desired: 1, ready: 1 }] });
   });
 
   test("rides through a restart of the API server", async ({ cluster }) => {
