@@ -21,6 +21,7 @@ export async function cleanUp(cluster: Fixtures, created: Manifest[]): Promise<v
     cluster.shared ? created.filter(({ kind }) => kinds.includes(kind)) : everyOf(kinds);
 
   if (!cluster.shared) {
+    await endRecycling(cluster, created);
     await controlPlane.resumeControllers();
     await controlPlane.startApiServer();
   }
@@ -48,6 +49,18 @@ export async function cleanUp(cluster: Fixtures, created: Manifest[]): Promise<v
   await removeAll(await everyOf(["VolumeAttachment", "Pod"]));
   await cluster.api.delete(cluster.collectionPath("Event", "default"));
   await cluster.api.delete(cluster.collectionPath("Lease", "kube-node-lease"));
+}
+
+/**
+ * A recycle outlives its volume, and would create or delete a recycler pod during the next test.
+ * Only a new controller manager is sure to have none under way.
+ */
+async function endRecycling(cluster: Fixtures, created: Manifest[]): Promise<void> {
+  const volumes = created.filter(({ spec }) => spec?.persistentVolumeReclaimPolicy === "Recycle");
+  if (volumes.length === 0) return;
+  await controlPlane.pauseControllers();
+  await Promise.all(volumes.map((volume) => cluster.remove(volume)));
+  await controlPlane.stopApiServer();
 }
 
 /** Does the namespace controller's work, which would take it over five seconds. */
