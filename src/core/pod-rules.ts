@@ -71,7 +71,7 @@ const losses: [Rule, Pick<Finding, "message" | "remedy">][] = [
 
 /** Warnings of what is destroyed with a pod that goes only because the policy allows that. */
 export function lossesOf(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Finding[] {
-  if (isFinished(pod) || isTerminating(pod)) return [];
+  if (!(policy.force || policy.deleteEmptyDirData) || isFinished(pod) || isTerminating(pod)) return [];
   const strict = { ...policy, force: false, deleteEmptyDirData: false };
   return losses.flatMap(([rule, words]) => {
     const refusal = rule(pod, strict, circumstances);
