@@ -2,6 +2,7 @@
 import { Cluster } from "../test/support/cluster.ts";
 import type { Manifest } from "../test/sandbox/api.ts";
 import { controlPlane, startSandbox } from "../test/sandbox/sandbox.ts";
+import { median } from "./report.ts";
 
 const RUNS = Number(process.env.BENCH_RUNS ?? 3);
 const WRITERS = 32;
@@ -50,7 +51,7 @@ async function seconds(
     times.push((performance.now() - began) / 1000);
     if (!isRight(result)) throw new Error(`${module} gave a wrong answer: ${result.msg}`);
   }
-  return times.sort((a, b) => a - b)[Math.floor(RUNS / 2)]!;
+  return median(times);
 }
 
 function report(what: string, time: number, target?: number): void {

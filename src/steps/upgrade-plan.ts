@@ -8,10 +8,10 @@ import { plan, type Plan, type Roll } from "../core/plan/plan.ts";
 import type { ClusterState } from "../core/plan/state.ts";
 import { isControlPlane, zoneOf } from "../core/plan/waves.ts";
 import { isFinished } from "../core/pods.ts";
+import { isDone } from "../core/roll/agenda.ts";
 import { isOut, unfinished } from "../core/roll/node-record.ts";
 import { matches, parseSelector } from "../core/selector.ts";
 import { count, groupBy } from "../core/text.ts";
-import { isAtVersion } from "../core/version.ts";
 import type { command } from "../options/commands/upgrade-plan.ts";
 import { podPolicyOf, timeoutOf, type DrainOptions } from "../options/drain-options.ts";
 import { DEFAULT_TIMEOUT } from "../options/shared.ts";
@@ -42,11 +42,10 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
       : await (await import("../files/snapshot.ts")).readSnapshot(snapshot, context.signal);
 
   const chosen = choose(state.nodes, args).sort((a, b) => compareNames(a.metadata.name, b.metadata.name));
-  const isDone = (node: Node): boolean =>
-    isAtVersion(kubeletVersionOf(node), target_version ?? "") && !isOut(node);
+  const isUpToDate = (node: Node): boolean => isDone(node, undefined, target_version);
   const names = (nodes: Node[]): string[] => nodes.map(({ metadata }) => metadata.name);
   const { feasible, waves, findings, maxUnavailable } = planRoll(state, {
-    nodes: names(chosen.filter((node) => !isDone(node))),
+    nodes: names(chosen.filter((node) => !isUpToDate(node))),
     inProgress: names(chosen.filter(isOut)),
     maxUnavailable: args.max_unavailable,
     targetVersion: target_version,
@@ -55,7 +54,7 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
     now: Date.parse(state.takenAt ?? "") || context.clock.now(),
   });
 
-  const upToDate = names(chosen.filter(isDone));
+  const upToDate = names(chosen.filter(isUpToDate));
   const size = `${count(waves.flat().length, "node")} in ${count(waves.length, "wave")}`;
   const done =
     upToDate.length > 0

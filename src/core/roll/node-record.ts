@@ -39,7 +39,7 @@ export function nodeRecordOf({ metadata }: Node): NodeRecord | undefined {
   );
 }
 
-function isUnfinished(record: NodeRecord | undefined): record is NodeRecord {
+export function isUnfinished(record: NodeRecord | undefined): record is NodeRecord {
   return record?.phase === "cordoned" || record?.phase === "upgrading";
 }
 
@@ -52,6 +52,11 @@ export function isOut(node: Node): boolean {
 export function phaseIn(roll: string | undefined, node: Node): Phase | undefined {
   const record = nodeRecordOf(node);
   return record?.roll === roll ? record?.phase : undefined;
+}
+
+export function isVerifiedIn(roll: string, node: Node): boolean {
+  const phase = phaseIn(roll, node);
+  return phase === "verified" || phase === "done";
 }
 
 function recording(record: NodeRecord): Annotations {

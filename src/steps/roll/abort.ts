@@ -2,7 +2,7 @@ import { foreignCordon, isCordoned, isOurCordon, uncordonPatch } from "../../cor
 import { finding, type Finding } from "../../core/finding.ts";
 import { refTo, type Node } from "../../core/objects.ts";
 import { holdingOf } from "../../core/roll/lock.ts";
-import { isOut, nodeRecordOf, putBackPatch, unfinished } from "../../core/roll/node-record.ts";
+import { isOut, isUnfinished, nodeRecordOf, putBackPatch, unfinished } from "../../core/roll/node-record.ts";
 import { surgeOf } from "../../core/surge.ts";
 import { count, listed } from "../../core/text.ts";
 import { schedulingLine } from "../cordon.ts";
@@ -22,7 +22,7 @@ const LOCK_SECONDS = 60;
 function releasePatch(node: Node, mayLift: boolean): object | undefined {
   const record = nodeRecordOf(node);
   if (record?.phase === "upgrading" && isCordoned(node)) return undefined;
-  if (record?.phase === "cordoned" || record?.phase === "upgrading")
+  if (isUnfinished(record))
     return putBackPatch(node, { ...record, ownsCordon: record.ownsCordon || mayLift }, undefined);
   return mayLift && isOurCordon(node) ? uncordonPatch() : undefined;
 }

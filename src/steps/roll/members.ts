@@ -1,6 +1,8 @@
 import { Blocked, InputError } from "../../core/errors.ts";
-import type { Node } from "../../core/objects.ts";
+import type { Node, Pod } from "../../core/objects.ts";
+import { judgePod } from "../../core/pod-rules.ts";
 import { nodeRecordOf, type NodeRecord, type Phase } from "../../core/roll/node-record.ts";
+import { podPolicyOf } from "../../options/drain-options.ts";
 import type { Context } from "../ports.ts";
 import { goneError } from "../update.ts";
 import type { RunArgs } from "./args.ts";
@@ -28,4 +30,10 @@ export function recordIn(node: Node, { run, step }: RunArgs, ...phases: Phase[])
   if (!phases.includes(record.phase))
     throw new Blocked(`${name} is in the phase ${record.phase}, where the step ${step} does not belong`, []);
   return record;
+}
+
+/** Those of a node's pods that the roll's drain does not leave in place. */
+export function toBeDrained(pods: Pod[], { drain }: RunArgs, now: number): Pod[] {
+  const policy = podPolicyOf(drain);
+  return pods.filter((pod) => judgePod(pod, policy, { now, isOrphan: () => false }).action !== "skip");
 }

@@ -2,10 +2,9 @@ import { foreignCordon, isCordoned } from "../../core/cordon.ts";
 import { Blocked } from "../../core/errors.ts";
 import { accepting, finding, isError } from "../../core/finding.ts";
 import { kubeletVersionOf, refTo } from "../../core/objects.ts";
-import { judgePod } from "../../core/pod-rules.ts";
 import { isFinished } from "../../core/pods.ts";
 import { putBackPatch, recordPatch } from "../../core/roll/node-record.ts";
-import { podPolicyOf, timeoutOf } from "../../options/drain-options.ts";
+import { timeoutOf } from "../../options/drain-options.ts";
 import { schedulingLine } from "../cordon.ts";
 import { drainNodes } from "../drain/drain-nodes.ts";
 import { announce } from "../events.ts";
@@ -14,7 +13,7 @@ import type { Outcome } from "../step.ts";
 import { updateNode } from "../update.ts";
 import { waitForNode } from "../wait-for-node.ts";
 import { acceptedBy, drainOf, type RunArgs } from "./args.ts";
-import { getNode, recordIn, theNode } from "./members.ts";
+import { getNode, recordIn, theNode, toBeDrained } from "./members.ts";
 
 /** The steps that act on one node of a wave. */
 
@@ -35,10 +34,9 @@ export async function beginUpgrade(outer: Context, args: RunArgs): Promise<Outco
   const context = outer.within(args.timeout);
   const node = await theNode(context, args);
   const { name } = node.metadata;
-  const policy = podPolicyOf(args.drain);
-  const circumstances = { now: context.clock.now(), isOrphan: () => false };
-  const arrivals = (await context.read.list("Pod", podsOn(name)))
-    .filter((pod) => !isFinished(pod) && judgePod(pod, policy, circumstances).action !== "skip")
+  const askedAt = context.clock.now();
+  const arrivals = toBeDrained(await context.read.list("Pod", podsOn(name)), args, askedAt)
+    .filter((pod) => !isFinished(pod))
     .map((pod) =>
       finding(
         "error",

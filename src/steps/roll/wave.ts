@@ -2,19 +2,17 @@ import { isCordoned, nodeGone } from "../../core/cordon.ts";
 import { Blocked } from "../../core/errors.ts";
 import { accepting, isError, type Finding } from "../../core/finding.ts";
 import type { Node } from "../../core/objects.ts";
-import { judgePod } from "../../core/pod-rules.ts";
 import { isActive, workloadOf } from "../../core/pods.ts";
 import { checkRoom, isDone, nodesOut } from "../../core/roll/agenda.ts";
 import {
+  isVerifiedIn,
   nodeRecordOf,
-  phaseIn,
   recordPatch,
   takeOutPatch,
   unfinished,
   type NodeRecord,
 } from "../../core/roll/node-record.ts";
 import { count, listed } from "../../core/text.ts";
-import { podPolicyOf } from "../../options/drain-options.ts";
 import { schedulingLine } from "../cordon.ts";
 import { announce } from "../events.ts";
 import { OptionalReads } from "../optional.ts";
@@ -26,7 +24,7 @@ import { goneError, updateNode } from "../update.ts";
 import { nodePodsBaseline } from "../wait-for-node.ts";
 import { waitForWorkloads } from "../wait-for-workloads.ts";
 import { acceptedBy, type RunArgs } from "./args.ts";
-import { recordIn } from "./members.ts";
+import { recordIn, toBeDrained } from "./members.ts";
 import { ended, loadRoll, saveRoll } from "./store.ts";
 
 /** The steps that act on a whole wave, or on the whole roll. */
@@ -37,9 +35,7 @@ async function storeBaseline(context: Context, node: Node, args: RunArgs): Promi
   if (nodeRecordOf(node)?.baseline) return [];
   const optional = new OptionalReads();
   const pods = await context.read.list("Pod", podsOn(node.metadata.name));
-  const policy = podPolicyOf(args.drain);
-  const circumstances = { now: context.clock.now(), isOrphan: () => false };
-  const going = pods.filter((pod) => isActive(pod) && judgePod(pod, policy, circumstances).action !== "skip");
+  const going = toBeDrained(pods, args, context.clock.now()).filter(isActive);
   const { workloads, findings } = await surveyWorkloads(
     context,
     going.flatMap((pod) => workloadOf(pod) ?? []),
@@ -63,7 +59,7 @@ export async function cordonWave(outer: Context, args: RunArgs): Promise<Outcome
     if (!node) throw goneError(name);
     return node;
   });
-  const wave = members.filter((node) => !["verified", "done"].includes(phaseIn(id, node) ?? ""));
+  const wave = members.filter((node) => !isVerifiedIn(id, node));
   // Check mode has stored no roll, and has not put the earlier waves back.
   if (roll?.id === id && context.write.stores)
     checkRoom(wave, nodesOut(all, roll), roll.maxUnavailable, args.accept);
@@ -96,16 +92,12 @@ export async function settleWave(outer: Context, args: RunArgs): Promise<Outcome
   const context = outer.within(args.timeout);
   const nodes = await Promise.all(args.nodes.map((name) => context.read.get("Node", { name })));
   const present = nodes.filter((node) => node !== undefined);
-  const isBack = (node: Node): boolean => ["verified", "done"].includes(phaseIn(id, node) ?? "");
+  const unverified = present.filter((node) => !isVerifiedIn(id, node));
   const behind = [
     ...args.nodes.filter((_, index) => !nodes[index]).map((name) => nodeGone(name)),
-    ...present.filter((node) => !isBack(node)).map((node) => unfinished(node, "error", "")),
+    ...unverified.map((node) => unfinished(node, "error", "")),
   ];
-  await Promise.all(
-    present
-      .filter((node) => !isBack(node))
-      .map((node) => announce(outer, node, "UpgradeFailed", stopped, "Warning")),
-  );
+  await Promise.all(unverified.map((node) => announce(outer, node, "UpgradeFailed", stopped, "Warning")));
   if (behind.length > 0 || args.failures.length > 0) throw new Blocked(stopped, behind);
 
   const workloads = present.flatMap((node) => nodeRecordOf(node)?.baseline?.workloads ?? []);
