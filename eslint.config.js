@@ -10,7 +10,7 @@ const layers = {
   files: ["core"],
   options: ["core"],
   steps: ["core", "files", "options"],
-  cluster: ["core", "files", "options", "steps"],
+  cluster: ["core", "files", "options"],
   report: ["core"],
   run: ["core", "files", "options", "steps", "cluster"],
   ansible: ["core", "files", "options", "steps", "run"],
@@ -21,7 +21,6 @@ const layering = Object.entries(layers).map(([layer, allowed]) => {
   const forbidden = Object.keys(layers).filter((other) => other !== layer && !allowed.includes(other));
   const patterns = [{ regex: `^(\\.\\./)+(${forbidden.join("|")})/`, message: "Imports run one way." }];
   if (layer === "core") patterns.push({ regex: "^node:", message: "core/ is pure." });
-  if (layer === "cluster") patterns.push({ regex: "/steps/(?!ports)", message: "Only the ports." });
   return { files: [`src/${layer}/**`], rules: { "no-restricted-imports": ["error", { patterns }] } };
 });
 

@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-const RECIPES = "test/ansible/recipes.test.ts";
+const RECIPES = "test/ansible/recipes/recipes.test.ts";
 
 /** vitest runs a project's globalSetup only if some file of that project is selected. */
 const sandboxed = (name: string, testTimeout: number) => ({

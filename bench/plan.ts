@@ -16,8 +16,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { dump } from "js-yaml";
 import { table } from "../src/cli/text.ts";
-import { planKinds, shrink } from "../src/core/plan/shrink.ts";
-import { SNAPSHOT_VERSION } from "../src/core/plan/snapshot.ts";
+import { planKinds, shrink } from "../src/core/snapshot/shrink.ts";
+import { SNAPSHOT_VERSION } from "../src/core/snapshot/snapshot.ts";
 import type { Manifest } from "../test/sandbox/api.ts";
 import { clusterOf } from "./plan-cluster.ts";
 

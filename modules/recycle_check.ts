@@ -1,5 +1,5 @@
 import { runModule } from "../src/ansible/module.ts";
 import { command } from "../src/options/commands/recycle-check.ts";
-import { recycleCheck } from "../src/steps/recycle-check.ts";
+import { recycleCheck } from "../src/steps/storage/recycle-check.ts";
 
 runModule(command, recycleCheck);

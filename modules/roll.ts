@@ -1,5 +1,5 @@
 import { runModule } from "../src/ansible/module.ts";
 import { command } from "../src/options/commands/roll.ts";
-import { roll } from "../src/steps/roll.ts";
+import { roll } from "../src/steps/roll/roll.ts";
 
 runModule(command, roll);

@@ -3,8 +3,8 @@ import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ROOT, temporaryFile, temporaryFolder } from "../test/support/process.ts";
 import { runCli } from "../test/support/runners.ts";
-import { openBrowser } from "../test/unit/plan/browser.ts";
-import { example, exampleFlags } from "../test/unit/plan/example.ts";
+import { openBrowser } from "../test/unit/report/browser.ts";
+import { example, exampleFlags } from "../test/unit/report/example.ts";
 
 const report = join(temporaryFolder(), "plan.html");
 const snapshot = temporaryFile("snapshot.json", example);

@@ -6,18 +6,18 @@ import { command as recycleCheckCommand } from "./options/commands/recycle-check
 import { command as waitForWorkloadsCommand } from "./options/commands/wait-for-workloads.ts";
 import { command as rollCommand } from "./options/commands/roll.ts";
 import { offer } from "./run/library.ts";
-import { roll as rollStep } from "./steps/roll.ts";
-import { drain as drainStep } from "./steps/drain.ts";
-import { manageNode as manageNodeStep } from "./steps/manage-node.ts";
-import { upgradePlan as upgradePlanStep } from "./steps/upgrade-plan.ts";
-import { waitForUnmount as waitForUnmountStep } from "./steps/wait-for-unmount.ts";
-import { recycleCheck as recycleCheckStep } from "./steps/recycle-check.ts";
-import { waitForWorkloads as waitForWorkloadsStep } from "./steps/wait-for-workloads.ts";
+import { roll as rollStep } from "./steps/roll/roll.ts";
+import { drain as drainStep } from "./steps/drain/drain.ts";
+import { manageNode as manageNodeStep } from "./steps/drain/manage-node.ts";
+import { upgradePlan as upgradePlanStep } from "./steps/plan/upgrade-plan.ts";
+import { waitForUnmount as waitForUnmountStep } from "./steps/storage/wait-for-unmount.ts";
+import { recycleCheck as recycleCheckStep } from "./steps/storage/recycle-check.ts";
+import { waitForWorkloads as waitForWorkloadsStep } from "./steps/workloads/wait-for-workloads.ts";
 
-export type { Code, Finding, Severity } from "./core/finding.ts";
+export type { Code, Finding, Severity } from "./core/findings/finding.ts";
 export type { RunOptions } from "./run/execute.ts";
 export type { Result } from "./run/result.ts";
-export type { Progress } from "./steps/ports.ts";
+export type { Progress } from "./ports.ts";
 
 export const drain = offer(drainCommand, drainStep);
 export const manageNode = offer(manageNodeCommand, manageNodeStep);

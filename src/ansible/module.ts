@@ -1,12 +1,12 @@
 import { InputError } from "../core/errors.ts";
-import { isMapping } from "../core/objects.ts";
+import { isMapping } from "../core/kube/objects.ts";
 import { decodeText, readTextFile } from "../files/text.ts";
 import { toBoolean } from "../options/normalise.ts";
 import type { ArgsOf, Command, Mapping, Table } from "../options/table.ts";
 import { badInput, execute, type Execution } from "../run/execute.ts";
 import { stopOnInterrupt } from "../run/interrupt.ts";
 import { toJson } from "../run/result.ts";
-import type { Step } from "../steps/step.ts";
+import type { Step } from "../steps/shared/step.ts";
 
 async function readArguments(path: string | undefined): Promise<Mapping> {
   const source = path ? `the arguments file ${path}` : "standard input";

@@ -10,11 +10,11 @@ import { snapshot } from "./snapshot.ts";
 import { subcommand, type Subcommand } from "./subcommand.ts";
 import { podTable, statusTables } from "./text.ts";
 
-const manageNodeStep = async (): Promise<typeof import("../steps/manage-node.ts").manageNode> =>
-  (await import("../steps/manage-node.ts")).manageNode;
+const manageNodeStep = async (): Promise<typeof import("../steps/drain/manage-node.ts").manageNode> =>
+  (await import("../steps/drain/manage-node.ts")).manageNode;
 
-const rollStep = async (): Promise<typeof import("../steps/roll.ts").roll> =>
-  (await import("../steps/roll.ts")).roll;
+const rollStep = async (): Promise<typeof import("../steps/roll/roll.ts").roll> =>
+  (await import("../steps/roll/roll.ts")).roll;
 
 /** In the order that help lists them. */
 export const subcommands: Record<string, Subcommand> = {
@@ -22,7 +22,7 @@ export const subcommands: Record<string, Subcommand> = {
   snapshot,
   drain: subcommand({
     command: drain,
-    step: async () => (await import("../steps/drain.ts")).drain,
+    step: async () => (await import("../steps/drain/drain.ts")).drain,
     operands: { label: "NODE", one: "name", many: "nodes" },
     examples: [
       ["drain node1 --ignore-daemonsets --dry-run", "See what would go, and what would block"],
@@ -75,19 +75,19 @@ export const subcommands: Record<string, Subcommand> = {
   }),
   "wait-for-unmount": subcommand({
     command: waitForUnmount,
-    step: async () => (await import("../steps/wait-for-unmount.ts")).waitForUnmount,
+    step: async () => (await import("../steps/storage/wait-for-unmount.ts")).waitForUnmount,
     operands: { label: "NODE", one: "name" },
     examples: [["wait-for-unmount node1 --timeout 5m", "Wait until a drained node's volumes are detached"]],
   }),
   "recycle-check": subcommand({
     command: recycleCheck,
-    step: async () => (await import("../steps/recycle-check.ts")).recycleCheck,
+    step: async () => (await import("../steps/storage/recycle-check.ts")).recycleCheck,
     operands: { label: "VOLUME", many: "volumes" },
     examples: [["recycle-check --timeout 2m", "Check that every released volume is reclaimed"]],
   }),
   "wait-for-workloads": subcommand({
     command: waitForWorkloads,
-    step: async () => (await import("../steps/wait-for-workloads.ts")).waitForWorkloads,
+    step: async () => (await import("../steps/workloads/wait-for-workloads.ts")).waitForWorkloads,
     examples: [
       ["wait-for-workloads -n default", "Wait until a namespace's workloads are ready"],
       ["wait-for-workloads --node node1", "Wait for a node and its DaemonSet pods"],

@@ -5,7 +5,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { InputError } from "../core/errors.ts";
 import type { command } from "../options/commands/install-collection.ts";
 import type { ArgsOf } from "../options/table.ts";
-import type { Step } from "../steps/step.ts";
+import type { Step } from "../steps/shared/step.ts";
 
 export const installCollection: Step<ArgsOf<typeof command.options>, { path?: string }> = async (
   { write },

@@ -3,7 +3,7 @@ import { subcommand } from "./subcommand.ts";
 
 export const plan = subcommand({
   command,
-  step: async () => (await import("../steps/upgrade-plan.ts")).upgradePlan,
+  step: async () => (await import("../steps/plan/upgrade-plan.ts")).upgradePlan,
   operands: { label: "NODE", many: "nodes" },
   ownFlags: { report: "Also write the plan to this file, as one self-contained HTML page." },
   examples: [

@@ -1,5 +1,5 @@
 import { groupBy, listed, printable } from "../core/text.ts";
-import type { Progress } from "../steps/ports.ts";
+import type { Progress } from "../ports.ts";
 
 export interface Display {
   show(progress: Progress): void;

@@ -4,7 +4,7 @@ import { subcommand } from "./subcommand.ts";
 
 export const snapshot = subcommand({
   command,
-  step: async () => (await import("../steps/snapshot.ts")).takeSnapshot,
+  step: async () => (await import("../steps/snapshot/snapshot.ts")).takeSnapshot,
   examples: [["snapshot", "Print a snapshot; redirect it to a file to keep it"]],
   // Standard output is the file, so what is for people goes beside it.
   async present({ snapshot, findings }, { usual }) {

@@ -1,6 +1,6 @@
 import type { ArgsOf, Command, Mapping, Table } from "../options/table.ts";
 import type { Result } from "../run/result.ts";
-import type { Step } from "../steps/step.ts";
+import type { Step } from "../steps/shared/step.ts";
 
 /** A step as the command line offers it. */
 export interface Subcommand<T extends Table = Table, Extra = unknown> {

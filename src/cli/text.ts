@@ -1,6 +1,6 @@
 import type { PodReport } from "../core/drain/report.ts";
-import { respelt, summarize, type Severity } from "../core/finding.ts";
-import { pathOf } from "../core/objects.ts";
+import { respelt, summarize, type Severity } from "../core/findings/finding.ts";
+import { pathOf } from "../core/kube/objects.ts";
 import { printable } from "../core/text.ts";
 import type { Spelling } from "../options/parse.ts";
 import type { Result } from "../run/result.ts";

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import { InputError, Stopped } from "../core/errors.ts";
-import { isMapping } from "../core/objects.ts";
+import { isMapping } from "../core/kube/objects.ts";
 import { Credentials, type Credential, type CredentialSetting } from "./credentials.ts";
 import { Fault, faultOf, parseJson, Refusal } from "./faults.ts";
 import type { Profile } from "./profile.ts";

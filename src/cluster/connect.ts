@@ -1,6 +1,6 @@
 import { Stopped } from "../core/errors.ts";
 import type { ConnectionArgs } from "../options/connection.ts";
-import type { Clock, Cluster } from "../steps/ports.ts";
+import type { Clock, Cluster } from "../ports.ts";
 import { Client, type Call } from "./client.ts";
 import { endpointOf } from "./endpoint.ts";
 import { chooseProfile, ownSurroundings, type Surroundings } from "./profile.ts";

@@ -1,7 +1,7 @@
 import { InputError } from "../core/errors.ts";
 import { readTextFile } from "../files/text.ts";
 import type { ConnectionArgs } from "../options/connection.ts";
-import type { Clock } from "../steps/ports.ts";
+import type { Clock } from "../ports.ts";
 import { headerValue, serverOf, type Endpoint } from "./endpoint.ts";
 import type { Fields } from "./fields.ts";
 import { readPem } from "./pem.ts";

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { isatty } from "node:tty";
 import { InputError } from "../core/errors.ts";
-import { isMapping } from "../core/objects.ts";
+import { isMapping } from "../core/kube/objects.ts";
 import { decodeText } from "../files/text.ts";
 import type { Credential, CredentialSetting } from "./credentials.ts";
 import type { Endpoint } from "./endpoint.ts";

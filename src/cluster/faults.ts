@@ -1,5 +1,5 @@
 import { ApiError, messageOf } from "../core/errors.ts";
-import { isMapping } from "../core/objects.ts";
+import { isMapping } from "../core/kube/objects.ts";
 import type { Secrets } from "./secrets.ts";
 
 /** Something on the way to an answer that may pass. */

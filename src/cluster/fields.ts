@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { InputError } from "../core/errors.ts";
-import { isMapping } from "../core/objects.ts";
+import { isMapping } from "../core/kube/objects.ts";
 import type { Mapping } from "../options/table.ts";
 
 export function expandHome(path: string): string {

@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import { hasStatus } from "../core/errors.ts";
-import type { Metadata } from "../core/objects.ts";
-import type { Clock, LiveView } from "../steps/ports.ts";
+import type { Metadata } from "../core/kube/objects.ts";
+import type { Clock, LiveView } from "../ports.ts";
 import { parseJson } from "./faults.ts";
 import { backoff, childOf, sleep } from "./waiting.ts";
 

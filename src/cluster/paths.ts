@@ -1,5 +1,5 @@
 import { InputError } from "../core/errors.ts";
-import { resources, type Kind } from "../core/objects.ts";
+import { resources, type Kind } from "../core/kube/objects.ts";
 
 type Parameters = Record<string, string | number | boolean | undefined>;
 

@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import { hasStatus, InputError } from "../core/errors.ts";
-import { resources, type Kind, type Objects } from "../core/objects.ts";
-import type { Address, Clock, LiveView, Permission, Query, Reader } from "../steps/ports.ts";
+import { resources, type Kind, type Objects } from "../core/kube/objects.ts";
+import type { Address, Clock, LiveView, Permission, Query, Reader } from "../ports.ts";
 import type { Call } from "./client.ts";
 import { WatchedList, type Listing, type Source } from "./live-view.ts";
 import { isName, isSegment, pathFrom, segmentsOf } from "./paths.ts";

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import type { Clock } from "../steps/ports.ts";
+import type { Clock } from "../ports.ts";
 
 /** A controller that is also aborted with any parent. Abort it when done, so that they let go of it. */
 export function childOf(...parents: AbortSignal[]): AbortController {

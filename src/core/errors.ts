@@ -1,4 +1,4 @@
-import type { Finding } from "./finding.ts";
+import type { Finding } from "./findings/finding.ts";
 
 /** The user's input is wrong, or leads nowhere: exit status 2. The message names the cause. */
 export class InputError extends Error {}

@@ -1,4 +1,4 @@
-import { isMapping } from "../core/objects.ts";
+import { isMapping } from "../core/kube/objects.ts";
 import { parseDocuments } from "./documents.ts";
 import type { Sink } from "./snapshot-json.ts";
 import type { TextWindow } from "./snapshot-text.ts";

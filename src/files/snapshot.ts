@@ -1,6 +1,6 @@
 import { InputError } from "../core/errors.ts";
-import { SnapshotReader } from "../core/plan/snapshot.ts";
-import type { ClusterState } from "../core/plan/state.ts";
+import { SnapshotReader } from "../core/snapshot/snapshot.ts";
+import type { ClusterState } from "../core/snapshot/state.ts";
 import { parseDocuments } from "./documents.ts";
 import { readJson } from "./snapshot-json.ts";
 import { TextWindow } from "./snapshot-text.ts";

@@ -1,5 +1,5 @@
-import type { PodPolicy } from "../core/pod-rules.ts";
-import { parseSelector } from "../core/selector.ts";
+import type { PodPolicy } from "../core/drain/pod-rules.ts";
+import { parseSelector } from "../core/kube/selector.ts";
 import { DEFAULT_TIMEOUT } from "./shared.ts";
 import type { ArgsOf, Table } from "./table.ts";
 

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { InputError } from "../core/errors.ts";
-import { isMapping } from "../core/objects.ts";
-import { splitTerms } from "../core/selector.ts";
+import { isMapping } from "../core/kube/objects.ts";
+import { splitTerms } from "../core/kube/selector.ts";
 import type { Mapping, Option, OptionType, Table } from "./table.ts";
 
 /**

@@ -1,8 +1,8 @@
 import type { ErrorObject } from "ajv";
 import { InputError } from "../core/errors.ts";
 import { didYouMean } from "../core/nearest.ts";
-import { isMapping } from "../core/objects.ts";
-import { parseSelector } from "../core/selector.ts";
+import { isMapping } from "../core/kube/objects.ts";
+import { parseSelector } from "../core/kube/selector.ts";
 import { listed } from "../core/text.ts";
 import type { ConnectionArgs } from "./connection.ts";
 import { normalise } from "./normalise.ts";

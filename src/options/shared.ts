@@ -1,4 +1,4 @@
-import { codes } from "../core/finding.ts";
+import { codes } from "../core/findings/finding.ts";
 import type { Option } from "./table.ts";
 
 export const DEFAULT_TIMEOUT = 600;

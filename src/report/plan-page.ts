@@ -1,5 +1,5 @@
-import type { Finding, Severity } from "../core/finding.ts";
-import { titleOf } from "../core/objects.ts";
+import type { Finding, Severity } from "../core/findings/finding.ts";
+import { titleOf } from "../core/kube/objects.ts";
 import { outlineWaves, type PlanOutline, type WaveOutline } from "../core/plan/outline.ts";
 import { count, groupBy } from "../core/text.ts";
 import { markup, type Html } from "./html.ts";

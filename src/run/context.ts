@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { Stopped } from "../core/errors.ts";
-import type { Clock, Cluster, Context, Progress } from "../steps/ports.ts";
+import type { Clock, Cluster, Context, Progress } from "../ports.ts";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 

@@ -1,11 +1,11 @@
 import { connect } from "../cluster/connect.ts";
 import { InputError } from "../core/errors.ts";
-import { isError } from "../core/finding.ts";
+import { isError } from "../core/findings/finding.ts";
 import type { ConnectionArgs } from "../options/connection.ts";
 import { parseArguments, type Spelling } from "../options/parse.ts";
 import type { ArgsOf, Command, Table } from "../options/table.ts";
-import type { Progress } from "../steps/ports.ts";
-import type { Outcome, Step } from "../steps/step.ts";
+import type { Progress } from "../ports.ts";
+import type { Outcome, Step } from "../steps/shared/step.ts";
 import { openContext, systemClock } from "./context.ts";
 import { outcomeOfError, redact, resultOf, type Leniency, type Result } from "./result.ts";
 

@@ -1,6 +1,6 @@
 import type { connectionOptions } from "../options/connection.ts";
 import type { ArgsOf, Command, Option, Table } from "../options/table.ts";
-import type { Step } from "../steps/step.ts";
+import type { Step } from "../steps/shared/step.ts";
 import { execute, type RunOptions } from "./execute.ts";
 import type { Result } from "./result.ts";
 

@@ -1,7 +1,7 @@
 import { ApiError, Blocked, messageOf } from "../core/errors.ts";
-import { accepting, finding, GRANT_IT, isError, summarize, type Finding } from "../core/finding.ts";
+import { accepting, finding, GRANT_IT, isError, summarize, type Finding } from "../core/findings/finding.ts";
 import { printable } from "../core/text.ts";
-import type { Outcome } from "../steps/step.ts";
+import type { Outcome } from "../steps/shared/step.ts";
 
 /** What a module prints, and the CLI with `--output json`. */
 export interface Result {

@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { subcommands } from "../../src/cli/commands.ts";
 import { displayOn } from "../../src/cli/progress.ts";
 import { readLine } from "../../src/cli/read-line.ts";
-import { finding, summarize } from "../../src/core/finding.ts";
+import { finding, summarize } from "../../src/core/findings/finding.ts";
 import { redact, resultOf, toJson } from "../../src/run/result.ts";
 
 const home = mkdtempSync(join(tmpdir(), "slipway-"));

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { isOurCordon } from "../../src/core/cordon.ts";
+import { isOurCordon } from "../../src/core/kube/cordon.ts";
 import { nodeRecordOf } from "../../src/core/roll/node-record.ts";
 import { rollRecordOf } from "../../src/core/roll/roll-record.ts";
-import { surgeOf } from "../../src/core/surge.ts";
+import { surgeOf } from "../../src/core/drain/surge.ts";
 
 // These texts are in people's clusters. Add those of a new format; never edit them.
 const annotated = (annotations: object, rest = {}): any => ({

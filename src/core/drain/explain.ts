@@ -1,6 +1,6 @@
-import { exhaustedFinding, neverAllows, neverAllowsFinding, overlapFinding, type Tally } from "../budgets.ts";
-import { finding, GRANT_IT, type Code, type Finding } from "../finding.ts";
-import { isReady, refTo, type Budget, type Node, type Pod } from "../objects.ts";
+import { exhaustedFinding, neverAllows, neverAllowsFinding, overlapFinding, type Tally } from "./budgets.ts";
+import { finding, GRANT_IT, type Code, type Finding } from "../findings/finding.ts";
+import { isReady, refTo, type Budget, type Node, type Pod } from "../kube/objects.ts";
 import { listed } from "../text.ts";
 import type { Hold } from "./next-step.ts";
 import type { Refusal } from "./refusal.ts";

@@ -1,5 +1,5 @@
-import type { Budget, Pod } from "../objects.ts";
-import { controllerOf, CORDON_TAINT, tolerates } from "../pods.ts";
+import type { Budget, Pod } from "../kube/objects.ts";
+import { controllerOf, CORDON_TAINT, tolerates } from "../kube/pods.ts";
 import type { Refusal } from "./refusal.ts";
 
 export type Request =

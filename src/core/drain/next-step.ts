@@ -1,8 +1,8 @@
-import { covers, needsBudget } from "../budgets.ts";
-import type { Finding } from "../finding.ts";
-import { isReady, type Budget, type Pod } from "../objects.ts";
-import { judgePod } from "../pod-rules.ts";
-import { isFinished, isJobPod, isTerminating } from "../pods.ts";
+import { covers, needsBudget } from "./budgets.ts";
+import type { Finding } from "../findings/finding.ts";
+import { isReady, type Budget, type Pod } from "../kube/objects.ts";
+import { judgePod } from "./pod-rules.ts";
+import { isFinished, isJobPod, isTerminating } from "../kube/pods.ts";
 import { groupBy } from "../text.ts";
 import { mayReturn, type Entry, type Ledger } from "./ledger.ts";
 import { rankOf, type DrainPolicy } from "./policy.ts";

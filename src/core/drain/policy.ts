@@ -1,6 +1,6 @@
-import type { LabelSelector, Pod } from "../objects.ts";
-import type { PodPolicy } from "../pod-rules.ts";
-import { matches } from "../selector.ts";
+import type { LabelSelector, Pod } from "../kube/objects.ts";
+import type { PodPolicy } from "./pod-rules.ts";
+import { matches } from "../kube/selector.ts";
 
 export interface DrainPolicy extends PodPolicy {
   /** Delete, and so pass every budget by. */

@@ -1,5 +1,5 @@
-import type { Finding } from "../finding.ts";
-import { pathOf, type Pod } from "../objects.ts";
+import type { Finding } from "../findings/finding.ts";
+import { pathOf, type Pod } from "../kube/objects.ts";
 import { count, groupBy } from "../text.ts";
 
 export type PodOutcome = "evicted" | "deleted" | "gone" | "skipped" | "blocked" | "would_evict";

@@ -1,8 +1,8 @@
-import { pathOf, type Claim, type Metadata, type Objects, type Pod, type Volume } from "../objects.ts";
-import { controllerOf, type WorkloadRef } from "../pods.ts";
-import { memo } from "../scheduling/memo.ts";
-import type { Labels } from "../selector.ts";
-import type { ClusterState } from "./state.ts";
+import { pathOf, type Claim, type Metadata, type Objects, type Pod, type Volume } from "../kube/objects.ts";
+import { controllerOf, type WorkloadRef } from "../kube/pods.ts";
+import { memo } from "./scheduler/memo.ts";
+import type { Labels } from "../kube/selector.ts";
+import type { ClusterState } from "../snapshot/state.ts";
 
 type Listed = keyof ClusterState["objects"];
 const scalable = ["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"] as const;

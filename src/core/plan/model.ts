@@ -1,6 +1,6 @@
-import { covers, neverAllows, tally, type Tally } from "../budgets.ts";
-import { conditionOf, isReady, titleOf, type Budget, type Node, type Pod } from "../objects.ts";
-import { judgePod, type PodPolicy, type Verdict } from "../pod-rules.ts";
+import { covers, neverAllows, tally, type Tally } from "../drain/budgets.ts";
+import { conditionOf, isReady, titleOf, type Budget, type Node, type Pod } from "../kube/objects.ts";
+import { judgePod, type PodPolicy, type Verdict } from "../drain/pod-rules.ts";
 import {
   controllerOf,
   isDaemon,
@@ -9,17 +9,17 @@ import {
   isTerminating,
   workloadOf,
   type WorkloadRef,
-} from "../pods.ts";
-import { PENDING, type Tenant } from "../scheduling/layout.ts";
-import { memo } from "../scheduling/memo.ts";
-import { SelectorIndex } from "../scheduling/selector-index.ts";
-import { shapesOf, type Fleet } from "../scheduling/shapes.ts";
-import { whyNotSurge } from "../surge.ts";
+} from "../kube/pods.ts";
+import { PENDING, type PlacedPod } from "./scheduler/layout.ts";
+import { memo } from "./scheduler/memo.ts";
+import { SelectorIndex } from "./scheduler/selector-index.ts";
+import { shapesOf, type Fleet } from "./scheduler/shapes.ts";
+import { whyNotSurge } from "../drain/surge.ts";
 import { Directory } from "./directory.ts";
-import type { ClusterState } from "./state.ts";
+import type { ClusterState } from "../snapshot/state.ts";
 
 /** A pod of today, and those that replace it as the roll goes on. */
-export interface Replica extends Tenant {
+export interface Replica extends PlacedPod {
   pod: Pod;
   /** Its node today, or PENDING. */
   home: number;
@@ -29,7 +29,7 @@ export interface Replica extends Tenant {
   /** Whether it is ready when it has a node. */
   healthy: boolean;
   workload?: Workload;
-  guards: Guard[];
+  guards: CountedBudget[];
 }
 
 export interface Workload {
@@ -44,7 +44,7 @@ export interface Workload {
 }
 
 /** A disruption budget. Its head count is of its ready pods. */
-export interface Guard {
+export interface CountedBudget {
   id: number;
   sums: Tally;
   hopeless: boolean;

@@ -1,12 +1,12 @@
 import { InputError } from "../errors.ts";
-import { accepting, isError, type Code, type Finding } from "../finding.ts";
-import type { PodPolicy } from "../pod-rules.ts";
+import { accepting, isError, type Code, type Finding } from "../findings/finding.ts";
+import type { PodPolicy } from "../drain/pod-rules.ts";
 import { buildModel, type Terms } from "./model.ts";
-import { nodeFindings, skewFindings } from "./node-findings.ts";
-import { podFindings } from "./pod-findings.ts";
-import type { ClusterState } from "./state.ts";
-import { troubleFindings } from "./trouble-findings.ts";
-import { walkRoll } from "./waves.ts";
+import { nodeFindings, skewFindings } from "./checks/nodes.ts";
+import { podFindings } from "./checks/pods.ts";
+import type { ClusterState } from "../snapshot/state.ts";
+import { troubleFindings } from "./checks/troubles.ts";
+import { simulateRoll } from "./simulate/waves.ts";
 
 export interface Roll {
   /** Exact names. */
@@ -62,7 +62,7 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
   const model = buildModel(state, terms);
   const { nodes } = model.fleet;
   const maxUnavailable = countOf(roll.maxUnavailable, terms.rolled.size);
-  const walk = walkRoll(model, maxUnavailable);
+  const walk = simulateRoll(model, maxUnavailable);
   const waves = walk.waves.map((wave) => wave.map((node) => nodes[node]!.metadata.name));
   const found = [
     ...state.findings.filter(({ object }) => rules.surge || object.kind !== "HorizontalPodAutoscaler"),

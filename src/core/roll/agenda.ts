@@ -1,10 +1,10 @@
-import { nodeGone } from "../cordon.ts";
+import { nodeGone } from "../kube/cordon.ts";
 import { Blocked, InputError } from "../errors.ts";
-import { finding, isError, accepting, type Finding } from "../finding.ts";
-import { NodeDirectory } from "../node-names.ts";
-import { isReady, kubeletVersionOf, refTo, type Node } from "../objects.ts";
+import { finding, isError, accepting, type Finding } from "../findings/finding.ts";
+import { NodeDirectory } from "../kube/node-names.ts";
+import { isReady, kubeletVersionOf, refTo, type Node } from "../kube/objects.ts";
 import { count, groupBy, listed } from "../text.ts";
-import { isAtVersion } from "../version.ts";
+import { isAtVersion } from "../kube/version.ts";
 import { isOut, phaseIn, unfinished } from "./node-record.ts";
 import type { RollRecord } from "./roll-record.ts";
 

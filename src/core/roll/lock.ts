@@ -1,5 +1,5 @@
-import { finding, type Finding } from "../finding.ts";
-import { refTo, type Lease } from "../objects.ts";
+import { finding, type Finding } from "../findings/finding.ts";
+import { refTo, type Lease } from "../kube/objects.ts";
 
 /** Of both the Lease and the ConfigMap. */
 export const ROLL_NAME = "slipway-roll";

@@ -1,7 +1,7 @@
-import { cordonPatch, isCordoned, isOurCordon, uncordonPatch, type Annotations } from "../cordon.ts";
-import { finding, type Finding, type Severity } from "../finding.ts";
-import { refTo, type Node } from "../objects.ts";
-import { readRecord, writeRecord } from "../records.ts";
+import { cordonPatch, isCordoned, isOurCordon, uncordonPatch, type Annotations } from "../kube/cordon.ts";
+import { finding, type Finding, type Severity } from "../findings/finding.ts";
+import { refTo, type Node } from "../kube/objects.ts";
+import { readRecord, writeRecord } from "../kube/records.ts";
 import type { WorkloadState } from "../workloads/state.ts";
 
 export const UPGRADE_ANNOTATION = "slipway.k8s/upgrade";

@@ -1,5 +1,5 @@
-import { pathOf, type Objects } from "../objects.ts";
-import { readRecord, writeRecord } from "../records.ts";
+import { pathOf, type Objects } from "../kube/objects.ts";
+import { readRecord, writeRecord } from "../kube/records.ts";
 
 const KEY = "roll";
 

@@ -1,5 +1,5 @@
 import { InputError } from "../errors.ts";
-import { finding, type Finding } from "../finding.ts";
+import { finding, type Finding } from "../findings/finding.ts";
 import { nearest } from "../nearest.ts";
 
 const PREFIX = "slipway_";

@@ -1,6 +1,6 @@
-import { finding, type Finding } from "../finding.ts";
-import { isReady, pathOf, refTo, titleOf, type Claim, type ObjectRef, type Pod } from "../objects.ts";
-import { claimNamesOf, isActive, isTerminating, isUnschedulable } from "../pods.ts";
+import { finding, type Finding } from "../findings/finding.ts";
+import { isReady, pathOf, refTo, titleOf, type Claim, type ObjectRef, type Pod } from "../kube/objects.ts";
+import { claimNamesOf, isActive, isTerminating, isUnschedulable } from "../kube/pods.ts";
 import { count } from "../text.ts";
 import { EventLog } from "./events.ts";
 import { troubleOf, type Trouble } from "./pod-trouble.ts";

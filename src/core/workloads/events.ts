@@ -1,4 +1,4 @@
-import type { KubeEvent } from "../objects.ts";
+import type { KubeEvent } from "../kube/objects.ts";
 import { groupBy } from "../text.ts";
 
 function timeOf(event: KubeEvent): number {

@@ -1,4 +1,4 @@
-import { finding, type Finding } from "../finding.ts";
+import { finding, type Finding } from "../findings/finding.ts";
 import {
   conditionOf,
   isReady,
@@ -7,9 +7,9 @@ import {
   type Node,
   type ObjectRef,
   type Pod,
-} from "../objects.ts";
-import { controllerOf, isDaemon, isMirror } from "../pods.ts";
-import { isAtVersion } from "../version.ts";
+} from "../kube/objects.ts";
+import { controllerOf, isDaemon, isMirror } from "../kube/pods.ts";
+import { isAtVersion } from "../kube/version.ts";
 
 /** "DaemonSet ns/name" or, for a static pod, "Pod ns/name": what stays the same when the pod is made anew. */
 export function nodePodKey(pod: Pod): string | undefined {

@@ -1,5 +1,5 @@
-import { conditionOf, isReady, type Pod } from "../objects.ts";
-import { isFinished, isTerminating } from "../pods.ts";
+import { conditionOf, isReady, type Pod } from "../kube/objects.ts";
+import { isFinished, isTerminating } from "../kube/pods.ts";
 import { count, listed } from "../text.ts";
 
 type Container = NonNullable<NonNullable<Pod["status"]>["containerStatuses"]>[number];

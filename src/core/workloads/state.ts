@@ -1,5 +1,5 @@
-import { resources, type Objects } from "../objects.ts";
-import type { WorkloadRef } from "../pods.ts";
+import { resources, type Objects } from "../kube/objects.ts";
+import type { WorkloadRef } from "../kube/pods.ts";
 
 export interface WorkloadState extends WorkloadRef {
   desired: number;

@@ -1,6 +1,6 @@
-import { conditionOf, type LabelSelector, type Objects, type Pod } from "../objects.ts";
-import { controllerOf, isHealthy, workloadOf } from "../pods.ts";
-import { matches } from "../selector.ts";
+import { conditionOf, type LabelSelector, type Objects, type Pod } from "../kube/objects.ts";
+import { controllerOf, isHealthy, workloadOf } from "../kube/pods.ts";
+import { matches } from "../kube/selector.ts";
 import { groupBy } from "../text.ts";
 import { keyOf, stateOf, type BuiltIn, type BuiltInKind, type WorkloadState } from "./state.ts";
 

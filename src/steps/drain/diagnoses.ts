@@ -1,13 +1,13 @@
-import { tally } from "../../core/budgets.ts";
+import { tally } from "../../core/drain/budgets.ts";
 import type { Diagnosis } from "../../core/drain/explain.ts";
-import { pathOf, type Budget } from "../../core/objects.ts";
-import { isActive, isHealthy, isUnschedulable, workloadOf } from "../../core/pods.ts";
-import { formatSelector } from "../../core/selector.ts";
+import { pathOf, type Budget } from "../../core/kube/objects.ts";
+import { isActive, isHealthy, isUnschedulable, workloadOf } from "../../core/kube/pods.ts";
+import { formatSelector } from "../../core/kube/selector.ts";
 import { whyNotReady } from "../../core/workloads/pod-trouble.ts";
 import { keyOf } from "../../core/workloads/state.ts";
-import type { OptionalReads } from "../optional.ts";
-import type { Context } from "../ports.ts";
-import { readWorkloads } from "../read-workloads.ts";
+import type { OptionalReads } from "../shared/optional.ts";
+import type { Context } from "../../ports.ts";
+import { readWorkloads } from "../workloads/read-workloads.ts";
 
 /**
  * Works a budget out from its pods and their owners. Its status will not do: between an eviction and the

@@ -1,18 +1,18 @@
-import { withoutOfferOfSurge } from "../../core/budgets.ts";
-import { foreignCordon, isCordoned, isOurCordon } from "../../core/cordon.ts";
+import { withoutOfferOfSurge } from "../../core/drain/budgets.ts";
+import { foreignCordon, isCordoned, isOurCordon } from "../../core/kube/cordon.ts";
 import { headlineOf, podLines, type NodeReport, type PodReport } from "../../core/drain/report.ts";
-import { finding, type Finding } from "../../core/finding.ts";
-import { isReady, refTo, type Deployment, type Node } from "../../core/objects.ts";
-import { surgeOf } from "../../core/surge.ts";
+import { finding, type Finding } from "../../core/findings/finding.ts";
+import { isReady, refTo, type Deployment, type Node } from "../../core/kube/objects.ts";
+import { surgeOf } from "../../core/drain/surge.ts";
 import type { WorkloadState } from "../../core/workloads/state.ts";
 import { timeoutOf } from "../../options/drain-options.ts";
-import { cordon, schedulingLine, schedulingOf, schedulingSentence, type Scheduling } from "../cordon.ts";
-import { announce } from "../events.ts";
-import type { Context } from "../ports.ts";
-import type { Outcome } from "../step.ts";
+import { cordon, schedulingLine, schedulingOf, schedulingSentence, type Scheduling } from "./cordon.ts";
+import { announce } from "../shared/events.ts";
+import type { Context } from "../../ports.ts";
+import type { Outcome } from "../shared/step.ts";
 import { NodeEmptier } from "./empty-node.ts";
-import { forecast, isHopeless, type Prospect } from "./forecast.ts";
-import { refusal, rehearse } from "./rehearse.ts";
+import { forecast, isHopeless, type PodForecast } from "./forecast.ts";
+import { refusal, previewDrain } from "./preview.ts";
 import { survey as takeSurvey, type DrainArgs, type Survey } from "./survey.ts";
 import { isAbandoned, undoSurges } from "./undo-surge.ts";
 
@@ -50,13 +50,13 @@ async function abandonedElsewhere(context: Context, surged: Deployment[]): Promi
 }
 
 /** Budgets are weighed beforehand only where that could change what happens: else the server's answer is quicker. */
-async function prospectsOf(context: Context, survey: Survey): Promise<Prospect[][]> {
+async function forecastsOf(context: Context, survey: Survey): Promise<PodForecast[][]> {
   const { args, targets } = survey;
   if (context.write.stores && !args.fail_fast) return targets.map(() => []);
   const all = await Promise.all(targets.map((target) => forecast(context, survey, target)));
   if (!context.write.stores) return all;
-  return all.map((prospects) =>
-    prospects.filter(({ findings }) => findings.some((one) => isHopeless(one, args))),
+  return all.map((forecasts) =>
+    forecasts.filter(({ findings }) => findings.some((one) => isHopeless(one, args))),
   );
 }
 
@@ -77,10 +77,10 @@ export async function drainNodes(
   const isOurs = (deployment: Deployment): boolean =>
     nodes.some(({ metadata }) => metadata.name === surgeOf(deployment)?.node);
 
-  const prospects = await prospectsOf(context, survey);
+  const forecasts = await forecastsOf(context, survey);
   const isRefused =
     targets.some(({ pods }) => [...pods.items.values()].some((pod) => judge(pod).action === "refuse")) ||
-    prospects.flat().some((prospect) => prospect.findings.some((one) => isHopeless(one, args)));
+    forecasts.flat().some((podForecast) => podForecast.findings.some((one) => isHopeless(one, args)));
 
   const reports: NodeReport[] = [];
   if (!isRefused) {
@@ -95,10 +95,10 @@ export async function drainNodes(
     );
   }
   for (const [index, target] of targets.entries()) {
-    const foreseen = prospects[index] ?? [];
+    const foreseen = forecasts[index] ?? [];
     if (isRefused) reports.push(refusal(context, survey, target, foreseen));
     else if (write.stores) reports.push(await new NodeEmptier(context, survey, target, expires).run());
-    else reports.push(await rehearse(context, survey, target, foreseen));
+    else reports.push(await previewDrain(context, survey, target, foreseen));
     target.pods.close();
   }
   survey.budgets?.close();

@@ -1,9 +1,16 @@
-import { covers, goesFreely, needsBudget, neverAllows, overlapFinding } from "../../core/budgets.ts";
+import { covers, goesFreely, needsBudget, neverAllows, overlapFinding } from "../../core/drain/budgets.ts";
 import { budgetFinding, deadNodeFinding, returnsFinding, type Diagnosis } from "../../core/drain/explain.ts";
-import { accepting, isError, type Finding } from "../../core/finding.ts";
-import { isReady, pathOf, type Budget, type Deployment, type Pod } from "../../core/objects.ts";
-import { controllerOf, CORDON_TAINT, isActive, isFinished, isHealthy, tolerates } from "../../core/pods.ts";
-import type { Context } from "../ports.ts";
+import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
+import { isReady, pathOf, type Budget, type Deployment, type Pod } from "../../core/kube/objects.ts";
+import {
+  controllerOf,
+  CORDON_TAINT,
+  isActive,
+  isFinished,
+  isHealthy,
+  tolerates,
+} from "../../core/kube/pods.ts";
+import type { Context } from "../../ports.ts";
 import { diagnose } from "./diagnoses.ts";
 import type { DrainArgs, Survey, Target } from "./survey.ts";
 import { declined, deploymentNameOf, podsOfQuery, weighSurge } from "./weigh-surge.ts";
@@ -13,14 +20,14 @@ export function isHopeless({ code }: Finding, { fail_fast, accept }: DrainArgs):
   return fail_fast && (code === "BudgetNeverAllows" || code === "BudgetOverlap") && !accept?.includes(code);
 }
 
-export interface Prospect {
+export interface PodForecast {
   pod: Pod;
   /** Errors block the pod. */
   findings: Finding[];
   note: string;
 }
 
-interface SurgeProspect {
+interface SurgeForecast {
   surged?: Deployment;
   findings: Finding[];
 }
@@ -36,13 +43,13 @@ export async function forecast(
   context: Context,
   survey: Survey,
   { node, pods }: Target,
-): Promise<Prospect[]> {
+): Promise<PodForecast[]> {
   const { policy, args, optional } = survey;
   const diagnoses = new Map<string, Promise<Diagnosis>>();
-  const surges = new Map<string, Promise<SurgeProspect>>();
+  const surges = new Map<string, Promise<SurgeForecast>>();
   const budgets = [...(survey.budgets?.items.values() ?? [])];
 
-  async function surgeProspect(namespace: string | undefined, name: string): Promise<SurgeProspect> {
+  async function forecastSurge(namespace: string | undefined, name: string): Promise<SurgeForecast> {
     const deployment = await context.read.get("Deployment", { namespace, name });
     if (!deployment) return { findings: [] };
     const own = await context.read.list("Pod", podsOfQuery(deployment), (pod) =>
@@ -67,11 +74,11 @@ export async function forecast(
     return hasRoom || goesFreely(pod, sums) ? undefined : budgetFinding(pod, diagnosis);
   }
 
-  async function prospectOf(pod: Pod): Promise<Prospect> {
+  async function forecastOf(pod: Pod): Promise<PodForecast> {
     const { namespace } = pod.metadata;
     const name = args.surge && isHealthy(pod) && deploymentNameOf(pod);
     const surge = name
-      ? await once(surges, pathOf({ namespace, name }), () => surgeProspect(namespace, name))
+      ? await once(surges, pathOf({ namespace, name }), () => forecastSurge(namespace, name))
       : undefined;
     const covering = needsBudget(pod) ? budgets.filter((budget) => covers(budget, pod)) : [];
     const couldReturn = isActive(pod) && controllerOf(pod) && tolerates(pod.spec, CORDON_TAINT);
@@ -92,9 +99,9 @@ export async function forecast(
   }
 
   const going = [...pods.items.values()].filter((pod) => survey.judge(pod).action === "remove");
-  return Promise.all(going.map(prospectOf));
+  return Promise.all(going.map(forecastOf));
 }
 
-export function isBlocked({ findings }: Prospect): boolean {
+export function isBlocked({ findings }: PodForecast): boolean {
   return findings.some(isError);
 }

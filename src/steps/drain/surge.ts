@@ -1,8 +1,8 @@
 import type { Hold } from "../../core/drain/next-step.ts";
 import { hasStatus, messageOf, Stopped } from "../../core/errors.ts";
-import { finding, type Finding } from "../../core/finding.ts";
-import { pathOf, refTo, titleOf, type Deployment, type Pod } from "../../core/objects.ts";
-import { isActive, isHealthy } from "../../core/pods.ts";
+import { finding, type Finding } from "../../core/findings/finding.ts";
+import { pathOf, refTo, titleOf, type Deployment, type Pod } from "../../core/kube/objects.ts";
+import { isActive, isHealthy } from "../../core/kube/pods.ts";
 import {
   isRolling,
   obstacleToSurge,
@@ -10,11 +10,11 @@ import {
   surgeOf,
   surgePatch,
   type SurgeRecord,
-} from "../../core/surge.ts";
+} from "../../core/drain/surge.ts";
 import { troubleOf } from "../../core/workloads/pod-trouble.ts";
-import { Alarm } from "../alarm.ts";
-import type { Address, Context, LiveView } from "../ports.ts";
-import { isStaleWrite } from "../update.ts";
+import { Alarm } from "../shared/alarm.ts";
+import type { Address, Context, LiveView } from "../../ports.ts";
+import { isStaleWrite } from "../shared/update.ts";
 import type { Survey } from "./survey.ts";
 import { isAbandoned, undoSurge } from "./undo-surge.ts";
 import { declined, deploymentNameOf, podsOfQuery, weighSurge } from "./weigh-surge.ts";

@@ -1,11 +1,11 @@
-import { isCordoned } from "../../core/cordon.ts";
+import { isCordoned } from "../../core/kube/cordon.ts";
 import { messageOf, Stopped } from "../../core/errors.ts";
-import { finding, type Finding } from "../../core/finding.ts";
-import { refTo, type Deployment } from "../../core/objects.ts";
-import { replicasOf, SURGE_KEY, surgeOf, undoPatch, type SurgeRecord } from "../../core/surge.ts";
-import { Alarm } from "../alarm.ts";
-import type { Context } from "../ports.ts";
-import { update } from "../update.ts";
+import { finding, type Finding } from "../../core/findings/finding.ts";
+import { refTo, type Deployment } from "../../core/kube/objects.ts";
+import { replicasOf, SURGE_KEY, surgeOf, undoPatch, type SurgeRecord } from "../../core/drain/surge.ts";
+import { Alarm } from "../shared/alarm.ts";
+import type { Context } from "../../ports.ts";
+import { update } from "../shared/update.ts";
 
 const OVERTIME = 10;
 const SETTLE = { everyMs: 50, times: 60 };

@@ -1,11 +1,11 @@
-import { covers, neverAllows } from "../../core/budgets.ts";
-import { finding, type Finding } from "../../core/finding.ts";
-import { refTo, type Deployment, type Pod } from "../../core/objects.ts";
-import { isHealthy, workloadOf } from "../../core/pods.ts";
-import { couldHost } from "../../core/scheduling/could-host.ts";
-import { formatSelector } from "../../core/selector.ts";
-import { whyNotSurge } from "../../core/surge.ts";
-import type { Context, Query } from "../ports.ts";
+import { covers, neverAllows } from "../../core/drain/budgets.ts";
+import { finding, type Finding } from "../../core/findings/finding.ts";
+import { refTo, type Deployment, type Pod } from "../../core/kube/objects.ts";
+import { isHealthy, workloadOf } from "../../core/kube/pods.ts";
+import { couldHost } from "../../core/plan/scheduler/could-host.ts";
+import { formatSelector } from "../../core/kube/selector.ts";
+import { whyNotSurge } from "../../core/drain/surge.ts";
+import type { Context, Query } from "../../ports.ts";
 import { diagnose } from "./diagnoses.ts";
 import type { Survey } from "./survey.ts";
 

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { Blocked, hasStatus, Stopped } from "../../core/errors.ts";
-import type { Lease } from "../../core/objects.ts";
+import type { Lease } from "../../core/kube/objects.ts";
 import { holdingOf, leaseSpec, lockedBy, lockLost, ROLL_NAME } from "../../core/roll/lock.ts";
-import { Alarm } from "../alarm.ts";
-import type { Context } from "../ports.ts";
-import { update } from "../update.ts";
+import { Alarm } from "../shared/alarm.ts";
+import type { Context } from "../../ports.ts";
+import { update } from "../shared/update.ts";
 
 const RELEASE_PATIENCE = 5;
 

@@ -1,10 +1,10 @@
 import { Blocked, InputError } from "../../core/errors.ts";
-import type { Node, Pod } from "../../core/objects.ts";
-import { judgePod } from "../../core/pod-rules.ts";
+import type { Node, Pod } from "../../core/kube/objects.ts";
+import { judgePod } from "../../core/drain/pod-rules.ts";
 import { nodeRecordOf, type NodeRecord, type Phase } from "../../core/roll/node-record.ts";
 import { podPolicyOf } from "../../options/drain-options.ts";
-import type { Context } from "../ports.ts";
-import { goneError } from "../update.ts";
+import type { Context } from "../../ports.ts";
+import { goneError } from "../shared/update.ts";
 import type { RunArgs } from "./args.ts";
 
 export async function getNode({ read }: Context, name: string): Promise<Node> {

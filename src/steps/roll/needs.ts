@@ -1,8 +1,8 @@
-import type { Kind } from "../../core/objects.ts";
+import type { Kind } from "../../core/kube/objects.ts";
 import { ROLL_NAME } from "../../core/roll/lock.ts";
 import { builtInKinds } from "../../core/workloads/state.ts";
 import { policyOf, removalPermission } from "../drain/survey.ts";
-import type { Permission } from "../ports.ts";
+import type { Permission } from "../../ports.ts";
 import type { RollArgs } from "./args.ts";
 
 const followed: Kind[] = ["Node", "Pod", "PersistentVolume", ...builtInKinds];

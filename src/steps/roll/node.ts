@@ -1,17 +1,17 @@
-import { foreignCordon, isCordoned } from "../../core/cordon.ts";
+import { foreignCordon, isCordoned } from "../../core/kube/cordon.ts";
 import { Blocked } from "../../core/errors.ts";
-import { accepting, finding, isError } from "../../core/finding.ts";
-import { kubeletVersionOf, refTo } from "../../core/objects.ts";
-import { isFinished } from "../../core/pods.ts";
+import { accepting, finding, isError } from "../../core/findings/finding.ts";
+import { kubeletVersionOf, refTo } from "../../core/kube/objects.ts";
+import { isFinished } from "../../core/kube/pods.ts";
 import { putBackPatch, recordPatch } from "../../core/roll/node-record.ts";
 import { timeoutOf } from "../../options/drain-options.ts";
-import { schedulingLine } from "../cordon.ts";
+import { schedulingLine } from "../drain/cordon.ts";
 import { drainNodes } from "../drain/drain-nodes.ts";
-import { announce } from "../events.ts";
-import { podsOn, type Context } from "../ports.ts";
-import type { Outcome } from "../step.ts";
-import { updateNode } from "../update.ts";
-import { waitForNode } from "../wait-for-node.ts";
+import { announce } from "../shared/events.ts";
+import { podsOn, type Context } from "../../ports.ts";
+import type { Outcome } from "../shared/step.ts";
+import { updateNode } from "../shared/update.ts";
+import { waitForNode } from "../workloads/wait-for-node.ts";
 import { acceptedBy, drainOf, type RunArgs } from "./args.ts";
 import { getNode, recordIn, theNode, toBeDrained } from "./members.ts";
 

@@ -1,15 +1,15 @@
-import { isCordoned } from "../../core/cordon.ts";
-import { isReady, kubeletVersionOf, type Node } from "../../core/objects.ts";
+import { isCordoned } from "../../core/kube/cordon.ts";
+import { isReady, kubeletVersionOf, type Node } from "../../core/kube/objects.ts";
 import { isDone } from "../../core/roll/agenda.ts";
 import { holdingOf, ROLL_NAME, type Holding } from "../../core/roll/lock.ts";
 import { isOut, nodeRecordOf, phaseIn, type Phase } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
-import { surgeOf } from "../../core/surge.ts";
+import { surgeOf } from "../../core/drain/surge.ts";
 import { count } from "../../core/text.ts";
 import { findSurges } from "../drain/undo-surge.ts";
-import { OptionalReads } from "../optional.ts";
-import type { Context } from "../ports.ts";
-import type { Outcome } from "../step.ts";
+import { OptionalReads } from "../shared/optional.ts";
+import type { Context } from "../../ports.ts";
+import type { Outcome } from "../shared/step.ts";
 import type { RollArgs } from "./args.ts";
 import { loadRoll } from "./store.ts";
 

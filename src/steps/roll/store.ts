@@ -1,8 +1,8 @@
 import { hasStatus } from "../../core/errors.ts";
 import { ROLL_NAME } from "../../core/roll/lock.ts";
 import { rollData, rollRecordOf, type RollRecord } from "../../core/roll/roll-record.ts";
-import type { Context } from "../ports.ts";
-import { update } from "../update.ts";
+import type { Context } from "../../ports.ts";
+import { update } from "../shared/update.ts";
 
 /** The latest roll, finished or not. */
 export async function loadRoll({ read }: Context, namespace: string): Promise<RollRecord | undefined> {

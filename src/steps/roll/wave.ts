@@ -1,8 +1,8 @@
-import { isCordoned, nodeGone } from "../../core/cordon.ts";
+import { isCordoned, nodeGone } from "../../core/kube/cordon.ts";
 import { Blocked } from "../../core/errors.ts";
-import { accepting, isError, type Finding } from "../../core/finding.ts";
-import type { Node } from "../../core/objects.ts";
-import { isActive, workloadOf } from "../../core/pods.ts";
+import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
+import type { Node } from "../../core/kube/objects.ts";
+import { isActive, workloadOf } from "../../core/kube/pods.ts";
 import { checkRoom, isDone, nodesOut } from "../../core/roll/agenda.ts";
 import {
   isVerifiedIn,
@@ -13,16 +13,16 @@ import {
   type NodeRecord,
 } from "../../core/roll/node-record.ts";
 import { count, listed } from "../../core/text.ts";
-import { schedulingLine } from "../cordon.ts";
-import { announce } from "../events.ts";
-import { OptionalReads } from "../optional.ts";
-import { podsOn, type Context } from "../ports.ts";
-import { surveyWorkloads } from "../read-workloads.ts";
-import { recycleCheck } from "../recycle-check.ts";
-import type { Outcome } from "../step.ts";
-import { goneError, updateNode } from "../update.ts";
-import { nodePodsBaseline } from "../wait-for-node.ts";
-import { waitForWorkloads } from "../wait-for-workloads.ts";
+import { schedulingLine } from "../drain/cordon.ts";
+import { announce } from "../shared/events.ts";
+import { OptionalReads } from "../shared/optional.ts";
+import { podsOn, type Context } from "../../ports.ts";
+import { surveyWorkloads } from "../workloads/read-workloads.ts";
+import { recycleCheck } from "../storage/recycle-check.ts";
+import type { Outcome } from "../shared/step.ts";
+import { goneError, updateNode } from "../shared/update.ts";
+import { nodePodsBaseline } from "../workloads/wait-for-node.ts";
+import { waitForWorkloads } from "../workloads/wait-for-workloads.ts";
 import { acceptedBy, type RunArgs } from "./args.ts";
 import { recordIn, toBeDrained } from "./members.ts";
 import { ended, loadRoll, saveRoll } from "./store.ts";

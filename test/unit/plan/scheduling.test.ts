@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { couldHost } from "../../../src/core/scheduling/could-host.ts";
-import { amountOf, requestsOf } from "../../../src/core/scheduling/requests.ts";
+import { couldHost } from "../../../src/core/plan/scheduler/could-host.ts";
+import { amountOf, requestsOf } from "../../../src/core/plan/scheduler/requests.ts";
 import type { Manifest } from "../../sandbox/api.ts";
 import {
   app,

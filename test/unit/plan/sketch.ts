@@ -1,9 +1,9 @@
-import type { Finding } from "../../../src/core/finding.ts";
-import { SnapshotReader } from "../../../src/core/plan/snapshot.ts";
-import { planKinds } from "../../../src/core/plan/shrink.ts";
+import type { Finding } from "../../../src/core/findings/finding.ts";
+import { SnapshotReader } from "../../../src/core/snapshot/snapshot.ts";
+import { planKinds } from "../../../src/core/snapshot/shrink.ts";
 import { command } from "../../../src/options/commands/upgrade-plan.ts";
 import { parseArguments } from "../../../src/options/parse.ts";
-import { planRoll } from "../../../src/steps/upgrade-plan.ts";
+import { planRoll } from "../../../src/steps/plan/upgrade-plan.ts";
 import type { Manifest } from "../../sandbox/api.ts";
 
 export const HOST = "kubernetes.io/hostname";

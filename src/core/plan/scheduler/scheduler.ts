@@ -1,0 +1,143 @@
+import { conflictsFor } from "./filters.ts";
+import { PENDING, type Layout, type PlacedPod } from "./layout.ts";
+import { memo } from "./memo.ts";
+import type { Pool } from "./pools.ts";
+import type { Demand, Shape } from "./shapes.ts";
+
+/** How a scheduler chooses among the nodes that fit. */
+export interface ScoreWeights {
+  /** The weight of keeping replicas apart, where that of an empty node is 1. */
+  apart: number;
+  /** The weight of chance, which stands for all the preferences that are not modelled. */
+  chance: number;
+}
+
+/** Like the real scheduler, this one stops looking in a large cluster once it has a choice. */
+const ENOUGH_CHOICE = 6;
+const SMALL_POOL = 32;
+
+interface Vacancies {
+  nodes: Set<number>;
+  /** How much of `Layout.vacated` has been taken in. */
+  seen: number;
+}
+
+export class Scheduler<T extends PlacedPod> {
+  /** The nodes that came back last: the emptiest, and so worth a look in a large cluster. */
+  returned: number[] = [];
+  readonly #vacancies = new Map<Pool, Map<Demand, Vacancies>>();
+
+  constructor(
+    private readonly layout: Layout<T>,
+    private readonly weights: ScoreWeights,
+    private readonly random: () => number,
+  ) {}
+
+  /** A node that can take the pod, if there is any. */
+  choose(pod: T): number | undefined {
+    let best: number | undefined;
+    let bestScore = -Infinity;
+    for (const node of this.#fitting(pod.shape)) {
+      const crowding = this.weights.apart * this.layout.siblingsOn(node, pod);
+      const score = this.layout.freeShare(node) - crowding + this.weights.chance * this.random();
+      if (score > bestScore) [best, bestScore] = [node, score];
+    }
+    return best;
+  }
+
+  /** Makes room by turning pods of lower priority out of one node, and gives that node and those pods. */
+  preempt({ shape }: T, mayGo: (victim: T) => boolean): { node: number; victims: T[] } | undefined {
+    const { layout } = this;
+    for (const node of this.#sample(shape.pool.nodes, SMALL_POOL)) {
+      if (layout.closed.has(node)) continue;
+      const lower = layout.residents[node]!.filter(
+        (other) => other.shape.priority < shape.priority && mayGo(other),
+      );
+      if (lower.length === 0) continue;
+      const fits = (): boolean =>
+        layout.shortage(node, shape.demand) < 0 && !conflictsFor(layout, shape)(node);
+      for (const other of lower) layout.move(other, PENDING);
+      const helps = fits();
+      const victims = lower
+        .sort((a, b) => b.shape.priority - a.shape.priority)
+        .filter((other) => {
+          layout.move(other, node);
+          if (!helps || fits()) return false;
+          layout.move(other, PENDING);
+          return true;
+        });
+      if (helps) return { node, victims };
+    }
+    return undefined;
+  }
+
+  /** Why the open nodes of its pool turn a pod away, as far as a sample of them shows. */
+  obstacles(shape: Shape): string[] {
+    const { layout } = this;
+    const conflictAt = conflictsFor(layout, shape);
+    const reasons = new Set<string>();
+    for (const node of shape.pool.nodes.slice(0, SMALL_POOL)) {
+      if (layout.closed.has(node)) continue;
+      const lacking = layout.fleet.resources[layout.shortage(node, shape.demand)];
+      const reason =
+        conflictAt(node) ?? (lacking === "pods" ? "too many pods" : lacking && `too little ${lacking}`);
+      if (reason) reasons.add(reason);
+    }
+    return [...reasons].sort();
+  }
+
+  #fitting(shape: Shape): number[] {
+    const { layout } = this;
+    const { pool, demand } = shape;
+    const conflictAt = conflictsFor(layout, shape);
+    const fits = (node: number): boolean =>
+      layout.shortage(node, demand) < 0 && !layout.closed.has(node) && !conflictAt(node);
+    if (pool.nodes.length <= SMALL_POOL) return pool.nodes.filter(fits);
+
+    const found = this.#sample(this.returned, 2).filter((node) => pool.members.has(node) && fits(node));
+    const start = Math.floor(this.random() * pool.nodes.length);
+    const at = (step: number): number => pool.nodes[(start + step) % pool.nodes.length]!;
+    let roomy = 0;
+    for (let step = 0; step < SMALL_POOL && found.length < ENOUGH_CHOICE; step++) {
+      if (layout.shortage(at(step), demand) < 0) roomy++;
+      if (fits(at(step))) found.push(at(step));
+    }
+    if (found.length > 0) return found;
+    if (roomy > SMALL_POOL / 4) {
+      for (let step = SMALL_POOL; step < pool.nodes.length; step++) if (fits(at(step))) return [at(step)];
+      return [];
+    }
+    const vacancies = this.#vacanciesFor(shape);
+    for (const node of vacancies) {
+      if (layout.shortage(node, demand) >= 0) vacancies.delete(node);
+      else if (fits(node) && found.push(node) === ENOUGH_CHOICE) break;
+    }
+    return found;
+  }
+
+  /** In a full cluster, the few nodes that may have room: without them each pod would try every node. */
+  #vacanciesFor({ pool, demand }: Shape): Set<number> {
+    const { layout } = this;
+    const hasRoom = (node: number): boolean => layout.shortage(node, demand) < 0;
+    const ofPool = memo(this.#vacancies, pool, () => new Map<Demand, Vacancies>());
+    let known = ofPool.get(demand);
+    if (!known || layout.vacated.length - known.seen > pool.nodes.length)
+      ofPool.set(
+        demand,
+        (known = { nodes: new Set(pool.nodes.filter(hasRoom)), seen: layout.vacated.length }),
+      );
+    for (; known.seen < layout.vacated.length; known.seen++) {
+      const node = layout.vacated[known.seen]!;
+      if (hasRoom(node) && pool.members.has(node)) known.nodes.add(node);
+    }
+    return known.nodes;
+  }
+
+  #sample(nodes: number[], most: number): number[] {
+    const start = Math.floor(this.random() * nodes.length);
+    const sample: number[] = [];
+    for (let step = 0; step < Math.min(most, nodes.length); step++)
+      sample.push(nodes[(start + step) % nodes.length]!);
+    return sample;
+  }
+}

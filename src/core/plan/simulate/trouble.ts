@@ -1,0 +1,21 @@
+import type { CountedBudget, Replica } from "../model.ts";
+
+/** What befalls a pod while `node` is upgraded. `obstacles` is why the open nodes turned it away. */
+export type Trouble = { replica: Replica; node: number } & (
+  | { kind: "waits"; obstacles: string[] }
+  | { kind: "preempted"; by: Replica }
+  /** Its workload has no ready pod for a while. `objection` is why a surge would not cure that. */
+  | { kind: "downtime"; objection?: string; pods: number }
+  /** It waits for its node, while its budget holds up that node's drain until it is back. */
+  | { kind: "deadlock"; obstacles: string[]; guard: CountedBudget }
+  | { kind: "exhausted"; guard: CountedBudget; ready: number }
+  /** Only a surge would get it past its budget, and the extra pod has no place. */
+  | { kind: "cannot surge"; guard: CountedBudget }
+  /** It has no place even once its node is back. */
+  | { kind: "stranded"; obstacles: string[] }
+  | { kind: "not recreated"; after: Replica }
+);
+
+export function stopsRoll({ kind }: Trouble): boolean {
+  return kind !== "waits" && kind !== "preempted" && kind !== "downtime";
+}

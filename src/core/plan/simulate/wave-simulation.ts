@@ -1,0 +1,294 @@
+import { goesFreely, neededOf } from "../../drain/budgets.ts";
+import { conflictsFor } from "../scheduler/filters.ts";
+import { GONE, PENDING } from "../scheduler/layout.ts";
+import type { Shape } from "../scheduler/shapes.ts";
+import { groupBy } from "../../text.ts";
+import { shuffled } from "./chance.ts";
+import { surgeObjection, type CountedBudget, type Model, type Replica, type Workload } from "../model.ts";
+import type { Trouble } from "./trouble.ts";
+import type { World } from "./world.ts";
+
+type Siblings = [Replica, ...Replica[]];
+
+/** Nodes come back at different times. In a wide wave, this many steps stand for that. */
+const RETURN_STEPS = 6;
+
+/**
+ * One wave in one world, as the real roll goes: cordon all, drain all, uncordon, wait for the workloads.
+ * Where it would stick, that is noted and the wave is forced through, so that later nodes get their own answer.
+ */
+export class WaveSimulation {
+  readonly troubles: Trouble[] = [];
+  /** Nodes that would fare better outside this wave. */
+  readonly crowding = new Set<number>();
+  readonly #origins = new Map<Replica, number>();
+  readonly #readyBefore = new Map<Workload, number>();
+  readonly #surged = new Set<CountedBudget>();
+  readonly #closedBefore: number[];
+
+  constructor(
+    private readonly model: Model,
+    private readonly world: World,
+    private readonly wave: number[],
+    /** Downtime is told only for the placement that is expected. */
+    private readonly isExpected: boolean,
+  ) {
+    const { layout } = world;
+    this.#closedBefore = wave.filter((node) => layout.closed.has(node));
+    for (const node of wave) {
+      layout.closed.add(node);
+      for (const replica of layout.residents[node]!)
+        if (replica.fate !== "stays") this.#origins.set(replica, node);
+    }
+    const leaving = [...this.#origins.keys()];
+    this.#drain(leaving, this.#atRisk(leaving));
+    const waiting = this.#noteWaiting();
+    this.#uncordon();
+    this.#noteStranded(waiting);
+    if (wave.length > 1) this.#noteCrowding(waiting);
+  }
+
+  keep(): void {
+    this.world.layout.commit();
+    this.world.scheduler.returned = this.wave;
+  }
+
+  takeBack(): void {
+    const { layout } = this.world;
+    layout.rollBack();
+    for (const node of this.#closedBefore) layout.closed.add(node);
+  }
+
+  #at(replica: Replica): { replica: Replica; node: number } {
+    return { replica, node: this.#origins.get(replica)! };
+  }
+
+  /** The leaving pods of each workload that would lose all its ready pods, or whose budget never allows. */
+  #atRisk(leaving: Replica[]): Siblings[] {
+    const atRisk: Siblings[] = [];
+    const ready = leaving.filter(({ healthy }) => healthy);
+    for (const [workload, replicas] of groupBy(ready, (replica) => replica.workload)) {
+      if (!workload) continue;
+      const before = this.world.layout.headcount(workload.id);
+      this.#readyBefore.set(workload, before);
+      if (replicas.length < before && !soleBudget(replicas[0])?.hopeless) continue;
+      atRisk.push(replicas);
+      const [first, ...others] = replicas.map((replica) => this.#at(replica).node);
+      if (this.isExpected) for (const other of others) if (other !== first) this.crowding.add(other);
+    }
+    return atRisk;
+  }
+
+  /** A surge is modelled as its first pod moving before it is evicted. Says whether there was one. */
+  #surgeOrGoDown(replicas: Siblings): boolean {
+    const { model, world } = this;
+    const [first] = replicas;
+    const guard = soleBudget(first);
+    const isPaced = guard && !guard.hopeless && guard.sums.needed > 0;
+    const objection = isPaced ? "the drain leaves that to its budget" : surgeObjection(model, first);
+    const place = objection ? undefined : world.scheduler.choose(first);
+    if (model.surge && place !== undefined) {
+      world.layout.move(first, place);
+      if (guard?.hopeless) this.#surged.add(guard);
+      return true;
+    }
+    if (guard?.hopeless) {
+      if (model.surge && !objection) this.troubles.push({ kind: "cannot surge", ...this.#at(first), guard });
+    } else if (!isPaced || guard.sums.workloads.length > 1) {
+      const why = objection ?? (place === undefined ? "an extra pod has nowhere to land" : undefined);
+      this.troubles.push({ kind: "downtime", ...this.#at(first), objection: why, pods: replicas.length });
+    }
+    return false;
+  }
+
+  #evictWhileAllowed(replicas: Replica[]): Replica[] {
+    const { world } = this;
+    let held = world.inOrder(world.behaviour.evicts, replicas);
+    do {
+      for (let before = Infinity; held.length > 0 && held.length < before;) {
+        before = held.length;
+        held = this.#evict(held, (replica) => this.#mayGo(replica));
+      }
+    } while (this.#settle(world.layout.pending));
+    return held;
+  }
+
+  #drain(leaving: Replica[], atRisk: Siblings[]): void {
+    const { model, world } = this;
+    let held = leaving;
+    if (model.surge && atRisk.length > 0 && world.behaviour.haste < 1) {
+      // A surge takes a moment to start, in which other pods can take the room that it needs.
+      const late = new Set(atRisk.flat());
+      held = [...late, ...this.#evictWhileAllowed(leaving.filter((replica) => !late.has(replica)))];
+    }
+    const weighed = model.surge || this.isExpected ? atRisk : [];
+    const replaced = new Set(
+      weighed.filter((replicas) => this.#surgeOrGoDown(replicas)).map(([first]) => first),
+    );
+    held = this.#evictWhileAllowed(held.filter((replica) => !replaced.has(replica)));
+
+    const stuck = groupBy(held, soleBudget);
+    // The pod that a surge stands in for has yet to pass its budget.
+    for (const guard of this.#surged)
+      if (!stuck.has(guard) && world.layout.headcount(guard.id) < neededWithSurge(guard))
+        stuck.set(guard, [guard.replicas.find((replica) => this.#origins.has(replica))!]);
+    for (const [guard, replicas] of stuck) this.#noteHeld(guard!, replicas);
+    this.#evict(held, () => true);
+  }
+
+  /** Gives the pods that may not go yet. */
+  #evict(replicas: Replica[], mayGo: (replica: Replica) => boolean): Replica[] {
+    const { layout, behaviour, random } = this.world;
+    const evicted: Replica[] = [];
+    const held = replicas.filter((replica) => {
+      if (!mayGo(replica)) return true;
+      layout.move(replica, replica.fate === "vanishes" ? GONE : PENDING);
+      if (random() < behaviour.haste) this.#settle([replica]);
+      else evicted.push(replica);
+      return false;
+    });
+    this.#settle(evicted);
+    return held;
+  }
+
+  #mayGo(replica: Replica): boolean {
+    const guard = soleBudget(replica);
+    if (!guard || (!replica.healthy && replica.pod.status?.phase === "Pending")) return true;
+    const healthy = this.world.layout.headcount(guard.id);
+    if (this.#surged.has(guard)) return healthy + 1 > neededWithSurge(guard);
+    // A budget that never allows has its own finding. Whoever accepts that expects it to be lifted.
+    return (
+      guard.hopeless || healthy > guard.sums.needed || goesFreely(replica.pod, { ...guard.sums, healthy })
+    );
+  }
+
+  /** Places those of the pods that are pending and can be placed. Says whether any was. */
+  #settle(replicas: Iterable<Replica>): boolean {
+    const { layout, scheduler, behaviour } = this.world;
+    const homeless = new Set<Shape>();
+    let placed = false;
+    const queue = this.world.inOrder(behaviour.places, replicas);
+    for (const replica of queue) {
+      if (layout.placeOf(replica) !== PENDING || homeless.has(replica.shape) || this.#awaited(replica))
+        continue;
+      const node = scheduler.choose(replica) ?? this.#preempt(replica, queue);
+      if (node === undefined) homeless.add(replica.shape);
+      else layout.move(replica, node);
+      placed ||= node !== undefined;
+    }
+    return placed;
+  }
+
+  #preempt(replica: Replica, queue: Replica[]): number | undefined {
+    const { preempts, priority } = replica.shape;
+    if (!preempts || priority <= this.model.lowestPriority) return undefined;
+    const { node, victims = [] } =
+      this.world.scheduler.preempt(replica, ({ fate }) => fate === "moves") ?? {};
+    const origin = this.#origins.get(replica) ?? this.wave[0]!;
+    for (const victim of victims) {
+      this.troubles.push({ kind: "preempted", replica: victim, node: origin, by: replica });
+      queue.push(victim);
+    }
+    return node;
+  }
+
+  /** The pod before this one for which its StatefulSet waits. */
+  #awaited(replica: Replica): Replica | undefined {
+    if (!replica.workload?.ordered) return undefined;
+    for (const sibling of replica.workload.replicas) {
+      if (sibling === replica) break;
+      if (!sibling.healthy || this.world.layout.placeOf(sibling) < 0) return sibling;
+    }
+    return undefined;
+  }
+
+  #isDown(replica: Replica): boolean {
+    return replica.healthy && this.world.layout.placeOf(replica) === PENDING;
+  }
+
+  #noteHeld(guard: CountedBudget, held: Replica[]): void {
+    const down = guard.replicas.filter((replica) => this.#origins.has(replica) && this.#isDown(replica));
+    for (const replica of down) {
+      if (this.#awaited(replica) && replica !== down[0]) continue;
+      const obstacles = this.world.scheduler.obstacles(replica.shape);
+      this.troubles.push({ kind: "deadlock", ...this.#at(replica), obstacles, guard });
+    }
+    const ready = this.world.layout.headcount(guard.id);
+    for (const replica of held) {
+      if (down.length === 0) this.troubles.push({ kind: "exhausted", ...this.#at(replica), guard, ready });
+      else this.crowding.add(this.#at(replica).node);
+    }
+  }
+
+  #noteWaiting(): Replica[] {
+    const waiting = [...this.#origins.keys()].filter((replica) => this.#isDown(replica));
+    for (const replica of this.isExpected ? waiting : [])
+      if (!this.#awaited(replica))
+        this.troubles.push({
+          kind: "waits",
+          ...this.#at(replica),
+          obstacles: this.world.scheduler.obstacles(replica.shape),
+        });
+    return waiting;
+  }
+
+  #uncordon(): void {
+    const { model, world } = this;
+    const returning = shuffled(this.wave, world.random).filter((node) => {
+      const { metadata, spec } = model.fleet.nodes[node]!;
+      return !spec?.unschedulable || model.inProgress.has(metadata.name);
+    });
+    const step = Math.ceil(returning.length / RETURN_STEPS);
+    for (let start = 0; start < returning.length; start += step) {
+      for (const node of returning.slice(start, start + step)) world.layout.closed.delete(node);
+      while (this.#settle(world.layout.pending));
+    }
+  }
+
+  #noteStranded(waiting: Replica[]): void {
+    const { layout, scheduler } = this.world;
+    const stranded = waiting.filter(
+      (replica) =>
+        replica.workload &&
+        this.#isDown(replica) &&
+        layout.headcount(replica.workload.id) < this.#readyBefore.get(replica.workload)!,
+    );
+    for (const replica of stranded) {
+      const after = this.#awaited(replica);
+      if (!after)
+        this.troubles.push({
+          kind: "stranded",
+          ...this.#at(replica),
+          obstacles: scheduler.obstacles(replica.shape),
+        });
+      else if (!stranded.includes(after))
+        this.troubles.push({ kind: "not recreated", ...this.#at(replica), after });
+    }
+    for (const replica of stranded) layout.move(replica, this.#at(replica).node);
+  }
+
+  /** A pod may wait only where it would also wait in a narrower wave. */
+  #noteCrowding(waiting: Replica[]): void {
+    const { layout } = this.world;
+    for (const replica of waiting) {
+      const [place, { node: origin }] = [layout.placeOf(replica), this.#at(replica)];
+      if (place < 0 || this.crowding.has(origin) || replica.shape.pool.nodes.length < 2) continue;
+      layout.move(replica, PENDING);
+      const conflictAt = conflictsFor(layout, replica.shape);
+      const hasOther = this.wave.some(
+        (node) => node !== place && replica.shape.pool.members.has(node) && !conflictAt(node),
+      );
+      if (hasOther) this.crowding.add(origin);
+      layout.move(replica, place);
+    }
+  }
+}
+
+/** Budgets that overlap have their own finding. */
+function soleBudget({ guards }: Replica): CountedBudget | undefined {
+  return guards.length === 1 ? guards[0] : undefined;
+}
+
+function neededWithSurge({ sums }: CountedBudget): number {
+  return neededOf(sums.budget, sums.expected + 1);
+}

@@ -1,0 +1,63 @@
+import { isReady } from "../../kube/objects.ts";
+import { Layout, PENDING } from "../scheduler/layout.ts";
+import { Scheduler, type ScoreWeights } from "../scheduler/scheduler.ts";
+import { seeded, shuffled } from "./chance.ts";
+import type { Model, Replica } from "../model.ts";
+
+type Order = "chance" | "hardest first" | "easiest first";
+
+interface Behaviour extends ScoreWeights {
+  evicts: Order;
+  places: Order;
+  /** The chance that a pod is placed before the next is evicted. */
+  haste: number;
+}
+
+/** The first is what the default scheduler is expected to do. The next two look for deadlock and fragmentation. */
+const behaviours: Behaviour[] = [
+  { apart: 0.6, chance: 0, evicts: "hardest first", places: "hardest first", haste: 0 },
+  { apart: 0, chance: 0.1, evicts: "hardest first", places: "easiest first", haste: 0 },
+  { apart: 0.3, chance: 1, evicts: "easiest first", places: "easiest first", haste: 1 },
+  { apart: 0.6, chance: 0.2, evicts: "chance", places: "chance", haste: 0.5 },
+  { apart: 0.3, chance: 1, evicts: "chance", places: "chance", haste: 0 },
+  { apart: 0, chance: 10, evicts: "chance", places: "chance", haste: 0.5 },
+];
+
+/** One way in which a roll may go: where the scheduler puts each pod, and in which order things happen. */
+export class World {
+  readonly layout: Layout<Replica>;
+  readonly scheduler: Scheduler<Replica>;
+  readonly behaviour: Behaviour;
+  readonly random: () => number;
+
+  constructor(model: Model, seed: number) {
+    const { fleet, replicas, headcounts } = model;
+    this.behaviour = behaviours[seed % tempers.length]!;
+    this.random = seeded(seed);
+    this.layout = new Layout(fleet, { pods: replicas.length, headcounts });
+    this.scheduler = new Scheduler(this.layout, this.behaviour, this.random);
+    for (const [index, node] of fleet.nodes.entries())
+      if (node.spec?.unschedulable || !isReady(node)) this.layout.closed.add(index);
+    for (const replica of replicas) this.layout.move(replica, replica.home);
+    this.layout.commit();
+  }
+
+  inOrder(order: Order, replicas: Iterable<Replica>): Replica[] {
+    const mixed = shuffled(replicas, this.random);
+    if (order === "chance") return mixed;
+    const sign = order === "hardest first" ? 1 : -1;
+    const size = ({ shape }: Replica): number => shape.demand[0]?.amount ?? 0;
+    return mixed.sort(
+      (a, b) => sign * (a.shape.pool.nodes.length - b.shape.pool.nodes.length || size(b) - size(a)),
+    );
+  }
+}
+
+/** A pod that is pending although the model has a place for it is held up by something else: do not count on it. */
+export function doubtPending(model: Model): void {
+  const pending = model.replicas.filter(({ home, healthy }) => home === PENDING && healthy);
+  if (pending.length === 0 || model.inProgress.size > 0) return;
+  const { scheduler } = new World(model, 0);
+  for (const replica of pending)
+    if (scheduler.choose(replica) !== undefined) Object.assign(replica, { healthy: false, headcounts: [] });
+}

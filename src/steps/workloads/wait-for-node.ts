@@ -1,0 +1,119 @@
+import { nodeGone } from "../../core/kube/cordon.ts";
+import type { Finding } from "../../core/findings/finding.ts";
+import { conditionOf, titleOf, type Pod } from "../../core/kube/objects.ts";
+import { isActive, isHealthy, isTerminating } from "../../core/kube/pods.ts";
+import { groupBy } from "../../core/text.ts";
+import { diagnosePod, noEvidence, type Evidence } from "../../core/workloads/diagnosis.ts";
+import { nodePodKey, nodePodMissing, nodeTroubles, refOfKey } from "../../core/workloads/node-state.ts";
+import { OptionalReads } from "../shared/optional.ts";
+import { podsOn, type Context, type Progress } from "../../ports.ts";
+import { readEvidence } from "./read-evidence.ts";
+import { Waiter } from "../shared/waiter.ts";
+
+export interface NodeGoal {
+  /** The node's own name. */
+  name: string;
+  version?: string;
+  /** From nodePodsBaseline. Where omitted, every DaemonSet and static pod that is on the node must be ready. */
+  readyPods?: string[];
+  /** Believe nothing until the kubelet has sent a heartbeat after this call began. */
+  fresh: boolean;
+}
+
+interface Look extends Progress {
+  /** Of the node, and of pods that it lacks. */
+  findings: Finding[];
+  unready: Pod[];
+}
+
+/** The DaemonSet and static pods that are ready, under keys that outlast their re-creation. */
+export function nodePodsBaseline(pods: Pod[]): string[] {
+  return keysOf(pods.filter(isHealthy));
+}
+
+function keysOf(pods: Pod[]): string[] {
+  return [...new Set(pods.flatMap((pod) => nodePodKey(pod) ?? []))].sort();
+}
+
+/** Waits until the context's deadline, or for `seconds`. The result is empty when the node is back. */
+export async function waitForNode(context: Context, goal: NodeGoal, seconds = 0): Promise<Finding[]> {
+  const { name } = goal;
+  const waiter = new Waiter(context, seconds);
+  const optional = new OptionalReads();
+  const needsHeartbeat = goal.fresh && !waiter.looksOnce;
+  const byName = { fieldSelector: `metadata.name=${name}` };
+  const [nodes, pods, leases] = await Promise.all([
+    waiter.watch("Node", byName),
+    waiter.watch("Pod", podsOn(name)),
+    needsHeartbeat
+      ? optional.attempt(
+          "Lease",
+          "only the node's status, which a kubelet sends seldom, shows it alive",
+          () => waiter.watch("Lease", { namespace: "kube-node-lease", ...byName }),
+        )
+      : undefined,
+  ]);
+
+  // The kubelet's own timestamps are compared only with each other, never with our clock.
+  const heartbeats = (): (string | undefined)[] => {
+    const [[node], [lease]] = [nodes.items.values(), leases?.items.values() ?? []];
+    return [node && conditionOf(node, "Ready")?.lastHeartbeatTime, lease?.spec?.renewTime];
+  };
+  const first = heartbeats();
+  let heard = !needsHeartbeat;
+
+  async function isDeleted(key: string): Promise<boolean> {
+    const ref = refOfKey(key);
+    if (ref.kind !== "DaemonSet") return false;
+    const deleted = await optional.attempt(
+      "DaemonSet",
+      "one that was deleted is still waited for",
+      async () => {
+        const daemonSet = await waiter.context.read.get("DaemonSet", ref);
+        return !daemonSet || isTerminating(daemonSet);
+      },
+    );
+    return deleted ?? false;
+  }
+
+  const { look, done } = await waiter.until(async (): Promise<Look> => {
+    if (!heard && heartbeats().some((beat, index) => beat && beat !== first[index])) {
+      await waiter.refresh();
+      heard = true;
+    }
+    const headline = `Waiting for ${name} to be back`;
+    const [node] = nodes.items.values();
+    if (!node) return { headline, waiting: [], findings: [nodeGone(name)], unready: [] };
+
+    const present = [...pods.items.values()];
+    const byKey = groupBy(present.filter(isActive), nodePodKey);
+    const lagging = (goal.readyPods ?? keysOf(present)).filter((key) => !byKey.get(key)?.some(isHealthy));
+    const unready = lagging.flatMap((key) => byKey.get(key) ?? []);
+    const absent = lagging.filter((key) => !byKey.has(key));
+    const deleted = await Promise.all(absent.map(isDeleted));
+    const findings = [
+      ...nodeTroubles(node, goal.version, heard),
+      ...absent.filter((_, index) => !deleted[index]).map((key) => nodePodMissing(key, name)),
+    ];
+    const waiting = [...findings, ...diagnose(unready, name, noEvidence)].map(({ object, message }) => ({
+      name: titleOf(object),
+      reason: message,
+    }));
+    return { headline, waiting, findings, unready };
+  });
+
+  const namespaces = look.unready.flatMap((pod) => pod.metadata.namespace ?? []);
+  const evidence = await waiter.explain((late) => readEvidence(late, namespaces, look.unready, optional));
+  return waiter.conclude({ kind: "Node", name }, [
+    ...look.findings,
+    ...diagnose(look.unready, name, evidence ?? noEvidence),
+    ...(done ? [] : optional.findings),
+  ]);
+}
+
+function diagnose(pods: Pod[], node: string, evidence: Evidence): Finding[] {
+  return pods.flatMap((pod) => {
+    const key = nodePodKey(pod) ?? "";
+    return diagnosePod(pod, key.startsWith("DaemonSet") ? `${key} on ${node}` : `node ${node}`, evidence);
+  });
+}

@@ -1,0 +1,87 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { Browser } from "playwright-core";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { writeRecord } from "../../../src/core/kube/records.ts";
+import { temporaryFile, temporaryFolder } from "../../support/process.ts";
+import { runCli } from "../../support/runners.ts";
+import { openBrowser } from "./browser.ts";
+import { example, exampleFlags } from "./example.ts";
+import { app, node, snapshotOf } from "../plan/sketch.ts";
+
+let browser: Browser;
+beforeAll(async () => void (browser = await openBrowser()), 60_000);
+afterAll(() => browser?.close(), 60_000);
+
+async function reportOn(snapshot: unknown, flags: string[] = []) {
+  const report = join(temporaryFolder(), "plan.html");
+  const { stdout } = await runCli([
+    "plan",
+    "--snapshot",
+    temporaryFile("snapshot.json", snapshot),
+    ...flags,
+    "--report",
+    report,
+  ]);
+  const page = await browser.newPage();
+  const requests: string[] = [];
+  page.on("request", (request) => requests.push(request.url()));
+  await page.goto(pathToFileURL(report).href);
+  return { page, requests, stdout };
+}
+
+test("the page shows nodes by wave and zone, leads from a node to its remedy, and fetches nothing", async () => {
+  const { page, requests } = await reportOn(example, exampleFlags);
+  expect(await page.locator("h1").innerText()).toBe("This roll is not feasible");
+  expect(await page.locator("thead th").allInnerTexts()).toEqual([
+    "Wave",
+    "eu-west-1a",
+    "eu-west-1b",
+    "eu-west-1c",
+  ]);
+  expect(await page.locator("tbody tr").nth(1).locator("th, td").allInnerTexts()).toEqual([
+    "2 canary",
+    "worker-a1",
+    "",
+    "",
+  ]);
+  expect(await page.locator(".node").count()).toBe(10);
+
+  await page.getByRole("link", { name: "worker-b2" }).click();
+  expect(await page.locator("article:target").innerText()).toMatch(
+    /BudgetNeverAllows.*checkout-0 on worker-b2[^]*Remedy: set surge: true/,
+  );
+  expect(requests).toHaveLength(1);
+
+  await page.setViewportSize({ width: 380, height: 700 });
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(380);
+});
+
+test("the page says what was read, and the options that its verdict rests on", async () => {
+  const { page } = await reportOn(example, ["--force", "--surge", "--accept", "BudgetNeverAllows"]);
+  expect(await page.locator("dl").innerText()).toMatch(
+    /Read from\s+\S+snapshot\.json[^]*Options\s+force; surge; accept: BudgetNeverAllows/,
+  );
+});
+
+test("a node that a roll left out is named as that, and not as someone else's cordon", async () => {
+  const out = node("n1", { spec: { unschedulable: true } });
+  out.metadata.annotations = {
+    "slipway.k8s/upgrade": writeRecord({ roll: "a", phase: "upgrading", ownsCordon: true, restore: {} }),
+  };
+  const { page } = await reportOn(snapshotOf([out, node("n2")]), ["n2"]);
+  expect(await page.locator("article code").allInnerTexts()).toEqual(["NodeUnfinished"]);
+});
+
+test("text from the cluster stays text, in the page and in the terminal", async () => {
+  const odd = `"><b id="mark">&amp;</b>`;
+  const { page, stdout } = await reportOn(
+    snapshotOf([node(odd, { zone: odd, version: odd }), app(`${odd}\u001b[2J`, [odd], { kind: "bare" })]),
+  );
+  expect(await page.locator("#mark").count()).toBe(0);
+  expect(await page.locator("thead th").last().innerText()).toBe(odd);
+  expect(await page.locator(".node").getAttribute("title")).toBe(`1 pod, kubelet ${odd}`);
+  expect(await page.locator("article h3").innerText()).toContain(`${odd}\\u001b[2J-0 on ${odd}`);
+  expect(stdout).toContain("\\u001b[2J");
+  expect(stdout).not.toContain("\u001b");
+});
