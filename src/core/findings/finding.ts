@@ -9,6 +9,8 @@ export const codes = [
   "BudgetExhausted",
   "BudgetNeverAllows",
   "BudgetOverlap",
+  "BudgetManaged",
+  "JobInterrupted",
   "EvictionDenied",
   "StuckTerminating",
   "PodReturns",
@@ -24,10 +26,18 @@ export const codes = [
   "Downtime",
   "VersionSkew",
   "UnknownConstraint",
+  "ReplacementRefused",
+  "RemovedApi",
+  "DrainTooSlow",
   // roll
   "RollLocked",
   "NodeGone",
   "NodeUnfinished",
+  "RollMismatch",
+  "HostNotReady",
+  "QuorumAtRisk",
+  // health_check
+  "GateClosed",
   // wait_for_unmount
   "VolumeAttached",
   "VolumeMounted",
