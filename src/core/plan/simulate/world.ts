@@ -32,7 +32,7 @@ export class World {
 
   constructor(model: Model, seed: number) {
     const { fleet, replicas, headcounts } = model;
-    this.behaviour = behaviours[seed % tempers.length]!;
+    this.behaviour = behaviours[seed % behaviours.length]!;
     this.random = seeded(seed);
     this.layout = new Layout(fleet, { pods: replicas.length, headcounts });
     this.scheduler = new Scheduler(this.layout, this.behaviour, this.random);
