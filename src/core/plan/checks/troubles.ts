@@ -29,7 +29,7 @@ export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
     const told = ofWorkload
       .filter(({ world }) => world === ofWorkload[0].world)
       .map(({ trouble }) => trouble);
-    const odds = `; this depends on where the scheduler puts pods, and came about in ${worlds} of ${byWorld.length} trials`;
+    const odds = `; this depends on where the scheduler puts pods, and came about in ${worlds} of ${byWorld.length} rehearsals`;
     return firstOfEach(told, ({ replica }) => replica).map((trouble) => {
       const found = findingOf(model, trouble);
       return worlds < byWorld.length ? { ...found, message: found.message + odds } : found;
