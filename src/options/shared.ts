@@ -1,4 +1,4 @@
-import { codes } from "../core/findings/finding.ts";
+import { checkAccepted } from "./patterns.ts";
 import type { Option } from "./table.ts";
 
 export const DEFAULT_TIMEOUT = 600;
@@ -23,8 +23,9 @@ export const timeout = {
 
 export const accept = {
   type: "list",
-  choices: codes,
-  description: "Finding codes whose errors count as warnings.",
+  ...{ check: checkAccepted },
+  description:
+    "Finding codes whose errors count as warnings. CODE:NAMESPACE/NAME accepts a code only for that object, workload or budget; * matches any text.",
 } as const satisfies Option;
 
 export const failOn = {

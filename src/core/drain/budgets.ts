@@ -1,4 +1,5 @@
-import { finding, type Finding } from "../findings/finding.ts";
+import { podFinding, type Finding } from "../findings/finding.ts";
+import type { Remedy } from "../findings/remedy.ts";
 import { isReady, pathOf, refTo, titleOf, type Budget, type Pod } from "../kube/objects.ts";
 import { controllerOf, isActive, isHealthy, workloadOf, type WorkloadRef } from "../kube/pods.ts";
 import { matches } from "../kube/selector.ts";
@@ -86,18 +87,12 @@ export function budgetTitle(budget: Budget): string {
   return titleOf(refTo("PodDisruptionBudget", budget));
 }
 
-const OFFER_OF_SURGE = "set surge: true, or ";
-
-/** For where a surge was asked for already, or would be declined. */
-export function withoutOfferOfSurge(found: Finding): Finding {
-  return { ...found, remedy: found.remedy.replace(OFFER_OF_SURGE, "") };
-}
-
-export function neverAllowsFinding(pod: Pod, sums: Tally): Finding {
+/** `offersSurge` is false where a surge was asked for already, or would be declined. */
+export function neverAllowsFinding(pod: Pod, sums: Tally, offersSurge: boolean): Finding {
   const { budget, expected, needed, workloads } = sums;
   const name = budgetTitle(budget);
-  const say = (message: string, remedy: string): Finding =>
-    finding("error", "BudgetNeverAllows", refTo("Pod", pod), message, remedy);
+  const say = (message: string, remedy: Remedy): Finding =>
+    podFinding("error", "BudgetNeverAllows", pod, message, remedy, [budget]);
   if (needed === Infinity)
     return say(
       `${name} cannot be worked out, because it covers pods whose owner has no replica count`,
@@ -110,18 +105,20 @@ export function neverAllowsFinding(pod: Pod, sums: Tally): Finding {
   const message = `${name} needs ${count(needed, "ready pod")}, and ${has}`;
   if (!only || typeof budget.spec?.minAvailable !== "number")
     return say(message, `let ${name} allow one pod to go`);
-  const surge = only.kind === "Deployment" && oneMoreWouldDo(sums) ? OFFER_OF_SURGE : "";
-  return say(message, `${surge}scale ${titleOf(only)} to ${needed + 1}`);
+  const scale = `scale ${titleOf(only)} to ${needed + 1}`;
+  const surges = offersSurge && only.kind === "Deployment" && oneMoreWouldDo(sums);
+  return say(message, surges ? [{ set: "surge", to: true }, `, or ${scale}`] : scale);
 }
 
 export function overlapFinding(pod: Pod, budgets: Budget[]): Finding {
   const names = listed(budgets.map((budget) => pathOf(budget.metadata)));
-  return finding(
+  return podFinding(
     "error",
     "BudgetOverlap",
-    refTo("Pod", pod),
+    pod,
     `Kubernetes evicts no pod that more than one PodDisruptionBudget covers: ${names}`,
     "delete all but one of these budgets, or narrow their selectors",
+    budgets,
   );
 }
 
@@ -136,7 +133,7 @@ function laggingFinding(pod: Pod, { budget, healthy, needed }: Tally): Finding {
         ]
       : ["its status does not show that yet", "if this lasts, see that kube-controller-manager is running"];
   const message = `${budgetTitle(budget)} needs ${count(needed, "ready pod")} and has ${healthy}, but ${cause}`;
-  return finding("error", "BudgetExhausted", refTo("Pod", pod), message, remedy);
+  return podFinding("error", "BudgetExhausted", pod, message, remedy, [budget]);
 }
 
 /** `awaited` says, for each covered pod that is not ready, its name and why. `lacksRoom` if one is unschedulable. */
@@ -146,13 +143,14 @@ export function exhaustedFinding(pod: Pod, sums: Tally, awaited: string[], lacks
   const missing = expected - healthy - awaited.length;
   const causes = missing > 0 ? [...awaited, `${count(missing, "pod")} not yet created`] : awaited;
   const waits = causes.length > 0 ? `; it waits for ${listed(causes, 3)}` : "";
-  return finding(
+  return podFinding(
     "error",
     "BudgetExhausted",
-    refTo("Pod", pod),
+    pod,
     `${budgetTitle(budget)} needs ${count(needed, "ready pod")} and has ${healthy}${waits}`,
     lacksRoom
       ? `make room on another node, or relax ${budgetTitle(budget)}; slipway plan foresees this`
-      : "mend the pods that are not ready, or allow more time",
+      : "fix the pods that are not ready, or allow more time",
+    [budget],
   );
 }

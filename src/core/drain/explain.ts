@@ -1,6 +1,7 @@
 import { exhaustedFinding, neverAllows, neverAllowsFinding, overlapFinding, type Tally } from "./budgets.ts";
-import { finding, GRANT_IT, type Code, type Finding } from "../findings/finding.ts";
-import { isReady, refTo, type Budget, type Node, type Pod } from "../kube/objects.ts";
+import { podFinding, GRANT_IT, type Code, type Finding } from "../findings/finding.ts";
+import { isReady, type Budget, type Node, type Pod } from "../kube/objects.ts";
+import type { Remedy } from "../findings/remedy.ts";
 import { listed } from "../text.ts";
 import type { Hold } from "./next-step.ts";
 import type { Refusal } from "./refusal.ts";
@@ -11,6 +12,7 @@ export interface Diagnosis {
   awaited: string[];
   /** Whether the scheduler has found no node for one of them. */
   lacksRoom?: boolean;
+  offersSurge?: boolean;
 }
 
 export interface Knowledge {
@@ -23,17 +25,24 @@ export interface Knowledge {
 const OVERDUE_MS = 2000;
 const MORE_TIME = "allow more time, and run again";
 
-function about(pod: Pod, code: Code, message: string, remedy: string): Finding {
-  return finding("error", code, refTo("Pod", pod), message, remedy);
+function about(pod: Pod, code: Code, message: string, remedy: Remedy): Finding {
+  return podFinding("error", code, pod, message, remedy);
 }
 
-export function budgetFinding(pod: Pod, { sums, awaited, lacksRoom }: Diagnosis): Finding {
-  return neverAllows(sums) ? neverAllowsFinding(pod, sums) : exhaustedFinding(pod, sums, awaited, lacksRoom);
+export function budgetFinding(
+  pod: Pod,
+  { sums, awaited, lacksRoom, offersSurge = false }: Diagnosis,
+): Finding {
+  return neverAllows(sums)
+    ? neverAllowsFinding(pod, sums, offersSurge)
+    : exhaustedFinding(pod, sums, awaited, lacksRoom);
 }
 
 export function returnsFinding(pod: Pod, message: string): Finding {
-  const remedy =
-    "remove its toleration of node.kubernetes.io/unschedulable or its nodeName, or leave it out with pod_selectors";
+  const remedy = [
+    "remove its toleration of node.kubernetes.io/unschedulable or its nodeName, or leave it out with ",
+    { option: "pod_selectors" },
+  ];
   return about(pod, "PodReturns", message, remedy);
 }
 

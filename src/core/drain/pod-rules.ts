@@ -1,5 +1,6 @@
-import { finding, type Code, type Finding } from "../findings/finding.ts";
-import { refTo, type LabelSelector, type Pod } from "../kube/objects.ts";
+import { podFinding, withRemedy, type Code, type Finding } from "../findings/finding.ts";
+import type { Remedy } from "../findings/remedy.ts";
+import type { LabelSelector, Pod } from "../kube/objects.ts";
 import { controllerOf, isDaemon, isFinished, isMirror, isTerminating } from "../kube/pods.ts";
 import { matches } from "../kube/selector.ts";
 
@@ -34,28 +35,32 @@ function reasonToSkip(pod: Pod, policy: PodPolicy, { now, isOrphan }: Circumstan
 
 type Rule = (pod: Pod, policy: PodPolicy, circumstances: Circumstances) => Finding | undefined;
 
-function refuse(code: Code, pod: Pod, message: string, remedy: string): Finding {
-  return finding("error", code, refTo("Pod", pod), message, remedy);
+function refuse(code: Code, pod: Pod, message: string, remedy: Remedy): Finding {
+  return podFinding("error", code, pod, message, remedy);
 }
 
 const daemonSet: Rule = (pod, _policy, { isOrphan }) =>
   isDaemon(pod) && !isOrphan(pod)
-    ? refuse(
-        "DaemonSetPod",
-        pod,
-        "a DaemonSet would put it straight back",
-        "set ignore_daemonsets to leave it",
-      )
+    ? refuse("DaemonSetPod", pod, "a DaemonSet would put it straight back", [
+        { set: "ignore_daemonsets", to: true },
+        " to leave it",
+      ])
     : undefined;
 
 const localData: Rule = (pod, policy) =>
   pod.spec?.volumes?.some((volume) => volume.emptyDir) && !policy.deleteEmptyDirData
-    ? refuse("LocalData", pod, "its emptyDir data would be lost", "set delete_emptydir_data to discard it")
+    ? refuse("LocalData", pod, "its emptyDir data would be lost", [
+        { set: "delete_emptydir_data", to: true },
+        " to discard it",
+      ])
     : undefined;
 
 const unmanaged: Rule = (pod, policy, { isOrphan }) =>
   (!controllerOf(pod) || (isDaemon(pod) && isOrphan(pod))) && !policy.force
-    ? refuse("UnmanagedPod", pod, "no controller would recreate it", "set force to remove it for good")
+    ? refuse("UnmanagedPod", pod, "no controller would recreate it", [
+        { set: "force", to: true },
+        " to remove it for good",
+      ])
     : undefined;
 
 const losses: [Rule, Pick<Finding, "message" | "remedy">][] = [
@@ -75,7 +80,7 @@ export function lossesOf(pod: Pod, policy: PodPolicy, circumstances: Circumstanc
   const strict = { ...policy, force: false, deleteEmptyDirData: false };
   return losses.flatMap(([rule, words]) => {
     const refusal = rule(pod, strict, circumstances);
-    return refusal ? [{ ...refusal, ...words, severity: "warning" as const }] : [];
+    return refusal ? [{ ...withRemedy(refusal, words.remedy), ...words, severity: "warning" as const }] : [];
   });
 }
 

@@ -1,5 +1,8 @@
-import { titleOf, type ObjectRef } from "../kube/objects.ts";
+import { refTo, titleOf, type Budget, type ObjectRef, type Pod } from "../kube/objects.ts";
+import { ownerOf } from "../kube/pods.ts";
 import { count, groupBy, listed } from "../text.ts";
+import { matchesPattern } from "./pattern.ts";
+import { spellRemedy, type Front, type Remedy, type RemedyPart } from "./remedy.ts";
 
 export const codes = [
   // drain and plan
@@ -70,6 +73,11 @@ export interface Finding {
   object: ObjectRef;
   message: string;
   remedy: string;
+  /** The remedy as data, where it names an option. */
+  remedy_parts?: RemedyPart[];
+  /** The workload and the budgets that it concerns, beside its object. */
+  workload?: ObjectRef;
+  budgets?: ObjectRef[];
   /** The node that it holds up, where a result covers several. */
   node?: string;
 }
@@ -79,9 +87,37 @@ export function finding(
   code: Code,
   object: ObjectRef,
   message: string,
-  remedy: string,
+  remedy: Remedy,
 ): Finding {
-  return { code, severity, object, message, remedy };
+  return withRemedy({ code, severity, object, message, remedy: "" }, remedy);
+}
+
+/** A finding that a pattern matches by the pod's name, its workload's, or that of one of these budgets. */
+export function podFinding(
+  severity: Severity,
+  code: Code,
+  pod: Pod,
+  message: string,
+  remedy: Remedy,
+  budgets: Budget[] = [],
+): Finding {
+  const found = finding(severity, code, refTo("Pod", pod), message, remedy);
+  const workload = ownerOf(pod);
+  if (workload) found.workload = workload;
+  if (budgets.length > 0) found.budgets = budgets.map((budget) => refTo("PodDisruptionBudget", budget));
+  return found;
+}
+
+export function withRemedy({ remedy_parts, ...found }: Finding, remedy: Remedy): Finding {
+  const namesOption = typeof remedy !== "string" && remedy.some((part) => typeof part !== "string");
+  return { ...found, remedy: spellRemedy(remedy), ...(namesOption && { remedy_parts: remedy }) };
+}
+
+/** The findings with their remedies in a front's own words. */
+export function spelledFor(front: Front, findings: Finding[]): Finding[] {
+  return findings.map((one) =>
+    one.remedy_parts ? { ...one, remedy: spellRemedy(one.remedy_parts, front) } : one,
+  );
 }
 
 export const GRANT_IT = "grant it, or bind this account to both the ClusterRole and the Role slipway-roll";
@@ -90,10 +126,20 @@ export function isError({ severity }: Finding): boolean {
   return severity === "error";
 }
 
-/** Turns the errors that have one of these codes into warnings. */
+/** Whether `accept` has the finding's code, alone or as CODE:PATTERN with a pattern that matches. */
+export function isAccepted(one: Finding, accept: readonly string[] = []): boolean {
+  const { code, object, workload = object, budgets = [] } = one;
+  const matchesOne = (pattern: string): boolean =>
+    [object, workload, ...budgets].some((ref) => matchesPattern(pattern, ref));
+  return accept.some(
+    (item) => item === code || (item.startsWith(`${code}:`) && matchesOne(item.slice(code.length + 1))),
+  );
+}
+
+/** Turns the errors that `accept` admits into warnings. */
 export function accepting(findings: Finding[], accept: readonly string[] = []): Finding[] {
   return findings.map((one) =>
-    isError(one) && accept.includes(one.code) ? { ...one, severity: "warning" } : one,
+    isError(one) && isAccepted(one, accept) ? { ...one, severity: "warning" } : one,
   );
 }
 

@@ -1,4 +1,4 @@
-import { conditionOf, isReady, type Pod, type PodSpec, type Taint } from "./objects.ts";
+import { conditionOf, isReady, type ObjectRef, type Pod, type PodSpec, type Taint } from "./objects.ts";
 
 type Owner = NonNullable<Pod["metadata"]["ownerReferences"]>[number];
 
@@ -82,4 +82,10 @@ export function workloadOf(pod: Pod): WorkloadRef | undefined {
   return kind === "ReplicaSet" && name.endsWith(suffix)
     ? { apiVersion, kind: "Deployment", namespace, name: name.slice(0, -suffix.length) }
     : { apiVersion, kind, namespace, name };
+}
+
+/** What people know a pod by: its workload, or its Job. */
+export function ownerOf(pod: Pod): ObjectRef | undefined {
+  const owner = isJobPod(pod) ? controllerOf(pod) : workloadOf(pod);
+  return owner && { kind: owner.kind, namespace: pod.metadata.namespace ?? "default", name: owner.name };
 }

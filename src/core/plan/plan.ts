@@ -1,5 +1,5 @@
 import { InputError } from "../errors.ts";
-import { accepting, isError, type Code, type Finding } from "../findings/finding.ts";
+import { accepting, isAccepted, isError, type Code, type Finding } from "../findings/finding.ts";
 import type { PodPolicy } from "../drain/pod-rules.ts";
 import { buildModel, type Terms } from "./model.ts";
 import { nodeFindings, skewFindings } from "./checks/nodes.ts";
@@ -41,7 +41,7 @@ const severities = ["error", "warning", "info"];
 const refusals: Code[] = ["UnmanagedPod", "LocalData", "DaemonSetPod"];
 
 function withCaveat(one: Finding, accept: readonly string[] = []): Finding {
-  if (!isError(one) || !accept.includes(one.code)) return one;
+  if (!isError(one) || !isAccepted(one, accept)) return one;
   const caveat = refusals.includes(one.code)
     ? "the drain will fail if the pod is still there"
     : "the roll may stop at it";

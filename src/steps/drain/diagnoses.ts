@@ -17,6 +17,7 @@ export async function diagnose(
   context: Context,
   budget: Budget,
   optional: OptionalReads,
+  offersSurge = false,
 ): Promise<Diagnosis> {
   const labelSelector = formatSelector(budget.spec?.selector ?? {});
   const covered = await context.read.list("Pod", { namespace: budget.metadata.namespace, labelSelector });
@@ -31,6 +32,7 @@ export async function diagnose(
     sums: tally(budget, covered, (workload) => desired.get(keyOf(workload))),
     awaited: unready.map((pod) => `${pathOf(pod.metadata)} (${whyNotReady(pod)})`),
     lacksRoom: unready.some(isUnschedulable),
+    offersSurge,
   };
 }
 
@@ -40,7 +42,10 @@ const AGE_MS = { onceChanged: 2000, atMost: 10_000 };
 export class Diagnoses {
   readonly #known = new Map<string, { at: number; version?: string; diagnosis?: Diagnosis }>();
 
-  constructor(private readonly optional: OptionalReads) {}
+  constructor(
+    private readonly optional: OptionalReads,
+    private readonly offersSurge: boolean,
+  ) {}
 
   readonly of = (budget: Budget): Diagnosis | undefined => {
     const diagnosis = this.#known.get(budget.metadata.uid)?.diagnosis;
@@ -58,6 +63,8 @@ export class Diagnoses {
     const { uid, resourceVersion: version } = budget.metadata;
     const known = { ...this.#known.get(uid), at: context.clock.now(), version };
     this.#known.set(uid, known);
-    known.diagnosis = await diagnose(context, budget, this.optional).catch(() => known.diagnosis);
+    known.diagnosis = await diagnose(context, budget, this.optional, this.offersSurge).catch(
+      () => known.diagnosis,
+    );
   }
 }

@@ -1,4 +1,3 @@
-import { withoutOfferOfSurge } from "../../core/drain/budgets.ts";
 import { foreignCordon, isCordoned, isOurCordon } from "../../core/kube/cordon.ts";
 import { headlineOf, podLines, type NodeReport, type PodReport } from "../../core/drain/report.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
@@ -121,11 +120,7 @@ export async function drainNodes(
   return {
     msg: headlines.join("; "),
     failed: reports.some(({ shortfall }) => shortfall),
-    findings: [
-      ...(args.surge ? obstacles.map(withoutOfferOfSurge) : obstacles),
-      ...findings,
-      ...survey.optional.findings,
-    ],
+    findings: [...obstacles, ...findings, ...survey.optional.findings],
     result: isRefused
       ? headlines.join("; ")
       : resultOf(

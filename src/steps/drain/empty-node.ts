@@ -36,7 +36,7 @@ export class NodeEmptier {
     /** When this drain has given up at the latest. */
     private readonly expires: string | undefined,
   ) {
-    this.#diagnoses = new Diagnoses(survey.optional);
+    this.#diagnoses = new Diagnoses(survey.optional, !survey.args.surge);
     this.#node = target.node;
   }
 

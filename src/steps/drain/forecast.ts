@@ -68,7 +68,9 @@ export async function forecast(
     const [budget, second] = covering;
     if (second) return overlapFinding(pod, covering);
     if (!budget) return undefined;
-    const diagnosis = await once(diagnoses, budget.metadata.uid, () => diagnose(context, budget, optional));
+    const diagnosis = await once(diagnoses, budget.metadata.uid, () =>
+      diagnose(context, budget, optional, !args.surge),
+    );
     const { sums } = diagnosis;
     const hasRoom = sums.healthy + (isSurged ? 1 : 0) > sums.needed && (isSurged || !neverAllows(sums));
     return hasRoom || goesFreely(pod, sums) ? undefined : budgetFinding(pod, diagnosis);

@@ -27,21 +27,22 @@ const budgets: Check = (replica, model) => {
       ),
     ];
   if (!guard.hopeless || goesFreely(pod, guard.sums)) return [];
-  const found = neverAllowsFinding(pod, guard.sums);
   const objection = replica.healthy ? surgeObjection(model, replica) : "its pod is not ready";
+  const found = neverAllowsFinding(pod, guard.sums, !objection);
   if (!objection) return model.surge ? [] : [found];
-  return [model.surge || found.remedy.includes("surge") ? withoutSurge(found, objection) : found];
+  return [
+    model.surge || neverAllowsFinding(pod, guard.sums, true).remedy_parts
+      ? withoutSurge(found, objection)
+      : found,
+  ];
 };
 
 const returns: Check = ({ pod, fate, workload, shape, home }) => {
   const say = (message: string, remedy: string): Finding[] => [
-    finding(
-      "error",
-      "PodReturns",
-      refTo("Pod", pod),
-      message,
-      `${remedy}, or leave it out with pod_selectors`,
-    ),
+    finding("error", "PodReturns", refTo("Pod", pod), message, [
+      `${remedy}, or leave it out with `,
+      { option: "pod_selectors" },
+    ]),
   ];
   if (workload?.boundTo)
     return say(

@@ -1,9 +1,4 @@
-import {
-  budgetTitle,
-  exhaustedFinding,
-  neverAllowsFinding,
-  withoutOfferOfSurge,
-} from "../../drain/budgets.ts";
+import { budgetTitle, exhaustedFinding, neverAllowsFinding } from "../../drain/budgets.ts";
 import { finding, type Finding } from "../../findings/finding.ts";
 import { pathOf, refTo, titleOf, type ObjectRef, type Pod } from "../../kube/objects.ts";
 import { requiredNodeTerms, untoleratedTaint } from "../scheduler/could-host.ts";
@@ -97,7 +92,7 @@ function describe(model: Model, trouble: Trouble): Finding {
     }
     case "cannot surge":
       return withoutSurge(
-        neverAllowsFinding(replica.pod, trouble.guard.sums),
+        neverAllowsFinding(replica.pod, trouble.guard.sums, false),
         "an extra pod has nowhere to land",
       );
     case "not recreated": {
@@ -138,13 +133,10 @@ function downtime(
   const message = `it would have no ready pod for a while: ${cause}`;
   const cure = cureForDowntime(replica, pods, !objection);
   if (!objection)
-    return finding(
-      "warning",
-      "Downtime",
-      object,
-      `${message}; surge cures that`,
-      `set surge: true, or ${cure}`,
-    );
+    return finding("warning", "Downtime", object, `${message}; surge cures that`, [
+      { set: "surge", to: true },
+      `, or ${cure}`,
+    ]);
   return finding(
     "warning",
     "Downtime",
@@ -156,7 +148,7 @@ function downtime(
 
 /** For a budget's finding, whose remedy offers a surge that would be declined. */
 export function withoutSurge(found: Finding, objection: string): Finding {
-  return { ...withoutOfferOfSurge(found), message: `${found.message}; surge does not help, as ${objection}` };
+  return { ...found, message: `${found.message}; surge does not help, as ${objection}` };
 }
 
 function plightOf({ spec, status }: Pod): string {

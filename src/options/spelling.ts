@@ -1,0 +1,16 @@
+import { inModule, type Front } from "../core/findings/remedy.ts";
+import { roleVariables } from "../core/roll/variables.ts";
+import { drainOptions } from "./drain-options.ts";
+
+/** Where an option stands among the role's variables. */
+export const inRole: Front = (option) => {
+  if (roleVariables.includes(option)) return `slipway_${option}`;
+  const name = inModule(option);
+  if (Object.hasOwn(drainOptions.delete_options.options, name)) return `slipway_drain.delete_options.${name}`;
+  return Object.hasOwn(drainOptions, name) ? `slipway_drain.${name}` : name;
+};
+
+/** The flag that a command has for an option. `spell` is the command line's own. */
+export function inFlags(spell: (path: string[]) => string): Front {
+  return (option) => spell([inModule(option)]);
+}
