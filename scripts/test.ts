@@ -1,7 +1,7 @@
 // npm test: the build, the static checks and every test. Arguments go to vitest, and skip the static checks.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { ANSIBLE_VERSIONS, ansiblePath, kubernetesPath } from "../test/sandbox/programs.ts";
+import { ANSIBLE_VERSIONS, ansiblePath, installPrograms } from "../test/sandbox/programs.ts";
 import { run, type Finished } from "../test/support/process.ts";
 import { buildCollection, finish, projects, root, sum, vitest, type Tally } from "./tally.ts";
 
@@ -40,8 +40,7 @@ function report(name: string, { status, stdout, stderr }: Finished): Tally {
 }
 
 async function everything(args: string[]): Promise<Tally> {
-  await kubernetesPath();
-  await ansiblePath();
+  await installPrograms();
   if (!(await buildCollection())) return FAILURE;
   if (args.length > 0) return vitest(args);
   return sum(await Promise.all([vitest(projects("cluster", "ansible", "package")), withoutSandbox()]));

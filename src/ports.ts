@@ -1,5 +1,5 @@
 import type { Stopped } from "./core/errors.ts";
-import type { Kind, Objects, Pod } from "./core/kube/objects.ts";
+import type { Kind, Metadata, Objects, Pod } from "./core/kube/objects.ts";
 
 /**
  * What a step may do to the world. Passing faults (a dropped connection, 5xx, throttling, an expired
@@ -16,6 +16,27 @@ export interface Query {
 export interface Address {
   namespace?: string;
   name: string;
+}
+
+/** Any resource, also a custom one. */
+export interface Resource {
+  apiVersion: string;
+  plural: string;
+}
+
+export interface AnyObject {
+  metadata: Metadata;
+  [field: string]: unknown;
+}
+
+export interface NewObject {
+  metadata: Address;
+  [field: string]: unknown;
+}
+
+export interface TextReply {
+  status: number;
+  text: string;
 }
 
 /** A list that a watch keeps up to date. */
@@ -37,6 +58,10 @@ export interface Permission {
   name?: string;
 }
 
+/** A permission on a kind, on any resource, or on a path that is no resource, such as /metrics. */
+export type AnyPermission =
+  Permission | (Omit<Permission, "kind"> & { resource: Resource }) | { verb: string; path: string };
+
 export interface Reader {
   /** Undefined where there is no such object. */
   get<K extends Kind>(kind: K, address: Address): Promise<Objects[K] | undefined>;
@@ -53,7 +78,32 @@ export interface Reader {
   watch<K extends Kind>(kind: K, query: Query, onChange: () => void): Promise<LiveView<Objects[K]>>;
   /** Any other GET, such as /version, discovery or a scale subresource. Each segment is escaped. */
   fetch<T>(segments: string[], query?: Record<string, string>): Promise<T | undefined>;
-  may(permission: Permission): Promise<boolean>;
+  /** As `list`. Undefined where the server does not serve the resource, which is not an empty list. */
+  listAny<T extends { metadata: Metadata } = AnyObject>(
+    resource: Resource,
+    query?: Query,
+    keep?: (item: T) => T | undefined,
+  ): Promise<T[] | undefined>;
+  /** As `watch`. Undefined where the server does not serve the resource. */
+  watchAny<T extends { metadata: Metadata } = AnyObject>(
+    resource: Resource,
+    query: Query,
+    onChange: () => void,
+  ): Promise<LiveView<T> | undefined>;
+  /**
+   * A GET whose status is the answer, also 403, 404 and 5xx: for /metrics, /readyz and the service proxy.
+   * Rejects with Unreadable where the reply is longer than `mostBytes` (64 MiB).
+   */
+  fetchText(segments: string[], query?: Record<string, string>, mostBytes?: number): Promise<TextReply>;
+  /**
+   * Asks admission about an object and stores nothing, so it is sent in check mode too. Resolves with the object
+   * as admission would leave it. Rejects at once when admission refuses, or a webhook cannot be reached.
+   */
+  dryRunCreate<K extends Kind>(
+    kind: K,
+    object: { metadata: Partial<Metadata>; [field: string]: unknown },
+  ): Promise<Objects[K]>;
+  may(permission: AnyPermission): Promise<boolean>;
 }
 
 export interface Removal {
@@ -73,10 +123,9 @@ export interface Writer {
    * changed since. Resolves with the object as it now is, or would be.
    */
   patch<K extends Kind>(kind: K, object: Objects[K], patch: object): Promise<Objects[K]>;
-  create<K extends Kind>(
-    kind: K,
-    object: { metadata: Address; [field: string]: unknown },
-  ): Promise<Objects[K]>;
+  create<K extends Kind>(kind: K, object: NewObject): Promise<Objects[K]>;
+  /** Under the UID and resourceVersion that were read: 409 if it has changed. One that is gone is no error. */
+  deleteConfigMap(configMap: Objects["ConfigMap"]): Promise<void>;
   /** Under the pod's UID. Rejects at once when a budget or an admission webhook is in the way. */
   evict(pod: Pod, removal: Removal): Promise<void>;
   /** Under the pod's UID, and past its budgets. */
@@ -85,7 +134,32 @@ export interface Writer {
 
 export { FIELD_MANAGER } from "./core/kube/cordon.ts";
 
+export interface WebRequest {
+  /** Goes after the URL's own path, as in "/api/v1/query". */
+  path?: string;
+  /** Goes after the URL's own parameters. */
+  query?: Record<string, string>;
+  bearerToken?: string;
+  /** The file of a certificate authority, in place of the system's. */
+  caCert?: string;
+  validateCerts?: boolean;
+  /** Default 10. */
+  seconds?: number;
+  /** Default 8 MiB. */
+  mostBytes?: number;
+}
+
+/** Servers other than the API server, at a URL that the user gave. */
+export interface Web {
+  /**
+   * One GET, with no retry and no redirect. Any status is an answer. Rejects with Unreadable where there is
+   * none in time or it is too long, and with InputError for a bad URL. Messages name only the URL's origin.
+   */
+  get(url: string, request?: WebRequest): Promise<TextReply>;
+}
+
 export interface Cluster {
+  web: Web;
   read: Reader;
   write: Writer;
   /** The API server's URL, without any login. */

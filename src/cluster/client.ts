@@ -1,5 +1,5 @@
 import type { Readable } from "node:stream";
-import { InputError, Stopped } from "../core/errors.ts";
+import { InputError, Stopped, Unreadable } from "../core/errors.ts";
 import { isMapping } from "../core/kube/objects.ts";
 import { Credentials, type Credential, type CredentialSetting } from "./credentials.ts";
 import { Fault, faultOf, parseJson, Refusal } from "./faults.ts";
@@ -14,6 +14,9 @@ export interface Call {
   body?: object;
   contentType?: string;
   streamed?: boolean;
+  /** The reply's status and text are the answer, unless the API server wants credentials or a pause. */
+  raw?: boolean;
+  mostBytes?: number;
   /** The path may not be served at all, which the server says with a bare 404. */
   mayBeUnserved?: boolean;
   /** A webhook that cannot be reached is an answer for the caller, not a fault. */
@@ -113,7 +116,7 @@ export class Client {
     try {
       reply = await this.#send(call, credential, history.silences, signal);
     } catch (error) {
-      if (signal.aborted || error instanceof InputError) throw error;
+      if (signal.aborted || error instanceof InputError || error instanceof Unreadable) throw error;
       if (error instanceof Silence) history.silences++;
       const wasDown = (error as NodeJS.ErrnoException).code === "ECONNREFUSED";
       if (this.#hasSucceeded || wasDown) this.#warmUp.connectionLost();
@@ -121,9 +124,12 @@ export class Client {
     }
     this.#hasAnswered = true;
     this.#warmUp.answered(reply.status);
-    if (reply.status >= 200 && reply.status < 300) return this.#success(reply);
+    const answer = { status: reply.status, text: reply.text };
+    if (reply.status >= 200 && reply.status < 300) return call.raw ? answer : this.#success(reply);
 
     const refusal = new Refusal(reply.status, reply.text, this.setting.secrets);
+    const isAboutUs = refusal.explained && [401, 403, 429].includes(reply.status);
+    if (call.raw && !isAboutUs) return answer;
     if (reply.status < 500 || refusal.isVerdict || refusal.isWebhookDown) call.onRefused?.();
     if (refusal.isVerdict || (refusal.isWebhookDown && call.reportsWebhookOutage)) throw refusal;
     history.retryAfterMs = reply.retryAfterMs;
@@ -139,6 +145,7 @@ export class Client {
         `the API server at ${this.#server} did not accept ${credential.source}: 401 Unauthorized`,
       );
     }
+    if (call.raw) return answer;
     // Only the API server's own word may pass for "there is no such object".
     const isStray = reply.status < 400 || (reply.status === 404 && !call.mayBeUnserved);
     if (!refusal.explained && (isStray || (reply.status === 400 && !this.#hasSucceeded))) {
@@ -148,7 +155,7 @@ export class Client {
   }
 
   #send(call: Call, credential: Credential, silences: number, signal: AbortSignal): Promise<Reply> {
-    const { method, path, streamed, onSent, contentType = "application/json" } = call;
+    const { method, path, streamed, mostBytes, onSent, contentType = "application/json" } = call;
     const body = call.body && JSON.stringify(call.body);
     // Patience ends the retries, but one attempt gets the time that a distant, busy server needs.
     const atLeast = (least: number, most: number): number =>
@@ -159,7 +166,7 @@ export class Client {
       ...(body && { "content-type": contentType, "content-length": `${Buffer.byteLength(body)}` }),
     };
     return this.#transport.send(
-      { method, path, headers, body, streamed, onSent, credential, dialMs, silenceMs },
+      { method, path, headers, body, streamed, mostBytes, onSent, credential, dialMs, silenceMs },
       signal,
     );
   }

@@ -55,6 +55,10 @@ export function connect(args: ConnectionArgs, settings: Settings): Connection {
       return {
         read: new ApiReader(send, signal, clock, args.chunk_size),
         write: checkMode ? new JournalOnlyWriter(journal, signal) : new ApiWriter(journal, send, signal),
+        web: {
+          get: async (url, request = {}) =>
+            (await import("./web.ts")).getText(url, request, { env: around.env, secrets, signal }),
+        },
         server: async () => (await (client ??= open())).url,
       };
     },

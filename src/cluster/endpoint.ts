@@ -52,11 +52,7 @@ export async function endpointOf(
     verify,
     serverName: args.host && !isServerOf(cluster, args.host) ? undefined : cluster.text("tls-server-name"),
     compress: !cluster.flag("disable-compression"),
-    proxy: proxy && {
-      url: proxy,
-      name: `${proxy.protocol}//${proxy.host}`,
-      headers: proxyHeaders(proxy, args, secrets),
-    },
+    proxy: proxyOf(proxy, args.proxy_headers, secrets),
     headers: { ...(login && { authorization: secrets.basic(login) }), ...impersonation(user, args) },
   };
 }
@@ -74,13 +70,19 @@ export function serverOf(cluster: Fields, { host }: ConnectionArgs): URL {
   throw host ? new InputError(`host ${problem}`) : cluster.error(`server ${problem}`);
 }
 
-function proxyHeaders(proxy: URL, { proxy_headers: given }: ConnectionArgs, secrets: Secrets): Headers {
-  const login = given?.proxy_basic_auth || loginOf(proxy);
-  return {
+export function proxyOf(
+  url: URL | undefined,
+  given: ConnectionArgs["proxy_headers"],
+  secrets: Secrets,
+): Endpoint["proxy"] {
+  if (!url) return undefined;
+  const login = given?.proxy_basic_auth || loginOf(url);
+  const headers = {
     ...(login && { "proxy-authorization": secrets.basic(login) }),
     ...(given?.basic_auth && { authorization: secrets.basic(given.basic_auth) }),
     ...(given?.user_agent && { "user-agent": headerValue(given.user_agent, "proxy_headers.user_agent") }),
   };
+  return { url, name: `${url.protocol}//${url.host}`, headers };
 }
 
 function impersonation(user: Fields, args: ConnectionArgs): Headers {

@@ -1,5 +1,6 @@
 import { InputError } from "../core/errors.ts";
 import { resources, type Kind } from "../core/kube/objects.ts";
+import type { Resource } from "../ports.ts";
 
 type Parameters = Record<string, string | number | boolean | undefined>;
 
@@ -24,10 +25,19 @@ export function pathFrom(segments: string[], parameters: Parameters = {}): strin
 }
 
 /** The segments that lead to a collection, or on to an object and its subresource. */
-export function segmentsOf(kind: Kind, namespace: string | undefined, ...rest: string[]): string[] {
-  const bad = [...(namespace ? [namespace] : []), ...rest].find((name) => !isName(name));
-  if (bad !== undefined) throw new InputError(`"${bad}" cannot be the name of anything in Kubernetes`);
-  const { apiVersion, plural } = resources[kind];
+export function segmentsOf(
+  what: Kind | Resource,
+  namespace: string | undefined,
+  ...rest: string[]
+): string[] {
+  const { apiVersion, plural } = resourceOf(what);
   const root = apiVersion === "v1" ? ["api", "v1"] : ["apis", ...apiVersion.split("/")];
-  return [...root, ...(namespace ? ["namespaces", namespace] : []), plural, ...rest];
+  const segments = [...root, ...(namespace ? ["namespaces", namespace] : []), plural, ...rest];
+  const bad = segments.find((name) => !isName(name));
+  if (bad !== undefined) throw new InputError(`"${bad}" cannot be the name of anything in Kubernetes`);
+  return segments;
+}
+
+export function resourceOf(what: Kind | Resource): Resource {
+  return typeof what === "string" ? resources[what] : what;
 }

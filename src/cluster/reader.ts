@@ -1,10 +1,20 @@
 import type { Readable } from "node:stream";
 import { hasStatus, InputError } from "../core/errors.ts";
-import { resources, type Kind, type Objects } from "../core/kube/objects.ts";
-import type { Address, Clock, LiveView, Permission, Query, Reader } from "../ports.ts";
+import { resources, type Kind, type Metadata, type Objects } from "../core/kube/objects.ts";
+import { FIELD_MANAGER } from "../ports.ts";
+import type {
+  Address,
+  AnyPermission,
+  Clock,
+  LiveView,
+  Query,
+  Reader,
+  Resource,
+  TextReply,
+} from "../ports.ts";
 import type { Call } from "./client.ts";
 import { WatchedList, type Listing, type Source } from "./live-view.ts";
-import { isName, isSegment, pathFrom, segmentsOf } from "./paths.ts";
+import { isName, isSegment, pathFrom, resourceOf, segmentsOf } from "./paths.ts";
 
 export type Send = <T>(call: Call, signal: AbortSignal) => Promise<T>;
 
@@ -44,9 +54,33 @@ export class ApiReader implements Reader {
     return (await this.#list(kind, query, this.signal, { keep })).items;
   }
 
-  async watch<K extends Kind>(kind: K, query: Query, onChange: () => void): Promise<LiveView<Objects[K]>> {
+  listAny<T>(
+    resource: Resource,
+    query: Query = {},
+    keep?: (item: T) => T | undefined,
+  ): Promise<T[] | undefined> {
+    return unlessMissing(this.#list(resource, query, this.signal, { keep }).then(({ items }) => items));
+  }
+
+  watch<K extends Kind>(kind: K, query: Query, onChange: () => void): Promise<LiveView<Objects[K]>> {
+    return this.#watch(kind, query, onChange);
+  }
+
+  watchAny<T extends { metadata: Metadata }>(
+    resource: Resource,
+    query: Query,
+    onChange: () => void,
+  ): Promise<LiveView<T> | undefined> {
+    return unlessMissing(this.#watch<T>(resource, query, onChange));
+  }
+
+  async #watch<T extends { metadata: Metadata }>(
+    kind: Kind | Resource,
+    query: Query,
+    onChange: () => void,
+  ): Promise<LiveView<T>> {
     const { namespace, labelSelector, fieldSelector } = query;
-    const source: Source<Objects[K]> = {
+    const source: Source<T> = {
       list: (signal, onFault) => this.#list(kind, query, signal, { onFault }),
       watch: (resourceVersion, signal, onFault) => {
         const parameters = {
@@ -57,7 +91,10 @@ export class ApiReader implements Reader {
           fieldSelector,
         };
         const path = pathFrom(segmentsOf(kind, namespace), parameters);
-        return this.send<Readable>({ method: "GET", path, streamed: true, onFault }, signal);
+        return this.send<Readable>(
+          { method: "GET", path, streamed: true, onFault, mayBeUnserved: typeof kind !== "string" },
+          signal,
+        );
       },
     };
     return WatchedList.open(source, onChange, this.clock, this.signal);
@@ -68,13 +105,30 @@ export class ApiReader implements Reader {
     return this.#find({ method: "GET", path: pathFrom(segments, query), mayBeUnserved: true });
   }
 
-  async may({ kind, ...attributes }: Permission): Promise<boolean> {
-    const { apiVersion, plural } = resources[kind];
-    const group = apiVersion === "v1" ? "" : apiVersion.split("/")[0];
+  async fetchText(
+    segments: string[],
+    query?: Record<string, string>,
+    mostBytes = 64 << 20,
+  ): Promise<TextReply> {
+    const bad = segments.find((segment) => !isSegment(segment));
+    if (bad !== undefined) throw new InputError(`"${bad}" cannot be part of a path`);
+    return this.send({ method: "GET", path: pathFrom(segments, query), raw: true, mostBytes }, this.signal);
+  }
+
+  async dryRunCreate<K extends Kind>(kind: K, object: { metadata: Partial<Metadata> }): Promise<Objects[K]> {
+    const body = { apiVersion: resources[kind].apiVersion, kind, ...object };
+    const path = pathFrom(segmentsOf(kind, object.metadata.namespace), {
+      dryRun: "All",
+      fieldManager: FIELD_MANAGER,
+    });
+    return this.send({ method: "POST", path, body, reportsWebhookOutage: true }, this.signal);
+  }
+
+  async may(permission: AnyPermission): Promise<boolean> {
     const body = {
       apiVersion: "authorization.k8s.io/v1",
       kind: "SelfSubjectAccessReview",
-      spec: { resourceAttributes: { ...attributes, group, resource: plural } },
+      spec: attributesOf(permission),
     };
     const path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
     const review = await this.send<{ status?: { allowed?: boolean } }>(
@@ -84,18 +138,13 @@ export class ApiReader implements Reader {
     return review.status?.allowed === true;
   }
 
-  async #find<T>(call: Call): Promise<T | undefined> {
-    try {
-      return await this.send<T>(call, this.signal);
-    } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      throw error;
-    }
+  #find<T>(call: Call): Promise<T | undefined> {
+    return unlessMissing(this.send<T>(call, this.signal));
   }
 
   /** Pages of two snapshots must not be mixed, so an expired one starts the list again: at last in one piece. */
   async #list<T>(
-    kind: Kind,
+    kind: Kind | Resource,
     query: Query,
     signal: AbortSignal,
     options: ListOptions<T>,
@@ -111,7 +160,7 @@ export class ApiReader implements Reader {
   }
 
   async #pages<T>(
-    kind: Kind,
+    kind: Kind | Resource,
     { namespace, labelSelector, fieldSelector }: Query,
     limit: number,
     signal: AbortSignal,
@@ -121,10 +170,13 @@ export class ApiReader implements Reader {
     for (let next: string | undefined; ;) {
       const parameters = { labelSelector, fieldSelector, limit: limit || undefined, continue: next };
       const path = pathFrom(segmentsOf(kind, namespace), parameters);
-      const page = await this.send<Page<T>>({ method: "GET", path, onFault }, signal);
+      const page = await this.send<Page<T>>(
+        { method: "GET", path, onFault, mayBeUnserved: typeof kind !== "string" },
+        signal,
+      );
       // A stray reply must never pass for an empty list.
       if (!page.metadata || page.items === undefined)
-        throw notKubernetes(`a list of ${resources[kind].plural}`);
+        throw notKubernetes(`a list of ${resourceOf(kind).plural}`);
       for (const item of page.items ?? []) {
         const kept = keep ? keep(item) : item;
         if (kept) items.push(kept);
@@ -133,6 +185,23 @@ export class ApiReader implements Reader {
       if (!next) return { items, resourceVersion: page.metadata.resourceVersion ?? "" };
     }
   }
+}
+
+async function unlessMissing<T>(answer: Promise<T>): Promise<T | undefined> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    throw error;
+  }
+}
+
+function attributesOf(permission: AnyPermission): object {
+  if ("path" in permission) return { nonResourceAttributes: permission };
+  const { verb, subresource, namespace, name } = permission;
+  const { apiVersion, plural } = resourceOf("kind" in permission ? permission.kind : permission.resource);
+  const group = apiVersion === "v1" ? "" : apiVersion.split("/")[0];
+  return { resourceAttributes: { verb, subresource, namespace, name, group, resource: plural } };
 }
 
 function notKubernetes(expected: string): InputError {

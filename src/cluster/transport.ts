@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import type { TLSSocket } from "node:tls";
 import manifest from "../../package.json" with { type: "json" };
+import { Unreadable } from "../core/errors.ts";
 import type { Credential } from "./credentials.ts";
 import { dialer, type Dial } from "./dial.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -19,6 +20,8 @@ export interface Attempt extends Request {
   silenceMs: number;
   /** A success is handed over while it is still arriving, and takes no place among the requests in flight. */
   streamed?: boolean;
+  /** The longest body that is read, as sent and once unpacked. */
+  mostBytes?: number;
 }
 
 export interface Reply {
@@ -128,11 +131,17 @@ export class Transport {
   }
 }
 
-async function receive(exchange: Exchange, { streamed }: Attempt, onData: () => void): Promise<Reply> {
+async function receive(
+  exchange: Exchange,
+  { streamed, mostBytes }: Attempt,
+  onData: () => void,
+): Promise<Reply> {
   const { status, headers, body } = await exchange.response;
   const retryAfterMs = delayOf(headers["retry-after"]);
   if (streamed && status === 200) return { status, retryAfterMs, text: "", stream: body };
   const chunks: Buffer[] = [];
+  const tooLong = (): Error => new Unreadable(`the reply is longer than ${mostBytes} bytes`);
+  let room = mostBytes ?? Infinity;
   await new Promise((resolve, reject) => {
     const cutShort = (): void => reject(new Fault("the reply was cut short"));
     if (body.destroyed) cutShort();
@@ -140,12 +149,19 @@ async function receive(exchange: Exchange, { streamed }: Attempt, onData: () => 
     body.on("data", (chunk: Buffer) => {
       chunks.push(chunk);
       onData();
+      if ((room -= chunk.length) >= 0) return;
+      reject(tooLong());
+      exchange.cancel();
     });
   });
   const bytes = Buffer.concat(chunks);
-  const plain =
-    headers["content-encoding"] === "gzip" ? (await import("node:zlib")).gunzipSync(bytes) : bytes;
-  return { status, retryAfterMs, text: plain.toString() };
+  if (headers["content-encoding"] !== "gzip") return { status, retryAfterMs, text: bytes.toString() };
+  const { gunzipSync } = await import("node:zlib");
+  try {
+    return { status, retryAfterMs, text: gunzipSync(bytes, { maxOutputLength: mostBytes }).toString() };
+  } catch (error) {
+    throw mostBytes && error instanceof RangeError ? tooLong() : error;
+  }
 }
 
 /** Retry-After is in seconds, or a date. */

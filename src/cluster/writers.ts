@@ -1,12 +1,10 @@
 import { PatchStrategy } from "@kubernetes/client-node/dist/patch.js";
 import { ApiError, hasStatus } from "../core/errors.ts";
 import { isMapping, pathOf, resources, type Kind, type Objects, type Pod } from "../core/kube/objects.ts";
-import { FIELD_MANAGER, type Address, type Removal, type Writer } from "../ports.ts";
+import { FIELD_MANAGER, type Address, type NewObject, type Removal, type Writer } from "../ports.ts";
 import type { Call } from "./client.ts";
 import { pathFrom, segmentsOf } from "./paths.ts";
 import type { Send } from "./reader.ts";
-
-type NewObject = { metadata: Address; [field: string]: unknown };
 
 /** A journal's line, or nothing for the kinds that are no change to the cluster. */
 function entryFor(verb: string, kind: Kind, address: Address): string[] {
@@ -34,6 +32,17 @@ export class ApiWriter implements Writer {
     const body = { apiVersion: resources[kind].apiVersion, kind, ...object };
     const path = pathFrom(segmentsOf(kind, object.metadata.namespace), { fieldManager: FIELD_MANAGER });
     return this.#write(entryFor("create", kind, object.metadata), { method: "POST", path, body });
+  }
+
+  async deleteConfigMap({ metadata }: Objects["ConfigMap"]): Promise<void> {
+    const { namespace, name, uid, resourceVersion } = metadata;
+    const path = pathFrom(segmentsOf("ConfigMap", namespace, name));
+    const body = { apiVersion: "v1", kind: "DeleteOptions", preconditions: { uid, resourceVersion } };
+    try {
+      await this.#write(entryFor("delete", "ConfigMap", metadata), { method: "DELETE", path, body });
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+    }
   }
 
   async evict(pod: Pod, removal: Removal): Promise<void> {
@@ -124,6 +133,10 @@ export class JournalOnlyWriter implements Writer {
       { apiVersion: resources[kind].apiVersion, kind, metadata: { uid: "" } },
       object,
     ) as Objects[K];
+  }
+
+  async deleteConfigMap({ metadata }: Objects["ConfigMap"]): Promise<void> {
+    this.#note("delete", "ConfigMap", metadata);
   }
 
   async evict(pod: Pod): Promise<void> {

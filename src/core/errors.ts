@@ -35,6 +35,9 @@ export class ApiError extends Error {
   }
 }
 
+/** No answer could be read, so what was asked about is unknown. The message says why. */
+export class Unreadable extends Error {}
+
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }

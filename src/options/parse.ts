@@ -56,11 +56,13 @@ function explain(error: ErrorObject, args: Mapping, root: Table, spell: Spelling
   return `${spell(path)} must be ${types[option.type].expected}${least}${not}`;
 }
 
-function checkSelectors(args: Mapping, table: Table): void {
-  for (const [name, { type, options }] of Object.entries(table)) {
-    const value = args[name];
-    if (type === "selector" || type === "selectors") [value ?? []].flat().map(String).forEach(parseSelector);
-    else if (options && isMapping(value)) checkSelectors(value, options);
+function checkValues(args: Mapping, table: Table, spell: Spelling, path: string[] = []): void {
+  for (const [name, { type, options, check }] of Object.entries(table)) {
+    for (const item of [args[name] ?? []].flat()) {
+      if (options && isMapping(item)) checkValues(item, options, spell, [...path, name]);
+      if (type === "selector" || type === "selectors") parseSelector(String(item));
+      check?.(String(item), spell([...path, name]));
+    }
   }
 }
 
@@ -91,6 +93,6 @@ export function parseArguments<T extends Table>(
     throw new InputError([...new Set(problems)].slice(0, 5).join("; "));
   }
   checkCombinations(args, command, spell);
-  checkSelectors(args, table);
+  checkValues(args, table, spell);
   return args as ArgsOf<T> & ConnectionArgs;
 }

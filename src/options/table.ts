@@ -33,6 +33,8 @@ export interface Option {
   required?: true;
   choices?: readonly string[];
   minimum?: number;
+  /** Throws an InputError for a value, or an item of a list, that its type alone does not rule out. */
+  check?: (value: string, option: string) => void;
   aliases?: readonly string[];
   /** The environment variable that stands in for it. */
   env?: string;

@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, readdirSync, rmSync } from "node:fs";
-import { homedir } from "node:os";
+import { existsSync, mkdirSync, readFileSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { homedir, userInfo } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { takeLock } from "./lock.ts";
 
@@ -62,6 +62,44 @@ export function ansiblePath(version = ansibleVersion()): Promise<string[]> {
   });
 }
 
+/** Programs that only some tests need. Each set has its own folder in the cache. */
+const TOOLS = {
+  prometheus: { version: "2.34.0", packages: ["prometheus=2.34.0"], programs: ["prometheus"] },
+  openssh: { version: "10.5p1", packages: ["openssh=10.5p1"], programs: ["ssh", "sshd", "ssh-keygen"] },
+  etcdctl: { version: "3.4.16", packages: ["etcd=3.4.16"], programs: ["etcdctl"] },
+  firefox: { version: "157.0", packages: ["firefox=157.0"], programs: ["firefox"] },
+  ruff: { version: "0.16.9", packages: ["ruff=0.16.9"], programs: ["ruff"] },
+  mypy: { version: "2.3.0", packages: ["mypy=2.3.0"], programs: ["mypy"] },
+};
+
+/** The folder that holds these programs from conda-forge, which are installed into the cache if need be. */
+export function toolFolder(name: keyof typeof TOOLS): Promise<string> {
+  const { programs, ...tool } = TOOLS[name];
+  return cached({ name, ...tool, programs: Object.fromEntries(programs.map((one) => [one, undefined])) });
+}
+
+/** Debian's packages of programs that conda-forge lacks. Their dependencies are not fetched. */
+const DEBIAN_PACKAGES = ["prometheus-alertmanager"] as const;
+
+/** The folder that stands for / in an unpacked Debian package. Undefined where there is no apt. Needs no root. */
+export async function debianPackage(name: (typeof DEBIAN_PACKAGES)[number]): Promise<string | undefined> {
+  if (!which("apt-get") || !which("dpkg-deb")) return undefined;
+  const folder = cacheFolder(`debian-${name}`);
+  await installOnce(
+    () => existsSync(folder),
+    () => unpack(name, folder),
+  );
+  return folder;
+}
+
+/** Everything that the tests need, so that none of them spends its time limit on a download. */
+export async function installPrograms(): Promise<void> {
+  await kubernetesPath();
+  await ansiblePath();
+  for (const name of Object.keys(TOOLS)) await toolFolder(name as keyof typeof TOOLS);
+  for (const name of DEBIAN_PACKAGES) await debianPackage(name);
+}
+
 export function which(
   program: string,
   folders = (process.env.PATH ?? "").split(delimiter),
@@ -70,19 +108,57 @@ export function which(
 }
 
 async function locate(set: ProgramSet): Promise<string[]> {
-  const found = onPath(set);
-  if (found) return found;
+  return onPath(set) ?? [await cached(set)];
+}
+
+function cacheFolder(name: string): string {
   const cache = process.env.SLIPWAY_CACHE || process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
-  const prefix = join(cache, "slipway", `${set.name}-${set.version}`);
-  if (!isInstalled(set, prefix)) {
-    const release = await takeLock("install");
-    try {
-      if (!isInstalled(set, prefix)) install(set, prefix);
-    } finally {
-      release();
-    }
+  return join(cache, "slipway", name);
+}
+
+async function cached(set: ProgramSet): Promise<string> {
+  const prefix = cacheFolder(`${set.name}-${set.version}`);
+  await installOnce(
+    () => isInstalled(set, prefix),
+    () => install(set, prefix),
+  );
+  return join(prefix, "bin");
+}
+
+async function installOnce(isThere: () => boolean, fetch: () => void): Promise<void> {
+  if (isThere()) return;
+  const release = await takeLock("install");
+  try {
+    if (!isThere()) fetch();
+  } finally {
+    release();
   }
-  return [join(prefix, "bin")];
+}
+
+/** apt gets package lists of its own, since the machine's may be missing, and only root may update them. */
+function unpack(name: string, folder: string): void {
+  console.error(`Unpacking Debian's ${name} into ${folder}`);
+  const work = `${folder}.partial`;
+  rmSync(work, { recursive: true, force: true });
+  mkdirSync(join(work, "lists/partial"), { recursive: true });
+  const settings = [
+    `Dir::State::Lists=${work}/lists`,
+    `Dir::Cache=${work}`,
+    `APT::Sandbox::User=${userInfo().username}`,
+  ];
+  const apt = ["-qq", ...settings.flatMap((setting) => ["-o", setting])];
+  const run = (program: string, ...args: string[]) =>
+    execFileSync(program, args, { cwd: work, stdio: ["ignore", 2, 2] });
+  run("apt-get", ...apt, "update");
+  run("apt-get", ...apt, "download", name);
+  run(
+    "dpkg-deb",
+    "--extract",
+    readdirSync(work).find((file) => file.endsWith(".deb"))!,
+    "root",
+  );
+  renameSync(join(work, "root"), folder);
+  rmSync(work, { recursive: true });
 }
 
 function onPath(set: ProgramSet): string[] | undefined {
@@ -110,8 +186,8 @@ function install(set: ProgramSet, prefix: string): void {
   const installer = ["micromamba", "mamba", "conda"].map((name) => which(name)).find(Boolean);
   if (!installer) {
     throw new Error(
-      `The sandbox needs ${set.name} ${set.version}. Either put ${Object.keys(set.programs).join(", ")} on PATH, ` +
-        "or install micromamba, mamba or conda, with which it fetches them from conda-forge.",
+      `The tests need ${set.name} ${set.version}. Either put ${Object.keys(set.programs).join(", ")} on PATH, ` +
+        "or install micromamba, mamba or conda, with which they fetch them from conda-forge.",
     );
   }
   console.error(`Installing ${set.packages.join(" ")} into ${prefix}`);
