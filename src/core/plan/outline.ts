@@ -9,11 +9,29 @@ export interface PlannedNode {
   pods: number;
 }
 
+/** How long a roll will take. */
+export interface Estimate {
+  seconds: number;
+  /** The seconds of each wave. */
+  waves: number[];
+  /** What it rests on and what it leaves out, in sentences. */
+  basis: string;
+}
+
+/** Why a wave has fewer nodes than `max_unavailable`. */
+export interface Narrowed {
+  /** From 1. */
+  wave: number;
+  reason: string;
+}
+
 /** A plan as its result has it. */
 export interface PlanOutline {
   feasible: boolean;
   waves: string[][];
   max_unavailable: number;
+  estimate?: Estimate;
+  narrowed?: Narrowed[];
   up_to_date: string[];
   nodes: PlannedNode[];
   target_version?: string;
@@ -28,11 +46,16 @@ export interface WaveOutline {
   number: number;
   role?: "control plane" | "canary";
   zone?: string;
+  seconds?: number;
+  /** Why it has fewer nodes than were asked for. */
+  narrowed?: string;
   nodes: (PlannedNode & { errors: number; warnings: number })[];
 }
 
 /** The waves for people to read. */
-export function outlineWaves({ waves, nodes }: PlanOutline, findings: Finding[]): WaveOutline[] {
+export function outlineWaves(plan: PlanOutline, findings: Finding[]): WaveOutline[] {
+  const { waves, nodes, estimate, narrowed = [] } = plan;
+  const reasons = new Map(narrowed.map(({ wave, reason }) => [wave, reason]));
   const byName = new Map(nodes.map((node) => [node.name, { ...node, errors: 0, warnings: 0 }]));
   for (const { node = "", severity } of findings) {
     const counts = byName.get(node);
@@ -48,6 +71,8 @@ export function outlineWaves({ waves, nodes }: PlanOutline, findings: Finding[])
         ? "canary"
         : undefined,
     zone: wave[0]?.zone,
+    seconds: estimate?.waves[index],
+    narrowed: reasons.get(index + 1),
     nodes: wave,
   }));
 }

@@ -1,4 +1,4 @@
-import type { Node } from "../../kube/objects.ts";
+import { isControlPlane, zoneOf } from "../../kube/node-roles.ts";
 import { groupBy } from "../../text.ts";
 import { seeded, shuffled } from "./chance.ts";
 import { compareNames, type Model } from "../model.ts";
@@ -6,15 +6,7 @@ import { stopsRoll } from "./trouble.ts";
 import { RollSimulation } from "./roll-simulation.ts";
 import { doubtPending } from "./world.ts";
 
-export function isControlPlane({ metadata: { labels = {} } }: Node): boolean {
-  return ["control-plane", "master", "controlplane", "etcd"].some(
-    (role) => `node-role.kubernetes.io/${role}` in labels,
-  );
-}
-
-export function zoneOf({ metadata: { labels = {} } }: Node): string | undefined {
-  return labels["topology.kubernetes.io/zone"] ?? labels["failure-domain.beta.kubernetes.io/zone"];
-}
+export { isControlPlane, zoneOf };
 
 const FEWEST_WORLDS = 3;
 const MOST_WORLDS = 120;

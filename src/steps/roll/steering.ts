@@ -1,0 +1,104 @@
+import { ApiError } from "../../core/errors.ts";
+import { finding, type Finding } from "../../core/findings/finding.ts";
+import { refTo, titleOf, type Node, type Pod } from "../../core/kube/objects.ts";
+import { isActive, isDaemon, workloadOf } from "../../core/kube/pods.ts";
+import { couldHost } from "../../core/plan/scheduler/could-host.ts";
+import {
+  isSteered,
+  soleTarget,
+  STEERING_TAINT,
+  steeringPatch,
+  wouldPile,
+} from "../../core/plan/scheduler/steering.ts";
+import { groupBy } from "../../core/text.ts";
+import { podsOn, type Context } from "../../ports.ts";
+import { update } from "../shared/update.ts";
+
+export interface Steering {
+  /** Every node of the cluster. */
+  nodes: Node[];
+  /** The names of the nodes about to be drained, and of those still to do after them. */
+  wave: string[];
+  pending: string[];
+}
+
+const PATCHES_AT_ONCE = 16;
+
+/** Taints the nodes still to do and no others, so that the wave's pods go to nodes that are done. */
+export async function steerEvictions(context: Context, steering: Steering): Promise<Finding[]> {
+  const pending = new Set(steering.pending);
+  const piling = pending.size > 0 ? await podsThatWouldPile(context, steering) : [];
+  return setTaints(
+    context,
+    steering.nodes,
+    (node) => pending.has(node.metadata.name) && !piling.some(({ spec }) => couldHost(spec, node)),
+  );
+}
+
+/** Takes the taint off every node, whichever run set it. */
+export async function stopSteering(context: Context, nodes?: Node[]): Promise<Finding[]> {
+  return setTaints(context, nodes ?? (await context.read.list("Node")), () => false);
+}
+
+/** One pod of each workload that the taint would put on a single node. */
+async function podsThatWouldPile({ read }: Context, { nodes, wave, pending }: Steering): Promise<Pod[]> {
+  const leaving = new Set(wave);
+  const toDo = new Set([...wave, ...pending]);
+  const untainted = nodes.filter(({ metadata }) => !toDo.has(metadata.name));
+  if (untainted.length === 0) return [];
+  function* hostsOf({ spec }: Pod): Generator<string> {
+    for (const node of untainted) if (couldHost(spec, node)) yield node.metadata.name;
+  }
+
+  const pods = await Promise.all(wave.map((name) => read.list("Pod", podsOn(name))));
+  const suspects = [...byWorkload(pods.flat())].flatMap(([workload, [pod]]) => {
+    const target = isSteered(pod) ? soleTarget(hostsOf(pod)) : undefined;
+    return target === undefined ? [] : [{ workload, pod, target }];
+  });
+  const piling: Pod[] = [];
+  for (const [namespace, ofNamespace] of groupBy(suspects, ({ pod }) => pod.metadata.namespace)) {
+    const replicas = byWorkload(await read.list("Pod", { namespace }));
+    for (const { workload, pod, target } of ofNamespace) {
+      const homes = replicas.get(workload)?.flatMap(({ spec }) => spec?.nodeName ?? []) ?? [];
+      if (wouldPile(homes, leaving, target)) piling.push(pod);
+    }
+  }
+  return piling;
+}
+
+function byWorkload(pods: Pod[]): Map<string, [Pod, ...Pod[]]> {
+  const replicas = pods.filter((pod) => isActive(pod) && !isDaemon(pod) && workloadOf(pod));
+  return groupBy(replicas, (pod) => titleOf(workloadOf(pod)!));
+}
+
+/** The taint only saves evictions, so a write that is refused is a warning. */
+async function setTaints(
+  context: Context,
+  nodes: Node[],
+  isWanted: (node: Node) => boolean,
+): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  const queue = nodes.values();
+  const work = async (): Promise<void> => {
+    for (const node of queue) {
+      const wanted = isWanted(node);
+      try {
+        await update(context, "Node", node, (now) => steeringPatch(now, wanted));
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        findings.push(refused(node, wanted, error));
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: PATCHES_AT_ONCE }, work));
+  return findings;
+}
+
+function refused(node: Node, wanted: boolean, { message }: ApiError): Finding {
+  const { key } = STEERING_TAINT;
+  const [what, remedy] = wanted
+    ? ["set, so pods may be evicted more than once", "allow that taint, or turn slipway_prefer_upgraded off"]
+    : ["removed", `run kubectl taint node ${node.metadata.name} ${key}-`];
+  const text = `the taint ${key} could not be ${what}: ${message}`;
+  return finding("warning", "Forbidden", refTo("Node", node), text, remedy);
+}
