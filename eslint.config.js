@@ -9,7 +9,7 @@ const layers = {
   core: [],
   files: ["core"],
   options: ["core"],
-  steps: ["core", "files", "options"],
+  steps: ["core", "files", "options", "report"],
   cluster: ["core", "files", "options"],
   report: ["core"],
   run: ["core", "files", "options", "steps", "cluster"],

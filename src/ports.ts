@@ -73,9 +73,15 @@ export interface Reader {
   ): Promise<Objects[K][]>;
   /**
    * Resolves once the list is in and the watch is accepted. `onChange` follows every later change to
-   * `items` or `current`. The view closes by itself when the step ends.
+   * `items` or `current`. The view closes by itself when the step ends. `keep` sees every listed, added or
+   * changed object in order, and `items` holds what it returns.
    */
-  watch<K extends Kind>(kind: K, query: Query, onChange: () => void): Promise<LiveView<Objects[K]>>;
+  watch<K extends Kind>(
+    kind: K,
+    query: Query,
+    onChange: () => void,
+    keep?: (item: Objects[K]) => Objects[K],
+  ): Promise<LiveView<Objects[K]>>;
   /** Any other GET, such as /version, discovery or a scale subresource. Each segment is escaped. */
   fetch<T>(segments: string[], query?: Record<string, string>): Promise<T | undefined>;
   /** As `list`. Undefined where the server does not serve the resource, which is not an empty list. */

@@ -11,6 +11,8 @@ export interface Listing<T> {
 }
 
 export interface Source<T> {
+  /** What to hold of an event's object. `list` gives its items in that form already. */
+  keep?: (item: T) => T;
   list(signal: AbortSignal, onFault: () => void): Promise<Listing<T>>;
   watch(resourceVersion: string, signal: AbortSignal, onFault: () => void): Promise<Readable>;
 }
@@ -184,7 +186,7 @@ export class WatchedList<T extends { metadata: Metadata }> implements LiveView<T
     this.#resourceVersion = object.metadata.resourceVersion;
     if (type === "BOOKMARK") return "bookmark";
     if (type === "DELETED") this.items.delete(object.metadata.uid);
-    else this.items.set(object.metadata.uid, object);
+    else this.items.set(object.metadata.uid, this.source.keep?.(object) ?? object);
     return "changed";
   }
 

@@ -62,8 +62,13 @@ export class ApiReader implements Reader {
     return unlessMissing(this.#list(resource, query, this.signal, { keep }).then(({ items }) => items));
   }
 
-  watch<K extends Kind>(kind: K, query: Query, onChange: () => void): Promise<LiveView<Objects[K]>> {
-    return this.#watch(kind, query, onChange);
+  watch<K extends Kind>(
+    kind: K,
+    query: Query,
+    onChange: () => void,
+    keep?: (item: Objects[K]) => Objects[K],
+  ): Promise<LiveView<Objects[K]>> {
+    return this.#watch(kind, query, onChange, keep);
   }
 
   watchAny<T extends { metadata: Metadata }>(
@@ -78,10 +83,12 @@ export class ApiReader implements Reader {
     kind: Kind | Resource,
     query: Query,
     onChange: () => void,
+    keep?: (item: T) => T,
   ): Promise<LiveView<T>> {
     const { namespace, labelSelector, fieldSelector } = query;
     const source: Source<T> = {
-      list: (signal, onFault) => this.#list(kind, query, signal, { onFault }),
+      keep,
+      list: (signal, onFault) => this.#list(kind, query, signal, { keep, onFault }),
       watch: (resourceVersion, signal, onFault) => {
         const parameters = {
           watch: true,
