@@ -8,6 +8,7 @@ const BUILT_IN_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node
 const OWNERS = ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController"];
 const WEBHOOKS = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
 const CLUSTER_WIDE = ["Node", "PersistentVolume", "StorageClass", "CSIDriver", "CSINode", "PriorityClass"];
+const DEFINITION = "CustomResourceDefinition";
 const AT_ONCE = "gracePeriodSeconds=0&propagationPolicy=Background";
 
 const nameOf = (object: Manifest): string => object.metadata.name;
@@ -26,6 +27,7 @@ export async function cleanUp(cluster: Fixtures, created: Manifest[]): Promise<v
     await controlPlane.startApiServer();
   }
   await removeAll(await ours(WEBHOOKS));
+  await Promise.all((await ours([DEFINITION])).map((definition) => removeDefinition(cluster, definition)));
   const namespaces = (await ours(["Namespace"]))
     .map(nameOf)
     .filter((name) => !BUILT_IN_NAMESPACES.includes(name));
@@ -61,6 +63,16 @@ async function endRecycling(cluster: Fixtures, created: Manifest[]): Promise<voi
   await controlPlane.pauseControllers();
   await Promise.all(volumes.map((volume) => cluster.remove(volume)));
   await controlPlane.stopApiServer();
+}
+
+/** With its objects, which would otherwise stay in etcd and come back with the next such definition. */
+async function removeDefinition(cluster: Fixtures, definition: Manifest): Promise<void> {
+  const { group, versions, names } = definition.spec;
+  const [{ name: version }] = versions;
+  const left = await cluster.api.get(`/apis/${group}/${version}/${names.plural}`).catch(ignoring(404));
+  await Promise.all(left?.items.map((object: Manifest) => cluster.remove(object)) ?? []);
+  await cluster.delete(definition);
+  await cluster.waitUntilGone(definition);
 }
 
 /** Does the namespace controller's work, which would take it over five seconds. */
