@@ -3,6 +3,7 @@ import { finding, type Finding, type Severity } from "../findings/finding.ts";
 import { refTo, type Node } from "../kube/objects.ts";
 import { readRecord, writeRecord } from "../kube/records.ts";
 import type { WorkloadState } from "../workloads/state.ts";
+import type { NodeLog } from "./node-log.ts";
 
 export const UPGRADE_ANNOTATION = "slipway.k8s/upgrade";
 
@@ -23,6 +24,17 @@ export interface NodeRecord {
   restore?: Annotations;
   /** What was ready before the first eviction. */
   baseline?: { workloads: WorkloadState[]; nodePods: string[] };
+  /** Whether the roll set the label that keeps load balancers away. */
+  ownsExclusion?: boolean;
+  /** Whether it was not Ready when the roll came to it. */
+  wasDown?: boolean;
+  /** The run that last let the user's tasks begin. */
+  upgradedBy?: string;
+  /** Whether its host had the Node's boot ID before those tasks, so that the two can be compared after them. */
+  sharesBootId?: boolean;
+  /** Whether the handlers that those tasks notified have run. */
+  handlersRan?: boolean;
+  log?: NodeLog;
 }
 
 /** An empty, cordoned node is just what an autoscaler would delete. */

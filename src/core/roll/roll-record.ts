@@ -16,6 +16,32 @@ export interface RollRecord {
   /** What was already wrong when it began: volume UIDs, and node names. */
   brokenVolumes: string[];
   unreadyNodes: string[];
+  /** The first release stored none of the fields from here on. */
+  cordonedNodes?: string[];
+  name?: string;
+  /** The names of its task files, without their folders. */
+  tasks?: string[];
+  /** The latest run, as "user@host (run id)". */
+  runner?: string;
+  /** The index in `waves` at which that run's own begin. */
+  firstWave?: number;
+  /** The nodes whose own max_unavailable is below the roll's. */
+  limits?: Record<string, number>;
+  /** Why that run ended with the roll unfinished. */
+  stop?: { cause: "failed" | "paused" | "window"; at: string; msg: string };
+  /** Set by slipway pause, and cleared by slipway resume. */
+  pause?: { by: string; at: string };
+  /** Nodes given up by slipway skip. */
+  skipped?: string[];
+  /** Nodes that the latest run found blocked and passed over. The next tries them again. */
+  blocked?: string[];
+  /** Nodes that left the cluster, which a run accepted. */
+  gone?: string[];
+  /** The first run's forecast for the whole roll, and the latest run's for its own waves, in seconds. */
+  predicted?: { seconds: number; waves: number[] };
+  estimate?: { seconds: number; waves: number[] };
+  /** Where a recipe saved etcd, as "node:path". */
+  etcdSnapshot?: string;
 }
 
 export function rollRecordOf(map: Objects["ConfigMap"] | undefined): RollRecord | undefined {
