@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
-/** These need no sandbox. A test of a recipe that does goes in another folder of test/ansible. */
-const RECIPES = "test/ansible/recipes/**/*.test.ts";
+/** These need no sandbox. A test of a recipe that does goes in a folder below. */
+const RECIPES = "test/ansible/recipes/*.test.ts";
 
 /** vitest runs a project's globalSetup only if some file of that project is selected. */
 const sandboxed = (name: string, testTimeout: number) => ({

@@ -67,7 +67,13 @@ const TOOLS = {
   prometheus: { version: "2.34.0", packages: ["prometheus=2.34.0"], programs: ["prometheus"] },
   openssh: { version: "10.5p1", packages: ["openssh=10.5p1"], programs: ["ssh", "sshd", "ssh-keygen"] },
   etcdctl: { version: "3.4.16", packages: ["etcd=3.4.16"], programs: ["etcdctl"] },
-  firefox: { version: "157.0", packages: ["firefox=157.0"], programs: ["firefox"] },
+  // The package names none of the libraries that it needs.
+  firefox: {
+    version: "157.0",
+    packages: ["firefox=157.0", "gtk3", "alsa-lib", "dbus", "nss"],
+    programs: ["firefox"],
+  },
+  procps: { version: "4", packages: ["procps-ng=4"], programs: ["ps"] },
   ruff: { version: "0.16.9", packages: ["ruff=0.16.9"], programs: ["ruff"] },
   mypy: { version: "2.3.0", packages: ["mypy=2.3.0"], programs: ["mypy"] },
 };
@@ -96,8 +102,14 @@ export async function debianPackage(name: (typeof DEBIAN_PACKAGES)[number]): Pro
 export async function installPrograms(): Promise<void> {
   await kubernetesPath();
   await ansiblePath();
-  for (const name of Object.keys(TOOLS)) await toolFolder(name as keyof typeof TOOLS);
+  for (const name of ["prometheus", "openssh", "etcdctl", "ruff", "mypy"] as const) await toolFolder(name);
+  if (!ownChromium()) await toolFolder("firefox");
+  if (!which("ps")) process.env.PATH += delimiter + (await toolFolder("procps"));
   for (const name of DEBIAN_PACKAGES) await debianPackage(name);
+}
+
+export function ownChromium(): string | undefined {
+  return ["chromium", "chromium-browser", "google-chrome"].map((name) => which(name)).find(Boolean);
 }
 
 export function which(
