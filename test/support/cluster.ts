@@ -39,6 +39,11 @@ export class Cluster extends Fixtures {
     return cluster;
   }
 
+  /** Runs before the clean-up, the latest first. */
+  onClose(close: () => unknown): void {
+    this.closers.push(close);
+  }
+
   async close(): Promise<void> {
     const closed = await Promise.allSettled(this.closers.reverse().map(async (close) => close()));
     await cleanUp(this, this.created).finally(() => this.api.close());

@@ -15,7 +15,7 @@ export interface Ending<Look> {
   done: boolean;
 }
 
-/** What the three waits share: watch, look again on each change, and believe good news only from a fresh list. */
+/** What the waits share: watch, look again on each change, and believe good news only from a fresh list. */
 export class Waiter {
   /** For reads. It outlasts the deadline a little, so that even the shortest wait has one whole look. */
   readonly context: Context;
@@ -43,14 +43,18 @@ export class Waiter {
     return this.#stopped?.by === "signal";
   }
 
+  /** False while any watch is down. */
+  get current(): boolean {
+    return this.#views.every(({ current }) => current);
+  }
+
   async watch<K extends Kind>(kind: K, query: Query = {}): Promise<ReadonlyView<Objects[K]>> {
     if (this.looksOnce) {
       const items = await this.context.read.list(kind, query);
       return { items: new Map(items.map((item) => [item.metadata.uid, item])) };
     }
     const view = await this.context.read.watch(kind, query, () => {
-      if (!this.#ended && !this.context.signal.aborted)
-        this.#blind = this.#views.some(({ current }) => !current);
+      if (!this.#ended && !this.context.signal.aborted) this.#blind = !this.current;
       this.#alarm.ring();
     });
     this.#views.push(view);

@@ -1,8 +1,16 @@
 import { nodeGone } from "../../core/kube/cordon.ts";
-import type { Finding } from "../../core/findings/finding.ts";
-import { conditionOf, titleOf, type Pod } from "../../core/kube/objects.ts";
-import { isActive, isHealthy, isTerminating } from "../../core/kube/pods.ts";
+import { finding, type Finding } from "../../core/findings/finding.ts";
+import { conditionOf, refTo, titleOf, type Pod } from "../../core/kube/objects.ts";
+import { isActive, isDaemon, isHealthy, isTerminating } from "../../core/kube/pods.ts";
 import { groupBy } from "../../core/text.ts";
+import {
+  isFromOldBoot,
+  isOnOldBoot,
+  oldBoot,
+  oldPodStatus,
+  type BootGoal,
+} from "../../core/gates/boot.ts";
+import { troubleOf } from "../../core/workloads/pod-trouble.ts";
 import { diagnosePod, noEvidence, type Evidence } from "../../core/workloads/diagnosis.ts";
 import { nodePodKey, nodePodMissing, nodeTroubles, refOfKey } from "../../core/workloads/node-state.ts";
 import { OptionalReads } from "../shared/optional.ts";
@@ -10,7 +18,7 @@ import { podsOn, type Context, type Progress } from "../../ports.ts";
 import { readEvidence } from "./read-evidence.ts";
 import { Waiter } from "../shared/waiter.ts";
 
-export interface NodeGoal {
+export interface NodeGoal extends BootGoal {
   /** The node's own name. */
   name: string;
   version?: string;
@@ -18,12 +26,33 @@ export interface NodeGoal {
   readyPods?: string[];
   /** Believe nothing until the kubelet has sent a heartbeat after this call began. */
   fresh: boolean;
+  /**
+   * The node is still cordoned. A DaemonSet pod that has started and does not get ready may need a pod that
+   * the cordon keeps away, so after a while it is only noted. The caller must then wait again, without this,
+   * after the uncordon.
+   */
+  beforeUncordon?: boolean;
 }
+
+/** How long a DaemonSet pod is waited for under the cordon, once nothing else is. */
+const CORDONED_PATIENCE_SECONDS = 30;
 
 interface Look extends Progress {
   /** Of the node, and of pods that it lacks. */
   findings: Finding[];
   unready: Pod[];
+}
+
+/** One that cannot pull its image or lacks its configuration will be no better after the uncordon. */
+function mayNeedUncordon(pod: Pod): boolean {
+  const { cause } = troubleOf(pod);
+  const initRuns = pod.status?.initContainerStatuses?.some(({ state }) => state?.running);
+  return isDaemon(pod) && (cause === "probe" || cause === "crash" || (cause === "starting" && !!initRuns));
+}
+
+function putOff(pod: Pod): Finding {
+  const message = `it is not ready under the cordon (${troubleOf(pod).phrase}), so it is checked after the uncordon`;
+  return finding("info", "PodNotReady", refTo("Pod", pod), message, "");
 }
 
 /** The DaemonSet and static pods that are ready, under keys that outlast their re-creation. */
@@ -35,7 +64,7 @@ function keysOf(pods: Pod[]): string[] {
   return [...new Set(pods.flatMap((pod) => nodePodKey(pod) ?? []))].sort();
 }
 
-/** Waits until the context's deadline, or for `seconds`. The result is empty when the node is back. */
+/** Waits until the context's deadline, or for `seconds`. The result has no error when the node is back. */
 export async function waitForNode(context: Context, goal: NodeGoal, seconds = 0): Promise<Finding[]> {
   const { name } = goal;
   const waiter = new Waiter(context, seconds);
@@ -61,6 +90,8 @@ export async function waitForNode(context: Context, goal: NodeGoal, seconds = 0)
   };
   const first = heartbeats();
   let heard = !needsHeartbeat;
+  const patienceMs = 1000 * Math.min(CORDONED_PATIENCE_SECONDS, seconds / 2 || Infinity);
+  let stuckSince: number | undefined;
 
   async function isDeleted(key: string): Promise<boolean> {
     const ref = refOfKey(key);
@@ -86,15 +117,24 @@ export async function waitForNode(context: Context, goal: NodeGoal, seconds = 0)
     if (!node) return { headline, waiting: [], findings: [nodeGone(name)], unready: [] };
 
     const present = [...pods.items.values()];
+    const isOld = isOnOldBoot(node, goal);
+    const isUp = (pod: Pod): boolean => isHealthy(pod) && (isOld || !isFromOldBoot(pod, goal));
     const byKey = groupBy(present.filter(isActive), nodePodKey);
-    const lagging = (goal.readyPods ?? keysOf(present)).filter((key) => !byKey.get(key)?.some(isHealthy));
-    const unready = lagging.flatMap((key) => byKey.get(key) ?? []);
+    const lagging = (goal.readyPods ?? keysOf(present)).filter((key) => !byKey.get(key)?.some(isUp));
+    const behind = lagging.flatMap((key) => byKey.get(key) ?? []);
+    const unready = behind.filter((pod) => !isHealthy(pod));
     const absent = lagging.filter((key) => !byKey.has(key));
     const deleted = await Promise.all(absent.map(isDeleted));
     const findings = [
-      ...nodeTroubles(node, goal.version, heard),
+      ...(isOld ? [oldBoot(node, goal)] : nodeTroubles(node, goal.version, heard)),
+      ...behind.filter(isHealthy).map(oldPodStatus),
       ...absent.filter((_, index) => !deleted[index]).map((key) => nodePodMissing(key, name)),
     ];
+
+    const isStuck = findings.length === 0 && unready.length > 0 && unready.every(mayNeedUncordon);
+    stuckSince = isStuck && goal.beforeUncordon ? (stuckSince ?? context.clock.now()) : undefined;
+    if (stuckSince !== undefined && context.clock.now() - stuckSince >= patienceMs)
+      return { headline, waiting: [], findings: unready.map(putOff), unready: [] };
     const waiting = [...findings, ...diagnose(unready, name, noEvidence)].map(({ object, message }) => ({
       name: titleOf(object),
       reason: message,
