@@ -8,6 +8,8 @@ import type { Demand, Shape } from "./shapes.ts";
 export interface ScoreWeights {
   /** The weight of keeping replicas apart, where that of an empty node is 1. */
   apart: number;
+  /** The weight of the steering taint. */
+  taint: number;
   /** The weight of chance, which stands for all the preferences that are not modelled. */
   chance: number;
 }
@@ -15,6 +17,8 @@ export interface ScoreWeights {
 /** Like the real scheduler, this one stops looking in a large cluster once it has a choice. */
 const ENOUGH_CHOICE = 6;
 const SMALL_POOL = 32;
+/** Of the room on a node that has just come back. */
+const NEARLY_EMPTY = 0.75;
 
 interface Vacancies {
   nodes: Set<number>;
@@ -23,8 +27,10 @@ interface Vacancies {
 }
 
 export class Scheduler<T extends PlacedPod> {
-  /** The nodes that came back last: the emptiest, and so worth a look in a large cluster. */
-  returned: number[] = [];
+  /** Nodes that came back and are still nearly empty: worth a look in a large cluster. */
+  #returned: number[] = [];
+  /** Which nodes have the steering taint, and which pods keep off them where they can. */
+  steering?: { isTainted: (node: number) => boolean; heeds: (pod: T) => boolean };
   readonly #vacancies = new Map<Pool, Map<Demand, Vacancies>>();
 
   constructor(
@@ -33,13 +39,22 @@ export class Scheduler<T extends PlacedPod> {
     private readonly random: () => number,
   ) {}
 
+  set returned(wave: number[]) {
+    const shareOf = (node: number): number => this.layout.freeShare(node);
+    const most = wave.reduce((best, node) => Math.max(best, shareOf(node)), 0);
+    const empty = this.#returned.filter((node) => shareOf(node) > NEARLY_EMPTY * most);
+    this.#returned = [...wave, ...empty.slice(0, SMALL_POOL + 8 * wave.length)];
+  }
+
   /** A node that can take the pod, if there is any. */
   choose(pod: T): number | undefined {
     let best: number | undefined;
     let bestScore = -Infinity;
-    for (const node of this.#fitting(pod.shape)) {
-      const crowding = this.weights.apart * this.layout.siblingsOn(node, pod);
-      const score = this.layout.freeShare(node) - crowding + this.weights.chance * this.random();
+    const { layout, weights, steering } = this;
+    const isTainted = weights.taint > 0 && steering?.heeds(pod) ? steering.isTainted : undefined;
+    for (const node of this.#fitting(pod.shape, isTainted !== undefined)) {
+      const penalty = weights.apart * layout.siblingsOn(node, pod) + (isTainted?.(node) ? weights.taint : 0);
+      const score = layout.freeShare(node) - penalty + weights.chance * this.random();
       if (score > bestScore) [best, bestScore] = [node, score];
     }
     return best;
@@ -86,7 +101,7 @@ export class Scheduler<T extends PlacedPod> {
     return [...reasons].sort();
   }
 
-  #fitting(shape: Shape): number[] {
+  #fitting(shape: Shape, isSteered: boolean): number[] {
     const { layout } = this;
     const { pool, demand } = shape;
     const conflictAt = conflictsFor(layout, shape);
@@ -94,7 +109,10 @@ export class Scheduler<T extends PlacedPod> {
       layout.shortage(node, demand) < 0 && !layout.closed.has(node) && !conflictAt(node);
     if (pool.nodes.length <= SMALL_POOL) return pool.nodes.filter(fits);
 
-    const found = this.#sample(this.returned, 2).filter((node) => pool.members.has(node) && fits(node));
+    const returned = this.#sample(this.#returned, isSteered ? ENOUGH_CHOICE : 2);
+    const found = returned.filter((node) => pool.members.has(node) && fits(node));
+    // A node that came back has no taint, so most of the others would lose to it.
+    if (isSteered && found.length > 1) return found;
     const start = Math.floor(this.random() * pool.nodes.length);
     const at = (step: number): number => pool.nodes[(start + step) % pool.nodes.length]!;
     let roomy = 0;

@@ -2,8 +2,10 @@ import { isControlPlane, zoneOf } from "../../kube/node-roles.ts";
 import { groupBy } from "../../text.ts";
 import { seeded, shuffled } from "./chance.ts";
 import { compareNames, type Model } from "../model.ts";
+import { untoleratedTaint } from "../scheduler/could-host.ts";
 import { stopsRoll } from "./trouble.ts";
 import { RollSimulation } from "./roll-simulation.ts";
+import type { WaveRules } from "./wave-rules.ts";
 import { doubtPending } from "./world.ts";
 
 export { isControlPlane, zoneOf };
@@ -14,8 +16,18 @@ const MOST_WORLDS = 120;
 const EFFORT = 60_000;
 const MOST_REORDERINGS = 8;
 
-/** Walks the roll by zone and name. Where that may stick and the cluster is small, looks for an order that does not. */
-export function simulateRoll(model: Model, maxUnavailable: number): RollSimulation {
+const CONTROL_PLANE = "control-plane nodes go one at a time";
+const RESUMED = "it finishes what an earlier run left cordoned";
+const CANARY = "the canary goes alone";
+const PUT_OFF = "the node could not be drained in its turn, so it goes alone at the end";
+
+/** Simulates the roll by zone and name. Where that may stick and the cluster is small, looks for an order that does not. */
+export function simulateRoll(model: Model, given: number | WaveRules): RollSimulation {
+  const none = new Set<number>();
+  const rules =
+    typeof given === "number"
+      ? { maxUnavailable: given, steers: true, early: none, late: none, objections: [] }
+      : given;
   const { nodes } = model.fleet;
   const moving = model.replicas.filter(({ pod }) => model.rolled.has(pod.spec?.nodeName ?? "")).length;
   // A pod that is only counted costs about a fifth of one that is moved.
@@ -26,7 +38,7 @@ export function simulateRoll(model: Model, maxUnavailable: number): RollSimulati
     .sort((a, b) => compareNames(zoneOf(nodes[a]!) ?? "", zoneOf(nodes[b]!) ?? ""));
   doubtPending(model);
 
-  const first = walk(model, usual, maxUnavailable, worlds);
+  const first = simulateOrder(model, rules, usual, worlds);
   const stops = first.troubles.map((troubles) => troubles.filter(stopsRoll));
   const troubled = new Set(stops.flat().map(({ node }) => node));
   const isLuck = troubled.size > 0 && stops.some((troubles) => troubles.length === 0);
@@ -36,42 +48,60 @@ export function simulateRoll(model: Model, maxUnavailable: number): RollSimulati
     const mixed = seed === 0 ? usual : shuffled(usual, seeded(seed));
     const order = seed % 2 === 0 ? [...new Set([...troubled, ...mixed])] : mixed;
     // Of many orders one may pass by chance, so these face twice the worlds.
-    const other = walk(model, order, maxUnavailable, 2 * worlds);
+    const other = simulateOrder(model, rules, order, 2 * worlds);
     if (!other.troubles.flat().some(stopsRoll)) return other;
   }
   return first;
 }
 
-function walk(model: Model, rolled: number[], maxUnavailable: number, worlds: number): RollSimulation {
+function simulateOrder(model: Model, rules: WaveRules, order: number[], worlds: number): RollSimulation {
   const { nodes } = model.fleet;
-  const simulation = new RollSimulation(model, worlds);
+  const { maxUnavailable, early, late } = rules;
+  const simulation = new RollSimulation(model, rules, order, worlds);
+  const turnOf = (node: number): number => (early.has(node) ? -1 : Number(late.has(node)));
+  const rolled = order.toSorted((a, b) => turnOf(a) - turnOf(b));
   const having = (resumed: boolean, control: boolean): number[] =>
     rolled.filter(
       (node) =>
         model.inProgress.has(nodes[node]!.metadata.name) === resumed &&
         isControlPlane(nodes[node]!) === control,
     );
-  const byZone = (among: number[]): Iterable<number[]> =>
-    groupBy(among, (node) => zoneOf(nodes[node]!)).values();
+  const byZone = (among: number[]) => groupBy(among, (node) => zoneOf(nodes[node]!));
 
-  for (const node of having(true, true)) simulation.force([node]);
-  for (const zone of byZone(having(true, false)))
+  const resumed = having(true, false);
+  for (const node of having(true, true)) simulation.force([node], CONTROL_PLANE);
+  for (const zone of byZone(resumed).values())
     for (let start = 0; start < zone.length; start += maxUnavailable)
-      simulation.force(zone.slice(start, start + maxUnavailable));
-  for (const node of having(false, true)) simulation.force([node]);
+      simulation.force(zone.slice(start, start + maxUnavailable), RESUMED);
+  for (const node of having(false, true)) simulation.force([node], CONTROL_PLANE);
 
+  const workers = new Set(having(false, false));
   // A node that cannot be drained now is put off: the others may have made room for it by then.
   const putOff: number[] = [];
-  let needsCanary = having(true, false).length === 0;
-  for (const zone of byZone(having(false, false))) {
-    const queue = new Set(zone);
-    for (const head of queue) {
-      const wave = simulation.widest(head, queue, needsCanary ? 1 : maxUnavailable);
-      if (!wave) putOff.push(head);
-      needsCanary &&= !wave;
-      for (const node of wave ?? [head]) queue.delete(node);
+  if (rules.canary !== undefined && workers.delete(rules.canary)) simulation.force([rules.canary], CANARY);
+  else if (resumed.length === 0) {
+    // A canary proves little unless pods can land on it.
+    const open = [...workers].filter((node) => !late.has(node) && !untoleratedTaint(undefined, nodes[node]!));
+    for (const node of new Set([...open, ...workers])) {
+      workers.delete(node);
+      if (simulation.widest(node, new Set([node]), CANARY)) break;
+      putOff.push(node);
     }
   }
-  for (const node of putOff) simulation.force([node]);
+
+  const turns = groupBy(workers, (node) => late.has(node));
+  for (const [isLate, members] of turns)
+    for (const [zone, ofZone] of byZone(members)) {
+      const queue = new Set(ofZone);
+      const last = `no other node is left${zone ? ` in zone ${zone}` : ""}`;
+      const reason =
+        !isLate && turns.has(true) ? `${last}, except any that hold a primary and go late` : last;
+      for (const head of queue) {
+        const wave = simulation.widest(head, queue, reason);
+        if (!wave) putOff.push(head);
+        for (const node of wave ?? [head]) queue.delete(node);
+      }
+    }
+  for (const node of putOff) simulation.force([node], PUT_OFF);
   return simulation;
 }

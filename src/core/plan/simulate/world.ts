@@ -1,6 +1,9 @@
 import { isReady } from "../../kube/objects.ts";
 import { Layout, PENDING } from "../scheduler/layout.ts";
+import { memo } from "../scheduler/memo.ts";
+import type { Pool } from "../scheduler/pools.ts";
 import { Scheduler, type ScoreWeights } from "../scheduler/scheduler.ts";
+import { isSteered, soleTarget, wouldPile } from "../scheduler/steering.ts";
 import { seeded, shuffled } from "./chance.ts";
 import type { Model, Replica } from "../model.ts";
 
@@ -13,14 +16,17 @@ interface Behaviour extends ScoreWeights {
   haste: number;
 }
 
-/** The first is what the default scheduler is expected to do. The next two look for deadlock and fragmentation. */
+/**
+ * The first is what the default scheduler is expected to do. The next two look for deadlock and fragmentation.
+ * In the last two, a pod's own preferences outweigh the steering taint.
+ */
 const behaviours: Behaviour[] = [
-  { apart: 0.6, chance: 0, evicts: "hardest first", places: "hardest first", haste: 0 },
-  { apart: 0, chance: 0.1, evicts: "hardest first", places: "easiest first", haste: 0 },
-  { apart: 0.3, chance: 1, evicts: "easiest first", places: "easiest first", haste: 1 },
-  { apart: 0.6, chance: 0.2, evicts: "chance", places: "chance", haste: 0.5 },
-  { apart: 0.3, chance: 1, evicts: "chance", places: "chance", haste: 0 },
-  { apart: 0, chance: 10, evicts: "chance", places: "chance", haste: 0.5 },
+  { taint: 3, apart: 0.6, chance: 0, evicts: "hardest first", places: "hardest first", haste: 0 },
+  { taint: 3, apart: 0, chance: 0.1, evicts: "hardest first", places: "easiest first", haste: 0 },
+  { taint: 3, apart: 0.3, chance: 1, evicts: "easiest first", places: "easiest first", haste: 1 },
+  { taint: 3, apart: 0.6, chance: 0.2, evicts: "chance", places: "chance", haste: 0.5 },
+  { taint: 0, apart: 0.3, chance: 1, evicts: "chance", places: "chance", haste: 0 },
+  { taint: 0, apart: 0, chance: 10, evicts: "chance", places: "chance", haste: 0.5 },
 ];
 
 /** One way in which a roll may go: where the scheduler puts each pod, and in which order things happen. */
@@ -40,6 +46,31 @@ export class World {
       if (node.spec?.unschedulable || !isReady(node)) this.layout.closed.add(index);
     for (const replica of replicas) this.layout.move(replica, replica.home);
     this.layout.commit();
+  }
+
+  /** Sets the steering taint as the roll does before it drains the wave. `toDo` includes the wave. */
+  steer(nodes: number[], toDo: ReadonlySet<number>): void {
+    const { layout } = this;
+    const wave = new Set(nodes);
+    const targets = new Map<Pool, { node?: number }>();
+    function* untainted(pool: Pool): Generator<number> {
+      for (const node of pool.nodes) if (!toDo.has(node) && !layout.closed.has(node)) yield node;
+    }
+    const heldBack = new Set<Pool>();
+    for (const { pod, shape, fate, workload } of nodes.flatMap((node) => layout.residents[node]!)) {
+      const { pool } = shape;
+      if (fate !== "moves" || !workload || heldBack.has(pool)) continue;
+      const target = memo(targets, pool, () => ({ node: soleTarget(untainted(pool)) })).node;
+      if (target === undefined || !isSteered(pod)) continue;
+      const homes = workload.replicas.map((replica) => layout.placeOf(replica)).filter((home) => home >= 0);
+      if (wouldPile(homes, wave, target)) heldBack.add(pool);
+    }
+    const pools = [...heldBack];
+    this.scheduler.steering = {
+      heeds: ({ pod }) => isSteered(pod),
+      isTainted: (node) =>
+        toDo.has(node) && !wave.has(node) && !pools.some(({ members }) => members.has(node)),
+    };
   }
 
   inOrder(order: Order, replicas: Iterable<Replica>): Replica[] {
