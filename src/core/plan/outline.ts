@@ -1,4 +1,5 @@
 import type { Finding } from "../findings/finding.ts";
+import type { GateState } from "../gates/gate.ts";
 
 export interface PlannedNode {
   name: string;
@@ -32,6 +33,7 @@ export interface PlanOutline {
   max_unavailable: number;
   estimate?: Estimate;
   narrowed?: Narrowed[];
+  gates?: GateState[];
   up_to_date: string[];
   nodes: PlannedNode[];
   target_version?: string;

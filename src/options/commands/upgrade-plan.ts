@@ -1,4 +1,5 @@
 import { drainOptions } from "../drain-options.ts";
+import { gateOptions } from "../gate-options.ts";
 import { accept, failOn, nodeSelector } from "../shared.ts";
 import { defineCommand } from "../table.ts";
 
@@ -6,8 +7,8 @@ export const command = defineCommand({
   name: "upgrade_plan",
   summary: "Predict whether a roll will finish, and choose its waves",
   description: [
-    "Reads the cluster once and walks the whole roll on a model of the scheduler, in which evicted pods land somewhere and may move again. Reports every blocker of every node at once, and writes nothing.",
-    "Control-plane nodes go first, one at a time, then one canary, then waves within one zone.",
+    "Reads the cluster once and simulates the whole roll on a model of the scheduler, in which evicted pods land somewhere and may move again. Reports every blocker of every node at once, and writes nothing.",
+    "Control-plane nodes go first, one at a time, then one canary, then waves within one zone. A node that holds a database's primary goes late.",
   ],
   options: {
     nodes: {
@@ -25,7 +26,14 @@ export const command = defineCommand({
       type: "version",
       description: "The kubelet version to reach. Nodes that have it are left out of the waves.",
     },
+    canary: { type: "string", description: "The worker to take first, by name, hostname label or address." },
+    prefer_upgraded: {
+      type: "boolean",
+      default: true,
+      description: "Whether the roll steers evicted pods to upgraded nodes, as the role does.",
+    },
     ...drainOptions,
+    ...gateOptions,
     snapshot: {
       type: "path",
       description: "A file to plan from in place of a cluster: what slipway snapshot or kubectl get prints.",
@@ -41,6 +49,16 @@ export const command = defineCommand({
       description: "Lists of node names, in order. Also given for a roll that is not feasible.",
     },
     max_unavailable: { type: "str", description: "The most nodes in a wave, as a number." },
+    narrowed: {
+      type: "list",
+      description: "Each wave that has fewer nodes than max_unavailable: wave, from 1, and reason.",
+    },
+    estimate: {
+      type: "dict",
+      description:
+        "How long the roll will take: seconds, waves (the seconds of each), and basis (what that rests on and leaves out).",
+    },
+    gates: { type: "list", description: "Each gate: its name, whether it is open, and the reason." },
     up_to_date: { type: "list", description: "The chosen nodes that are already at target_version." },
     nodes: {
       type: "list",
