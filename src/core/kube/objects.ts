@@ -23,6 +23,12 @@ export type Claim = Stored<k8s.V1PersistentVolumeClaim>;
 export type Attachment = Stored<k8s.V1VolumeAttachment>;
 export type Lease = Stored<k8s.V1Lease>;
 export type KubeEvent = Stored<k8s.CoreV1Event>;
+export type Job = Stored<k8s.V1Job>;
+export type Quota = Stored<k8s.V1ResourceQuota>;
+export type LimitRange = Stored<k8s.V1LimitRange>;
+export type Webhook = Wire<k8s.V1ValidatingWebhook>;
+export type PodTemplate = Wire<k8s.V1PodTemplateSpec>;
+export type Container = Wire<k8s.V1Container>;
 export type PodSpec = Wire<k8s.V1PodSpec>;
 export type LabelSelector = Wire<k8s.V1LabelSelector>;
 export type Taint = Wire<k8s.V1Taint>;
@@ -44,6 +50,13 @@ export interface Objects {
   HorizontalPodAutoscaler: Stored<k8s.V2HorizontalPodAutoscaler>;
   VolumeAttachment: Attachment;
   Lease: Lease;
+  Job: Job;
+  Service: Stored<k8s.V1Service>;
+  ResourceQuota: Quota;
+  LimitRange: LimitRange;
+  CSINode: Stored<k8s.V1CSINode>;
+  ValidatingWebhookConfiguration: Stored<k8s.V1ValidatingWebhookConfiguration>;
+  MutatingWebhookConfiguration: Stored<k8s.V1MutatingWebhookConfiguration>;
 }
 
 export type Kind = keyof Objects;
@@ -65,7 +78,25 @@ export const resources: Record<Kind, { apiVersion: string; plural: string }> = {
   HorizontalPodAutoscaler: { apiVersion: "autoscaling/v2", plural: "horizontalpodautoscalers" },
   VolumeAttachment: { apiVersion: "storage.k8s.io/v1", plural: "volumeattachments" },
   Lease: { apiVersion: "coordination.k8s.io/v1", plural: "leases" },
+  Job: { apiVersion: "batch/v1", plural: "jobs" },
+  Service: { apiVersion: "v1", plural: "services" },
+  ResourceQuota: { apiVersion: "v1", plural: "resourcequotas" },
+  LimitRange: { apiVersion: "v1", plural: "limitranges" },
+  CSINode: { apiVersion: "storage.k8s.io/v1", plural: "csinodes" },
+  ValidatingWebhookConfiguration: {
+    apiVersion: "admissionregistration.k8s.io/v1",
+    plural: "validatingwebhookconfigurations",
+  },
+  MutatingWebhookConfiguration: {
+    apiVersion: "admissionregistration.k8s.io/v1",
+    plural: "mutatingwebhookconfigurations",
+  },
 };
+
+/** "apps" for apps/v1, and "" for v1. */
+export function groupOf(apiVersion = ""): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}
 
 export interface ObjectRef {
   kind: string;

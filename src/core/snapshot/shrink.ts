@@ -1,166 +1,23 @@
 import { CORDON_ANNOTATION } from "../kube/cordon.ts";
-import { isReady, type Node, type Objects, type Pod } from "../kube/objects.ts";
-import { controllerOf, MIRROR_ANNOTATION } from "../kube/pods.ts";
+import type { Job, Node, Objects, Pod, Webhook } from "../kube/objects.ts";
+import { controllerOf } from "../kube/pods.ts";
 import { UPGRADE_ANNOTATION } from "../roll/node-record.ts";
-import { exclusiveDisks, unknownSpecFields } from "../plan/scheduler/unknowns.ts";
 import {
-  amount,
-  fields,
-  flag,
-  isEmpty,
-  listOf,
-  mapOf,
-  oneOf,
-  present,
-  quantity,
-  text,
-  unlessEmpty,
-  whole,
-  type Mask,
-} from "./mask.ts";
+  conditions,
+  effect,
+  labels,
+  nodeTerms,
+  object,
+  owners,
+  quantities,
+  selector,
+  texts,
+} from "./common.ts";
+import { amount, fields, flag, listOf, oneOf, present, text, unlessEmpty, whole, type Mask } from "./mask.ts";
+import { podMask, templateMask } from "./pod.ts";
 
-// These masks are the whole of what a snapshot holds: no environment, command, image or annotation of a user's.
-
-const operator = oneOf("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Equal");
-const effect = oneOf("NoSchedule", "PreferNoSchedule", "NoExecute");
-const policy = oneOf("Honor", "Ignore");
-const truth = oneOf("True", "False", "Unknown");
-const texts = listOf(text);
-const labels = mapOf(text);
-const quantities = mapOf(quantity);
-const requirements = listOf(fields({ key: text, operator, values: texts }, ["key", "operator"]));
-const selector = fields({ matchLabels: labels, matchExpressions: requirements });
-const owners = listOf(
-  fields(
-    {
-      apiVersion: text,
-      kind: text,
-      name: text,
-      controller: flag,
-    },
-    ["kind", "name"],
-  ),
-);
-const nodeTerms = fields({
-  nodeSelectorTerms: listOf(fields({ matchExpressions: requirements, matchFields: requirements })),
-});
-
-function conditions(wanted: string): Mask {
-  // YAML reads an unquoted True as a boolean.
-  const status: Mask = (value) => (typeof value === "boolean" ? (value ? "True" : "False") : truth(value));
-  const checked = listOf(
-    fields({ type: oneOf(wanted), status, reason: text }),
-    (kept: { type: string }) => kept.type === wanted,
-  );
-  return (value) => {
-    // Anyone may add conditions, so the others' spelling matters only where this one is missing.
-    const found = Array.isArray(value)
-      ? value.filter((one: { type?: unknown } | null) => one?.type === wanted)
-      : [];
-    return checked(found.length > 0 ? found : value);
-  };
-}
-
-function object(
-  masks: Record<string, Mask>,
-  metadata: Record<string, Mask> = {},
-  required: string[] = [],
-): Mask {
-  return fields({ metadata: fields({ name: text, namespace: text, ...metadata }, ["name"]), ...masks }, [
-    "metadata",
-    ...required,
-  ]);
-}
-
-const resources = unlessEmpty(fields({ requests: quantities, limits: quantities }));
-const containers = listOf(
-  fields({
-    resources,
-    restartPolicy: oneOf("Always"),
-    ports: unlessEmpty(
-      listOf(
-        fields({ hostPort: whole, hostIP: text, protocol: oneOf("TCP", "UDP", "SCTP") }),
-        (port: object) => "hostPort" in port,
-      ),
-    ),
-  }),
-);
-const peerAffinity = fields({
-  requiredDuringSchedulingIgnoredDuringExecution: listOf(
-    fields({ labelSelector: selector, namespaces: texts, namespaceSelector: selector, topologyKey: text }, [
-      "topologyKey",
-    ]),
-  ),
-});
-const volume = fields({
-  name: text,
-  persistentVolumeClaim: fields({ claimName: text }, ["claimName"]),
-  ...Object.fromEntries(["emptyDir", "ephemeral", ...exclusiveDisks].map((kind) => [kind, present])),
-});
-const knownSpec = fields({
-  nodeName: text,
-  nodeSelector: labels,
-  affinity: fields({
-    nodeAffinity: fields({ requiredDuringSchedulingIgnoredDuringExecution: nodeTerms }),
-    podAffinity: peerAffinity,
-    podAntiAffinity: peerAffinity,
-  }),
-  tolerations: listOf(fields({ key: text, operator, value: text, effect })),
-  topologySpreadConstraints: listOf(
-    fields(
-      {
-        labelSelector: selector,
-        matchLabelKeys: texts,
-        maxSkew: whole,
-        minDomains: whole,
-        nodeAffinityPolicy: policy,
-        nodeTaintsPolicy: policy,
-        topologyKey: text,
-        whenUnsatisfiable: oneOf("DoNotSchedule", "ScheduleAnyway"),
-      },
-      ["maxSkew", "topologyKey"],
-    ),
-  ),
-  containers,
-  initContainers: containers,
-  overhead: quantities,
-  resources,
-  priority: whole,
-  preemptionPolicy: text,
-  schedulerName: text,
-  resourceClaims: listOf(present),
-  terminationGracePeriodSeconds: whole,
-  volumes: unlessEmpty(listOf(volume, ({ name, ...source }: { name: string }) => !isEmpty(source))),
-});
-
-/** A field from a newer Kubernetes keeps its name, so that the plan can say that it does not know it. */
-const podSpec: Mask = (value) => {
-  const spec = knownSpec(value) as Record<string, unknown>;
-  for (const name of unknownSpecFields(value as object)) spec[name] = {};
-  return spec;
-};
-
-const pod = object(
-  {
-    spec: podSpec,
-    status: fields({
-      phase: oneOf("Pending", "Running", "Succeeded", "Failed"),
-      conditions: conditions("Ready"),
-      containerStatuses: listOf(
-        fields({ restartCount: whole, state: fields({ waiting: fields({ reason: text }) }) }),
-      ),
-    }),
-  },
-  {
-    labels,
-    annotations: unlessEmpty(fields({ [MIRROR_ANNOTATION]: () => "" })),
-    ownerReferences: owners,
-    creationTimestamp: text,
-    deletionTimestamp: text,
-    finalizers: texts,
-  },
-  ["spec"],
-);
+// These masks, with those of pod.ts and custom.ts, are the whole of what a snapshot holds: no environment,
+// command, image or annotation of a user's.
 
 const cordonSetter = fields({
   manager: text,
@@ -174,7 +31,7 @@ const node = object(
       allocatable: quantities,
       capacity: quantities,
       addresses: listOf(fields({ type: text, address: text })),
-      conditions: conditions("Ready"),
+      conditions: conditions(["Ready", "EtcdIsVoter"]),
       nodeInfo: fields({ kubeletVersion: text }),
     }),
   },
@@ -186,60 +43,193 @@ const node = object(
   },
 );
 
-function workload(spec: Record<string, Mask> = {}, status: Record<string, Mask> = {}): Mask {
-  const template = unlessEmpty(fields({ spec: unlessEmpty(fields({ nodeName: text })) }));
-  const metadata = { ownerReferences: owners };
-  return object({ spec: fields({ replicas: whole, template, ...spec }), status: fields(status) }, metadata);
-}
-
-const masks = {
-  Node: node,
-  Pod: pod,
-  PodDisruptionBudget: object({
+const budget = object(
+  {
     spec: fields({
       selector,
       minAvailable: amount,
       maxUnavailable: amount,
       unhealthyPodEvictionPolicy: oneOf("AlwaysAllow"),
     }),
-    status: fields({ expectedPods: whole, conditions: conditions("DisruptionAllowed") }),
+    status: fields({ expectedPods: whole, conditions: conditions(["DisruptionAllowed"]) }),
+  },
+  { labels, ownerReferences: owners },
+);
+
+const failureRule = fields({
+  action: text,
+  onExitCodes: fields({ operator: text, values: listOf(whole) }),
+  onPodConditions: listOf(fields({ type: text, status: text })),
+});
+const job = object(
+  {
+    spec: fields({
+      backoffLimit: whole,
+      backoffLimitPerIndex: whole,
+      activeDeadlineSeconds: whole,
+      podFailurePolicy: fields({ rules: listOf(failureRule) }),
+    }),
+    status: fields({ failed: whole, conditions: conditions(["Complete", "Failed"]) }),
+  },
+  { ownerReferences: owners },
+);
+
+const quota = object({
+  spec: fields({
+    hard: quantities,
+    scopes: texts,
+    scopeSelector: fields({
+      matchExpressions: listOf(fields({ scopeName: text, operator: text, values: texts }, ["scopeName"])),
+    }),
   }),
-  Deployment: workload(
-    { strategy: fields({ type: oneOf("Recreate") }), paused: flag },
-    { replicas: whole, updatedReplicas: whole },
+  status: fields({ hard: quantities, used: quantities }),
+});
+
+const limitRange = object({
+  spec: fields({
+    limits: listOf(
+      fields({
+        type: oneOf("Container", "Pod"),
+        min: quantities,
+        max: quantities,
+        default: quantities,
+        defaultRequest: quantities,
+        maxLimitRequestRatio: quantities,
+      }),
+    ),
+  }),
+});
+
+const webhook = fields(
+  {
+    name: text,
+    failurePolicy: oneOf("Fail", "Ignore"),
+    clientConfig: fields({ service: fields({ name: text, namespace: text }, ["name", "namespace"]) }),
+    rules: listOf(
+      fields({ apiGroups: texts, apiVersions: texts, operations: texts, resources: texts, scope: text }),
+    ),
+    namespaceSelector: selector,
+    objectSelector: selector,
+    matchConditions: listOf(fields({ name: text })),
+  },
+  ["clientConfig"],
+);
+/** Only a webhook that fails closed, and that runs in the cluster, can be taken down by a roll. */
+const webhooks = object({
+  webhooks: listOf(
+    webhook,
+    (kept: Webhook) => kept.failurePolicy !== "Ignore" && "service" in kept.clientConfig,
   ),
-  ReplicaSet: workload(),
-  ReplicationController: workload(),
-  StatefulSet: workload({ podManagementPolicy: oneOf("Parallel") }, { updateRevision: text }),
+});
+
+function podOwners(
+  withSecurity: boolean,
+): Record<"Pod" | "Deployment" | "ReplicaSet" | "ReplicationController" | "StatefulSet", Mask> {
+  const template = templateMask(withSecurity);
+  const workload = (spec: Record<string, Mask> = {}, status: Record<string, Mask> = {}): Mask =>
+    object(
+      {
+        spec: fields({ replicas: whole, minReadySeconds: whole, template, ...spec }),
+        status: fields(status),
+      },
+      { ownerReferences: owners },
+    );
+  return {
+    Pod: podMask(withSecurity),
+    Deployment: workload(
+      { strategy: fields({ type: oneOf("Recreate") }), paused: flag },
+      { replicas: whole, updatedReplicas: whole },
+    ),
+    ReplicaSet: workload(),
+    ReplicationController: workload(),
+    StatefulSet: workload(
+      {
+        podManagementPolicy: oneOf("Parallel"),
+        updateStrategy: fields({ type: text, rollingUpdate: fields({ partition: whole }) }),
+      },
+      { updateRevision: text },
+    ),
+  };
+}
+
+/** Namespaces come first, as they decide how much is kept of a pod. */
+const masks = {
+  Namespace: object({}, { labels }),
+  Node: node,
+  ...podOwners(false),
+  PodDisruptionBudget: budget,
   DaemonSet: object({}),
-  HorizontalPodAutoscaler: object({ spec: fields({ scaleTargetRef: fields({ kind: text, name: text }) }) }),
+  Job: job,
+  HorizontalPodAutoscaler: object(
+    {
+      spec: fields({
+        scaleTargetRef: fields({ apiVersion: text, kind: text, name: text }),
+        minReplicas: whole,
+        maxReplicas: whole,
+      }),
+    },
+    { ownerReferences: owners },
+  ),
   PersistentVolumeClaim: object(
     { spec: fields({ accessModes: texts, volumeName: text }) },
     { deletionTimestamp: text },
   ),
   PersistentVolume: object(
-    { spec: fields({ nodeAffinity: fields({ required: nodeTerms }), csi: present }) },
+    { spec: fields({ nodeAffinity: fields({ required: nodeTerms }), csi: fields({ driver: text }) }) },
     { labels },
   ),
-  Namespace: object({}, { labels }),
+  CSINode: object({
+    spec: fields({
+      drivers: listOf(fields({ name: text, allocatable: fields({ count: whole }) }, ["name"])),
+    }),
+  }),
+  ResourceQuota: quota,
+  LimitRange: limitRange,
+  Service: object({ spec: fields({ selector: labels }) }),
+  ValidatingWebhookConfiguration: webhooks,
+  MutatingWebhookConfiguration: webhooks,
 } satisfies { [K in keyof Objects]?: Mask };
 
 export type PlanKind = keyof typeof masks;
 export const planKinds = Object.keys(masks) as PlanKind[];
 
-/** Keeps what the plan needs of an object. Throws Misshapen where that is not as Kubernetes writes it. */
-export function shrink<K extends PlanKind>(kind: K, given: unknown): Objects[K] {
-  const kept = masks[kind](given) as Pod & Node;
+const securityMasks: Partial<Record<PlanKind, Mask>> = podOwners(true);
+const clusterWide = new Set<PlanKind>([
+  "Node",
+  "PersistentVolume",
+  "Namespace",
+  "CSINode",
+  "ValidatingWebhookConfiguration",
+  "MutatingWebhookConfiguration",
+]);
+
+export const ENFORCE_LABEL = "pod-security.kubernetes.io/enforce";
+
+export function enforcesPodSecurity({ metadata }: Pick<Pod, "metadata">): boolean {
+  return (metadata.labels?.[ENFORCE_LABEL] ?? "privileged") !== "privileged";
+}
+
+export function hasPodSpec(kind: PlanKind): boolean {
+  return kind in securityMasks;
+}
+
+/**
+ * Keeps what the plan needs of an object. Throws Misshapen where that is not as Kubernetes writes it.
+ * `withSecurity` is for an object in a namespace that enforces Pod Security.
+ */
+export function shrink<K extends PlanKind>(kind: K, given: unknown, withSecurity = false): Objects[K] {
+  const mask = (withSecurity && securityMasks[kind]) || masks[kind];
+  const kept = mask(given) as Node;
   if (kind === "Node" && kept.status?.allocatable) delete kept.status.capacity;
-  if (kind === "Pod" && kept.status && isReady(kept))
-    kept.status = { phase: kept.status.phase, conditions: READY };
-  if (!["Node", "PersistentVolume", "Namespace"].includes(kind)) kept.metadata.namespace ??= "default";
+  if (!clusterWide.has(kind)) kept.metadata.namespace ??= "default";
   return kept as unknown as Objects[K];
 }
 
-const READY = [{ type: "Ready", status: "True" }];
-
-/** A Deployment speaks for its ReplicaSets, of which it keeps ten old ones. */
+/** A Deployment speaks for its ReplicaSets, of which it keeps ten old ones. A Job that has ended loses nothing. */
 export function isNeeded(kind: PlanKind, object: Pick<Pod, "metadata">): boolean {
+  if (kind === "Job")
+    return !(object as Job).status?.conditions?.some(
+      ({ type, status }) => status === "True" && (type === "Complete" || type === "Failed"),
+    );
   return kind !== "ReplicaSet" || controllerOf(object)?.kind !== "Deployment";
 }

@@ -1,20 +1,21 @@
 import { InputError } from "../errors.ts";
-import { finding, type Finding } from "../findings/finding.ts";
-import { isMapping, pathOf, resources, type Metadata, type Pod } from "../kube/objects.ts";
-import { controllerOf, isDaemon, workloadOf } from "../kube/pods.ts";
+import { groupOf, isMapping, pathOf, resources, type Metadata } from "../kube/objects.ts";
 import { memo } from "../plan/scheduler/memo.ts";
-import { requiredPeerTerms } from "../plan/scheduler/peers.ts";
-import { fields, listOf, Misshapen, oneOf, text } from "./mask.ts";
-import { isNeeded, planKinds, shrink, type PlanKind } from "./shrink.ts";
-import { losses, type ClusterState, type ObjectsByKind } from "./state.ts";
+import { customKindOf, customKinds, customResources, shrinkCustom, type CustomKind } from "./custom.ts";
+import { fields, flag, listOf, Misshapen, oneOf, text } from "./mask.ts";
+import { missingKinds } from "./missing.ts";
+import { enforcesPodSecurity, hasPodSpec, isNeeded, planKinds, shrink, type PlanKind } from "./shrink.ts";
+import { hasExternalEtcd, KUBEADM_CONFIG, servicesOfWebhooks } from "./extras.ts";
+import type { ClusterState, ObjectsByKind } from "./state.ts";
 
 export const SNAPSHOT_VERSION = 1;
 
 /** What a snapshot has that kubectl's List has not. */
-interface Header {
+interface Header extends Pick<
+  ClusterState,
+  "takenAt" | "serverVersion" | "externalEtcd" | "deprecatedApis" | "forbidden"
+> {
   version: number;
-  takenAt?: string;
-  serverVersion?: string;
   /** The kinds that were read, also those of which there are none. */
   kinds?: string[];
 }
@@ -26,27 +27,76 @@ export interface Snapshot {
   items: object[];
 }
 
-export function snapshotOf({ nodes, objects, takenAt, serverVersion }: ClusterState): Snapshot {
+export function snapshotOf(state: ClusterState): Snapshot {
+  const {
+    nodes,
+    objects,
+    custom = {},
+    takenAt,
+    serverVersion,
+    externalEtcd,
+    deprecatedApis,
+    forbidden,
+  } = state;
   const all: ObjectsByKind = { Node: nodes, ...objects };
-  const kinds = planKinds.filter((kind) => all[kind]);
+  const builtIn = planKinds.filter((kind) => all[kind]);
+  const operators = customKinds.filter((kind) => custom[kind]);
+  const kinds = [...builtIn, ...operators];
   return {
     apiVersion: "v1",
     kind: "List",
-    slipway: { version: SNAPSHOT_VERSION, takenAt, serverVersion, kinds },
-    items: kinds.flatMap((kind) =>
-      all[kind]!.map((item) => ({ apiVersion: resources[kind].apiVersion, kind, ...item })),
-    ),
+    slipway: {
+      version: SNAPSHOT_VERSION,
+      takenAt,
+      serverVersion,
+      kinds,
+      forbidden,
+      externalEtcd,
+      deprecatedApis,
+    },
+    items: [
+      ...builtIn.flatMap((kind) =>
+        all[kind]!.map((item) => ({ apiVersion: resources[kind].apiVersion, kind, ...item })),
+      ),
+      ...operators.flatMap((kind): object[] => custom[kind]!),
+    ],
   };
 }
 
-const header = fields({ takenAt: text, serverVersion: text, kinds: listOf(text) });
+const header = fields({
+  takenAt: text,
+  serverVersion: text,
+  kinds: listOf(text),
+  forbidden: listOf(text),
+  externalEtcd: flag,
+  deprecatedApis: listOf(
+    fields({ group: text, version: text, resource: text, removedIn: text }, [
+      "group",
+      "version",
+      "resource",
+      "removedIn",
+    ]),
+  ),
+});
 const kindField = fields({ kind: oneOf(...planKinds), apiVersion: oneOf("v1", "apps/v1", "policy/v1") });
-export const DUMP_COMMAND = "kubectl get nodes,pods,pdb,deploy,rs,rc,sts,ds,hpa,pvc,pv,ns -A -o json";
+export const DUMP_COMMAND =
+  "kubectl get ns,nodes,pods,pdb,deploy,rs,rc,sts,ds,jobs,hpa,pvc,pv,csinodes,quota,limits,svc," +
+  "validatingwebhookconfigurations,mutatingwebhookconfigurations -A -o json";
+
+/** A custom kind may have a built-in one's name, as Knative's Service and Longhorn's Node do. */
+function isForeign(name: string, apiVersion: unknown): boolean {
+  const group = typeof apiVersion === "string" ? groupOf(apiVersion) : "";
+  const kind = planKinds.find((one) => one === name);
+  return group.includes(".") && group !== groupOf(kind && resources[kind].apiVersion);
+}
 
 /** Collects the objects of a snapshot, or of kubectl's own dump. */
 export class SnapshotReader {
   /** By path: of an object that is there twice, the later counts. */
-  readonly #objects = new Map<PlanKind, Map<string, unknown>>();
+  readonly #objects = new Map<PlanKind | CustomKind, Map<string, unknown>>();
+  /** Pods and workloads that came before their namespace, and so still have their security settings. */
+  readonly #early: [kind: PlanKind, kept: { metadata: Metadata }][] = [];
+  #externalEtcd: boolean | undefined;
   /** Items that wait for their list to say what kind they are. */
   #untyped: unknown[] = [];
   #header: Omit<Header, "version"> | undefined;
@@ -76,17 +126,27 @@ export class SnapshotReader {
     if (isMapping(metadata) && metadata.continue) throw this.#refusal("holds only the first page of a list");
     if (items != null && !Array.isArray(items)) throw this.#refusal("has a list whose items are not a list");
     const listed = planKinds.find((one) => kind === `${one}List`);
-    if (listed) memo(this.#objects, listed, () => new Map());
+    if (listed && !isForeign(listed, document.apiVersion)) memo(this.#objects, listed, () => new Map());
     for (const item of this.#untyped.splice(0).concat(items ?? [])) this.item(item, document);
   }
 
   finish(): ClusterState {
-    const { takenAt, serverVersion, kinds = [] } = this.#header ?? {};
-    const all: ObjectsByKind = Object.fromEntries(
-      planKinds
-        .filter((kind) => this.#objects.has(kind) || kinds.includes(kind))
-        .map((kind) => [kind, [...(this.#objects.get(kind)?.values() ?? [])]]),
-    );
+    for (const [kind, kept] of this.#early.splice(0)) {
+      const known = this.#objects.get(kind)!;
+      const path = pathOf(kept.metadata);
+      if (known.get(path) === kept && !this.#enforces(kept.metadata.namespace))
+        known.set(path, shrink(kind, kept));
+    }
+    const { kinds = [], ...facts } = this.#header ?? {};
+    const collect = (wanted: (PlanKind | CustomKind)[]): object =>
+      Object.fromEntries(
+        wanted
+          .filter((kind) => this.#objects.has(kind) || kinds.includes(kind))
+          .map((kind) => [kind, [...(this.#objects.get(kind)?.values() ?? [])]]),
+      );
+    const all: ObjectsByKind = collect(planKinds);
+    const called = servicesOfWebhooks(all);
+    if (all.Service) all.Service = all.Service.filter(({ metadata }) => called.has(pathOf(metadata)));
     const { Node: nodes, ...objects } = all;
     if (!nodes || !objects.Pod) {
       const lacking = (["Node", "Pod"] as const).filter((kind) => !all[kind]);
@@ -96,10 +156,17 @@ export class SnapshotReader {
     return {
       nodes,
       objects,
-      serverVersion,
-      takenAt,
-      findings: missingKinds(objects, objects.Pod, Boolean(this.#header)),
+      custom: collect(customKinds),
+      externalEtcd: this.#externalEtcd,
+      ...facts,
+      findings: missingKinds(objects, this.#header),
     };
+  }
+
+  /** Undefined for a namespace that has not come. */
+  #enforces(namespace = "default"): boolean | undefined {
+    const found = this.#objects.get("Namespace")?.get(namespace) as { metadata: Metadata } | undefined;
+    return found && enforcesPodSecurity(found);
   }
 
   #readHeader(given: unknown): void {
@@ -111,17 +178,27 @@ export class SnapshotReader {
   }
 
   #keep(name: string, object: Record<string, unknown>): void {
-    // A custom kind may have a built-in one's name.
-    if (/^[^/]*\.[^/]*\//.test(String(object.apiVersion))) return;
+    const metadata = object.metadata as Partial<Metadata> | undefined;
+    const title =
+      typeof metadata?.name === "string" ? `${name} ${pathOf(metadata as Metadata)}` : `a ${name}`;
+    if (isForeign(name, object.apiVersion)) {
+      const kind = customKindOf(String(object.apiVersion), name);
+      const { only = metadata?.name } = kind ? customResources[kind] : {};
+      if (!kind || only !== metadata?.name) return;
+      const kept = this.#checked(title, () => shrinkCustom(kind, object));
+      memo(this.#objects, kind, () => new Map()).set(pathOf(kept.metadata), kept);
+      return;
+    }
     this.#checked("an object", () => kindField(object));
+    if (title === `ConfigMap ${pathOf(KUBEADM_CONFIG)}`) this.#externalEtcd = hasExternalEtcd(object);
     const kind = planKinds.find((one) => one === name);
     if (!kind) return;
     const known = memo(this.#objects, kind, () => new Map());
-    const metadata = object.metadata as Partial<Metadata> | undefined;
-    const title =
-      typeof metadata?.name === "string" ? `${kind} ${pathOf(metadata as Metadata)}` : `a ${kind}`;
-    const kept = this.#checked(title, () => shrink(kind, object));
-    if (isNeeded(kind, kept)) known.set(pathOf(kept.metadata), kept);
+    const enforces = this.#enforces(metadata?.namespace);
+    const kept = this.#checked(title, () => shrink(kind, object, enforces ?? true));
+    if (!isNeeded(kind, kept)) return;
+    known.set(pathOf(kept.metadata), kept);
+    if (enforces === undefined && hasPodSpec(kind)) this.#early.push([kind, kept]);
   }
 
   #checked<T>(title: string, read: () => T): T {
@@ -136,43 +213,4 @@ export class SnapshotReader {
   #refusal(fault: string): InputError {
     return new InputError(`${this.what} ${fault}`);
   }
-}
-
-/** kubectl leaves no trace of a kind of which there are none, so a kind is missed only where it could matter. */
-function missingKinds(objects: ClusterState["objects"], pods: Pod[], wasForbidden: boolean): Finding[] {
-  const owns = (kind: string) => (): boolean =>
-    pods.some((pod) => workloadOf(pod)?.kind === kind && !controllerOf(pod)?.apiVersion?.includes("."));
-  const matters: Record<keyof typeof losses, () => boolean> = {
-    PodDisruptionBudget: () => true,
-    Deployment: owns("Deployment"),
-    ReplicaSet: owns("ReplicaSet"),
-    ReplicationController: owns("ReplicationController"),
-    StatefulSet: owns("StatefulSet"),
-    DaemonSet: () => pods.some(isDaemon),
-    HorizontalPodAutoscaler: owns("Deployment"),
-    PersistentVolumeClaim: () =>
-      pods.some(({ spec }) => spec?.volumes?.some((volume) => volume.persistentVolumeClaim)),
-    PersistentVolume: () => objects.PersistentVolumeClaim?.some(({ spec }) => spec?.volumeName) ?? false,
-    Namespace: () =>
-      pods.some(({ spec }) =>
-        [...requiredPeerTerms(spec, "podAffinity"), ...requiredPeerTerms(spec, "podAntiAffinity")].some(
-          (term) => term.namespaceSelector,
-        ),
-      ),
-  };
-  return (Object.keys(losses) as (keyof typeof losses)[])
-    .filter((kind) => !objects[kind] && matters[kind]())
-    .map((kind) => {
-      const { plural } = resources[kind];
-      const remedy = wasForbidden
-        ? `take the snapshot with an account that may list ${plural}`
-        : `if the cluster has any, add ${plural} to the dump`;
-      return finding(
-        "warning",
-        "NotChecked",
-        { kind, name: "*" },
-        `the snapshot has no ${plural}, so ${losses[kind]}`,
-        remedy,
-      );
-    });
 }

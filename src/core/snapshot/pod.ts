@@ -1,0 +1,230 @@
+import { isMapping, isReady, type Pod } from "../kube/objects.ts";
+import { isMirror, MIRROR_ANNOTATION } from "../kube/pods.ts";
+import { exclusiveDisks, unknownSpecFields } from "../plan/scheduler/unknowns.ts";
+import {
+  conditions,
+  effect,
+  labels,
+  nodeTerms,
+  object,
+  operator,
+  owners,
+  quantities,
+  selector,
+  texts,
+} from "./common.ts";
+import {
+  fields,
+  flag,
+  isEmpty,
+  listOf,
+  oneOf,
+  present,
+  text,
+  unlessEmpty,
+  whole,
+  type Mask,
+} from "./mask.ts";
+
+/** The Vertical Pod Autoscaler sets it on a pod whose requests it has changed. */
+export const VPA_ANNOTATION = "vpaUpdates";
+export const APPARMOR_PREFIX = "container.apparmor.security.beta.kubernetes.io/";
+/** The volume types that the restricted Pod Security Standard does not allow. */
+export const unsafeVolumes = `hostPath gcePersistentDisk awsElasticBlockStore gitRepo nfs iscsi glusterfs rbd
+  flexVolume cinder cephfs flocker fc azureFile vsphereVolume quobyte azureDisk photonPersistentDisk
+  portworxVolume scaleIO storageos`.split(/\s+/);
+
+const policy = oneOf("Honor", "Ignore");
+const resources = unlessEmpty(fields({ requests: quantities, limits: quantities }));
+const ports = unlessEmpty(
+  listOf(
+    fields({ hostPort: whole, hostIP: text, protocol: oneOf("TCP", "UDP", "SCTP") }),
+    (port: object) => "hostPort" in port,
+  ),
+);
+const peerAffinity = fields({
+  requiredDuringSchedulingIgnoredDuringExecution: listOf(
+    fields({ labelSelector: selector, namespaces: texts, namespaceSelector: selector, topologyKey: text }, [
+      "topologyKey",
+    ]),
+  ),
+});
+
+const scheduling = {
+  nodeSelector: labels,
+  affinity: fields({
+    nodeAffinity: fields({ requiredDuringSchedulingIgnoredDuringExecution: nodeTerms }),
+    podAffinity: peerAffinity,
+    podAntiAffinity: peerAffinity,
+  }),
+  tolerations: listOf(fields({ key: text, operator, value: text, effect })),
+  topologySpreadConstraints: listOf(
+    fields(
+      {
+        labelSelector: selector,
+        matchLabelKeys: texts,
+        maxSkew: whole,
+        minDomains: whole,
+        nodeAffinityPolicy: policy,
+        nodeTaintsPolicy: policy,
+        topologyKey: text,
+        whenUnsatisfiable: oneOf("DoNotSchedule", "ScheduleAnyway"),
+      },
+      ["maxSkew", "topologyKey"],
+    ),
+  ),
+  overhead: quantities,
+  priority: whole,
+  priorityClassName: text,
+  preemptionPolicy: text,
+  schedulerName: text,
+  resourceClaims: listOf(present),
+  terminationGracePeriodSeconds: whole,
+  activeDeadlineSeconds: whole,
+  restartPolicy: (value: unknown) => (text(value) === "Always" ? undefined : text(value)),
+};
+
+// What the Pod Security Standards look at. It is kept only in a namespace that enforces one.
+const profile = fields({ type: text });
+const securityContext = unlessEmpty(
+  fields({
+    privileged: flag,
+    allowPrivilegeEscalation: flag,
+    capabilities: fields({ add: texts, drop: texts }),
+    procMount: text,
+    runAsNonRoot: flag,
+    runAsUser: whole,
+    seccompProfile: profile,
+    appArmorProfile: profile,
+    seLinuxOptions: fields({ type: text, user: text, role: text }),
+    windowsOptions: fields({ hostProcess: flag }),
+    sysctls: listOf(fields({ name: text })),
+  }),
+);
+const host = unlessEmpty(fields({ host: (value) => (text(value) ? "set" : undefined) }));
+const handler = unlessEmpty(fields({ httpGet: host, tcpSocket: host }));
+const containerSecurity = {
+  securityContext,
+  livenessProbe: handler,
+  readinessProbe: handler,
+  startupProbe: handler,
+  lifecycle: unlessEmpty(fields({ postStart: handler, preStop: handler })),
+};
+const podSecurity = {
+  securityContext,
+  hostNetwork: flag,
+  hostPID: flag,
+  hostIPC: flag,
+  hostUsers: flag,
+  os: fields({ name: text }),
+};
+
+/** `more` is of each container. */
+function specFields(withSecurity: boolean, more: Record<string, Mask> = {}): Record<string, Mask> {
+  const containers = listOf(
+    fields({
+      name: text,
+      resources,
+      restartPolicy: oneOf("Always"),
+      ports,
+      ...(withSecurity && containerSecurity),
+      ...more,
+    }),
+  );
+  const sources = ["emptyDir", "ephemeral", ...(withSecurity ? unsafeVolumes : exclusiveDisks)];
+  const volume = fields({
+    name: text,
+    persistentVolumeClaim: fields({ claimName: text }, ["claimName"]),
+    ...Object.fromEntries(sources.map((kind) => [kind, present])),
+  });
+  return {
+    nodeName: text,
+    containers,
+    initContainers: containers,
+    resources,
+    volumes: unlessEmpty(listOf(volume, ({ name, ...source }: { name: string }) => !isEmpty(source))),
+    ...(withSecurity && podSecurity),
+  };
+}
+
+function annotations(withSecurity: boolean): Mask {
+  const known = fields({ [MIRROR_ANNOTATION]: () => "", [VPA_ANNOTATION]: () => "" });
+  return unlessEmpty((value) => {
+    const kept = known(value) as Record<string, unknown>;
+    if (withSecurity && isMapping(value))
+      for (const key of Object.keys(value).sort())
+        if (key.startsWith(APPARMOR_PREFIX)) kept[key] = text(value[key] ?? "");
+    return kept;
+  });
+}
+
+/** What an owner's template says of the size of a new pod, and of its security. */
+export function templateMask(withSecurity: boolean): Mask {
+  return unlessEmpty(
+    fields({
+      ...(withSecurity && { metadata: unlessEmpty(fields({ annotations: annotations(true) })) }),
+      spec: unlessEmpty(fields(specFields(withSecurity))),
+    }),
+  );
+}
+
+const containerStatuses = listOf(
+  fields({
+    name: text,
+    restartCount: whole,
+    state: unlessEmpty(fields({ waiting: fields({ reason: text }) })),
+    resources: unlessEmpty(fields({ requests: quantities })),
+  }),
+);
+const podStatus = fields({
+  phase: oneOf("Pending", "Running", "Succeeded", "Failed"),
+  startTime: text,
+  resize: text,
+  conditions: conditions(["Ready", "PodResizePending", "PodResizeInProgress"], {
+    lastTransitionTime: text,
+  }),
+  containerStatuses,
+});
+
+function podWith(withSecurity: boolean, more?: Record<string, Mask>): Mask {
+  const knownSpec = fields({ ...specFields(withSecurity, more), ...scheduling });
+  // A field from a newer Kubernetes keeps its name, so that the plan can say that it does not know it.
+  const spec: Mask = (value) => {
+    const kept = knownSpec(value) as Record<string, unknown>;
+    for (const name of unknownSpecFields(value as object)) kept[name] = {};
+    return kept;
+  };
+  const metadata = {
+    labels,
+    annotations: annotations(withSecurity),
+    ownerReferences: owners,
+    creationTimestamp: text,
+    deletionTimestamp: text,
+    finalizers: texts,
+  };
+  return object({ spec, status: podStatus }, metadata, ["spec"]);
+}
+
+/** Of an image, only its last name and its tag: "kube-apiserver:v1.34.3". */
+const image: Mask = (value) => text(value).replace(/@.*/, "").split("/").at(-1);
+const controlPlanePod = podWith(false, { image, readinessProbe: present });
+
+export function podMask(withSecurity: boolean): Mask {
+  const ordinary = podWith(withSecurity);
+  return (value) => {
+    let pod = ordinary(value) as Pod;
+    if (isMirror(pod) && pod.metadata.labels?.tier === "control-plane") pod = controlPlanePod(value) as Pod;
+    if (pod.status && isReady(pod)) pod.status = statusOfReady(pod);
+    return pod;
+  };
+}
+
+/** Most pods are ready, so theirs is the status that must be small. */
+function statusOfReady({ status = {} }: Pod): Pod["status"] {
+  const { phase, startTime, resize, conditions = [], containerStatuses = [] } = status;
+  if (resize || conditions.some(({ type }) => type.startsWith("PodResize"))) return status;
+  const [{ lastTransitionTime } = {}] = conditions.filter(({ type }) => type === "Ready");
+  const small = { phase, startTime, conditions: [{ type: "Ready", status: "True", lastTransitionTime }] };
+  const restarted = containerStatuses.filter(({ restartCount }) => restartCount > 0);
+  return restarted.length > 0 ? { ...small, containerStatuses: restarted } : small;
+}
