@@ -57,6 +57,7 @@ function podOf(metadata: Manifest, node: number, cpu: number, spec: Manifest = {
     },
     status: {
       phase: "Running",
+      startTime: since,
       conditions: [
         "PodReadyToStartContainers",
         "Initialized",

@@ -20,6 +20,7 @@ import { planKinds, shrink } from "../src/core/snapshot/shrink.ts";
 import { SNAPSHOT_VERSION } from "../src/core/snapshot/snapshot.ts";
 import type { Manifest } from "../test/sandbox/api.ts";
 import { clusterOf } from "./plan-cluster.ts";
+import { median, printTargets, type Target } from "./report.ts";
 
 const CLI = fileURLToPath(new URL("../dist/slipway.cjs", import.meta.url));
 const RUNS = Number(process.env.BENCH_RUNS ?? 3);
@@ -82,7 +83,9 @@ writeFileSync(
   `process.on("exit", () => require("fs").writeFileSync(${JSON.stringify(usage)}, JSON.stringify(process.resourceUsage())))`,
 );
 
-function measure(most: string) {
+type Figures = Record<"seconds" | "cpu" | "mebibytes" | "waves", number>;
+
+function measure(most: string): Figures {
   const args = [
     "-r",
     probe,
@@ -105,16 +108,41 @@ function measure(most: string) {
   return { seconds, cpu: (userCPUTime + systemCPUTime) / 1e6, mebibytes: maxRSS / 1024, waves: waves.length };
 }
 
+/** A target is left out where a case that it needs was not chosen. */
+function targetsOf(measured: Map<string, Figures>): Target[] {
+  const full = measured.get("5000 of 9");
+  if (!full) return [];
+  const work = "a plan of 5,000 nearly full nodes";
+  const beside = (peer: string, what: string, most: number): Target[] => {
+    if (!measured.has(peer)) return [];
+    const ratio = full.seconds / measured.get(peer)!.seconds;
+    return [
+      { work, target: `at most ${most} times ${what}`, measured: ratio.toFixed(2), met: ratio <= most },
+    ];
+  };
+  return [
+    ...beside("5000 of 16", "a roomy one's time", 2),
+    ...beside("1000 of 9", "the time of 1,000", 6),
+    {
+      work,
+      target: "at most 1 GiB",
+      measured: `${full.mebibytes.toFixed(0)} MiB`,
+      met: full.mebibytes <= 1024,
+    },
+  ];
+}
+
+const measured = new Map<string, Figures>();
 const rows = [["PLAN OF", "FILE", "WAVES", "WALL", "CPU", "PEAK MEMORY"]];
 try {
   for (const one of cases) {
     const name = `${one.format}, ${one.nodes} nodes, ${one.cpus === 16 ? "half" : "nearly"} full, max_unavailable ${one.most}`;
     if (!process.argv.slice(2).every((word) => name.includes(word))) continue;
     write(input, one);
-    const samples = Array.from({ length: RUNS }, () => measure(one.most)).sort(
-      (a, b) => a.seconds - b.seconds,
-    );
-    const { seconds, cpu, mebibytes, waves } = samples[Math.floor((RUNS - 1) / 2)]!;
+    const samples = Array.from({ length: RUNS }, () => measure(one.most));
+    const of = (figure: keyof Figures): number => median(samples.map((sample) => sample[figure]));
+    const [seconds, cpu, mebibytes, waves] = [of("seconds"), of("cpu"), of("mebibytes"), of("waves")];
+    if (one.most === "10%") measured.set(`${one.nodes} of ${one.cpus}`, { seconds, cpu, mebibytes, waves });
     const size = statSync(input).size / 2 ** 20;
     rows.push([
       name,
@@ -129,3 +157,4 @@ try {
   rmSync(folder, { recursive: true });
 }
 console.log(`Median of ${RUNS}, with 30 pods a node.\n${table(rows)}`);
+printTargets(targetsOf(measured));
