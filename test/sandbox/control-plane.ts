@@ -1,16 +1,13 @@
-import { spawn, type ChildProcess } from "node:child_process";
-import { randomInt, randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Api } from "./api.ts";
 import { createAuthority, issueCertificate } from "./certificates.ts";
-import { isolatedEnvironment } from "./environment.ts";
+import { Etcd } from "./etcd.ts";
 import { TESTERS_GROUP, type SandboxInfo } from "./info.ts";
 import { writeKubeconfig } from "./kubeconfig.ts";
-import { kubernetesPath, kubernetesVersion, which } from "./programs.ts";
-import { waitFor } from "./wait.ts";
+import { freePorts, Processes } from "./processes.ts";
+import { kubernetesPath, kubernetesVersion } from "./programs.ts";
 
 const TESTERS = ["tester", "audit-marker", ...Array.from({ length: 64 }, (_, index) => `tester-${index}`)];
 
@@ -30,26 +27,14 @@ const AUDIT_POLICY = {
 export class ControlPlane {
   readonly api: Api;
   readonly info: Omit<SandboxInfo, "controlUrl">;
-  private readonly running = new Map<string, ChildProcess>();
-  private readonly etcd: { client: string; peer: string };
+  readonly etcd: Etcd;
+  private readonly processes: Processes;
   private paused = false;
 
   static async start(folder: string): Promise<ControlPlane> {
-    const plane = new ControlPlane(folder, await kubernetesPath(), await freePorts(3));
-    const { client, peer } = plane.etcd;
-    plane.launch("etcd", {
-      "data-dir": join(folder, "etcd"),
-      "unsafe-no-fsync": true,
-      "listen-client-urls": client,
-      "advertise-client-urls": client,
-      "listen-peer-urls": peer,
-      "initial-advertise-peer-urls": peer,
-      "initial-cluster": `default=${peer}`,
-      // This etcd cannot be asked for progress, and without any a watch from "now" times out in the cache.
-      "experimental-watch-progress-notify-interval": "500ms",
-      "heartbeat-interval": 50,
-      "election-timeout": 250,
-    });
+    const [port] = await freePorts(1);
+    const plane = new ControlPlane(folder, await kubernetesPath(), port!);
+    await plane.etcd.addMember();
     await plane.startApiServer();
     await plane.api.post("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", {
       metadata: { name: TESTERS_GROUP },
@@ -59,15 +44,16 @@ export class ControlPlane {
     return plane;
   }
 
-  private constructor(folder: string, programFolders: string[], ports: number[]) {
+  private constructor(folder: string, programFolders: string[], port: number) {
     const authority = createAuthority(folder);
     const altNames = ["IP:127.0.0.1", "DNS:localhost"];
-    this.etcd = { client: `http://127.0.0.1:${ports[0]}`, peer: `http://127.0.0.1:${ports[1]}` };
+    this.processes = new Processes(folder, programFolders);
+    this.etcd = new Etcd(this.processes, folder);
     this.info = {
       folder,
       version: kubernetesVersion(),
       programFolders,
-      server: `https://127.0.0.1:${ports[2]}`,
+      server: `https://127.0.0.1:${port}`,
       authority,
       serving: issueCertificate(folder, authority, { name: "sandbox", altNames }),
       adminToken: randomUUID(),
@@ -78,13 +64,13 @@ export class ControlPlane {
   }
 
   async startApiServer(): Promise<void> {
-    if (this.running.has("kube-apiserver")) return;
+    if (this.processes.has("kube-apiserver")) return;
     const { serving, adminToken, testerTokens } = this.info;
     const testers = Object.entries(testerTokens).map(
       ([name, token]) => `${token},${name},${name},${TESTERS_GROUP}`,
     );
-    this.launch("kube-apiserver", {
-      "etcd-servers": this.etcd.client,
+    this.processes.launch("kube-apiserver", {
+      "etcd-servers": this.etcd.members.map(({ client }) => client).join(),
       "bind-address": "127.0.0.1",
       "advertise-address": "127.0.0.1",
       "secure-port": new URL(this.info.server).port,
@@ -110,14 +96,17 @@ export class ControlPlane {
       "audit-log-maxsize": 100_000,
       profiling: false,
     });
-    await this.awaitProgram("kube-apiserver", () => this.api.get("/readyz"));
+    await this.processes.awaitUp("kube-apiserver", () => this.api.get("/readyz"));
     await this.startControllers();
   }
 
   async stopApiServer(): Promise<void> {
-    await this.kill("kube-apiserver");
+    await this.processes.kill("kube-apiserver");
     // Left running, these would back off for up to 30 s, and that would spill into later tests.
-    await Promise.all([this.kill("kube-controller-manager"), this.kill("kube-scheduler")]);
+    await Promise.all([
+      this.processes.kill("kube-controller-manager"),
+      this.processes.kill("kube-scheduler"),
+    ]);
   }
 
   async restartApiServer(): Promise<void> {
@@ -127,12 +116,12 @@ export class ControlPlane {
 
   pauseControllers(): void {
     this.paused = true;
-    this.running.get("kube-controller-manager")?.kill("SIGSTOP");
+    this.processes.signal("kube-controller-manager", "SIGSTOP");
   }
 
   resumeControllers(): void {
     this.paused = false;
-    this.running.get("kube-controller-manager")?.kill("SIGCONT");
+    this.processes.signal("kube-controller-manager", "SIGCONT");
   }
 
   private async startControllers(): Promise<void> {
@@ -148,11 +137,11 @@ export class ControlPlane {
       // A preferred node outweighs every other score, which is how fixtures choose where a workload starts.
       profiles: [{ plugins: { score: { enabled: [{ name: "NodeAffinity", weight: 100 }] } } }],
     };
-    this.launch("kube-scheduler", {
+    this.processes.launch("kube-scheduler", {
       config: this.write("scheduler.json", JSON.stringify(schedulerConfig)),
       "secure-port": 0,
     });
-    this.launch("kube-controller-manager", {
+    this.processes.launch("kube-controller-manager", {
       kubeconfig,
       "leader-elect": false,
       "secure-port": 0,
@@ -179,45 +168,12 @@ export class ControlPlane {
     await this.api.post(budgets, { metadata, spec: { minAvailable: 1 } });
     await this.api.post(pods, { metadata, spec });
     const statusIn = async (path: string) => (await this.api.get(`${path}/${metadata.name}`)).status;
-    await this.awaitProgram(
+    await this.processes.awaitUp(
       "kube-controller-manager",
       async () => (await statusIn(budgets)).observedGeneration,
     );
-    await this.awaitProgram("kube-scheduler", async () => (await statusIn(pods)).conditions);
+    await this.processes.awaitUp("kube-scheduler", async () => (await statusIn(pods)).conditions);
     await Promise.all([pods, budgets].map((path) => this.api.delete(`${path}/${metadata.name}`)));
-  }
-
-  private async awaitProgram(program: string, isUp: () => Promise<unknown>): Promise<void> {
-    const hasDied = (): boolean => !this.running.has(program);
-    const outcome = await waitFor(program, () => hasDied() || isUp(), { timeoutMs: 120_000 }).catch(
-      () => false,
-    );
-    if (outcome && !hasDied()) return;
-    const log = readFileSync(join(this.info.folder, `${program}.log`), "utf8");
-    throw new Error(`${program} did not start. Its log ends:\n${log.slice(-2000)}`);
-  }
-
-  private launch(program: string, flags: Record<string, string | number | boolean>): void {
-    const { folder, programFolders } = this.info;
-    const log = openSync(join(folder, `${program}.log`), "a");
-    const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
-    // A laxer garbage collector trades some memory for CPU, which the tests are short of.
-    const env = { ...isolatedEnvironment(folder), GOGC: "300", ETCD_UNSUPPORTED_ARCH: process.arch };
-    const child = spawn(which(program, programFolders)!, args, {
-      cwd: folder,
-      env,
-      stdio: ["ignore", log, log],
-    });
-    closeSync(log);
-    this.running.set(
-      program,
-      child.on("exit", () => this.running.delete(program)),
-    );
-  }
-
-  private async kill(program: string): Promise<void> {
-    const child = this.running.get(program);
-    if (child?.kill("SIGKILL")) await once(child, "exit");
   }
 
   private write(name: string, text: string): string {
@@ -225,16 +181,4 @@ export class ControlPlane {
     writeFileSync(path, text);
     return path;
   }
-}
-
-/** From below the ephemeral range, so that no outgoing connection takes the port of a stopped server. */
-async function freePorts(count: number): Promise<number[]> {
-  const ports = new Set<number>();
-  while (ports.size < count) {
-    const port = randomInt(20_000, 32_000);
-    const server = createServer().listen(port, "127.0.0.1");
-    if (await once(server, "listening").catch(() => false)) ports.add(port);
-    await new Promise((resolve) => server.close(resolve));
-  }
-  return [...ports];
 }

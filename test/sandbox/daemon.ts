@@ -11,6 +11,7 @@ import { json } from "node:stream/consumers";
 import { ControlPlane } from "./control-plane.ts";
 import { Kubelet } from "./kubelet/kubelet.ts";
 import { takeLock } from "./lock.ts";
+import { StackedEtcd } from "./stacked-etcd.ts";
 
 type Methods = Record<string, (...args: unknown[]) => unknown>;
 
@@ -51,7 +52,8 @@ try {
   cleanUpOnExit(folder);
   const controlPlane = await ControlPlane.start(folder);
   const kubelet = await Kubelet.start(controlPlane.api, folder, controlPlane.info.version);
-  const controlUrl = await serve(crypto.randomUUID(), { controlPlane, kubelet });
+  const stackedEtcd = new StackedEtcd(controlPlane, kubelet);
+  const controlUrl = await serve(crypto.randomUUID(), { controlPlane, kubelet, stackedEtcd });
   process.send!({ info: { ...controlPlane.info, controlUrl } });
 } catch (error) {
   process.send!({ error: (error as Error).message }, () => process.exit(1));

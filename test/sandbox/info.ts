@@ -25,5 +25,8 @@ export const TESTERS_GROUP = "testers";
 
 export const mountinfoPath = (folder: string, node: string): string => join(folder, "mountinfo", node);
 
+/** Stands for /proc/sys/kernel/random/boot_id. */
+export const bootIdPath = (folder: string, node: string): string => join(folder, "boot-ids", node);
+
 /** Writing a version to this file restarts the node's kubelet at that version; writing `stop` stops it. */
 export const kubeletFilePath = (folder: string, node: string): string => join(folder, "kubelets", node);

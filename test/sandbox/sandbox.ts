@@ -9,6 +9,7 @@ import type { ControlPlane } from "./control-plane.ts";
 import type { SandboxInfo } from "./info.ts";
 import type { Kubelet } from "./kubelet/kubelet.ts";
 import { kubernetesPath } from "./programs.ts";
+import type { StackedEtcd } from "./stacked-etcd.ts";
 import { waitFor } from "./wait.ts";
 
 export interface Sandbox extends SandboxInfo {
@@ -71,7 +72,10 @@ function remote<T>(target: string): Remote<T> {
 }
 
 /** Orders for the control plane, from any process. */
-export const controlPlane = remote<Omit<ControlPlane, "api" | "info">>("controlPlane");
+export const controlPlane = remote<Omit<ControlPlane, "api" | "info" | "etcd">>("controlPlane");
+
+/** Orders for the etcd members of `etcdNodes`, from any process. */
+export const stackedEtcd = remote<StackedEtcd>("stackedEtcd");
 
 /** Orders for the simulated kubelets, from any process. */
 export const kubelet = remote<Kubelet>("kubelet");

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { Manifest } from "../sandbox/api.ts";
 import { issueCertificate, type KeyPair } from "../sandbox/certificates.ts";
-import { kubeletFilePath } from "../sandbox/info.ts";
+import { bootIdPath, kubeletFilePath } from "../sandbox/info.ts";
 import { kubeconfigOf } from "../sandbox/kubeconfig.ts";
 import { waitFor } from "../sandbox/wait.ts";
 import { AuditLog } from "./audit.ts";
@@ -78,6 +78,7 @@ export class Cluster extends Fixtures {
   hostVars(node: string): Manifest {
     return {
       slipway_mountinfo_path: this.mountinfoPath(node),
+      slipway_boot_id_path: bootIdPath(this.sandbox.folder, node),
       sandbox_kubelet_file: kubeletFilePath(this.sandbox.folder, node),
     };
   }

@@ -40,8 +40,9 @@ export function markBoot(node: Node, podsOnNode: Pod[]): BootMark {
   return { bootId: bootIdOf(node), containers: containers.map(({ mark }) => mark) };
 }
 
-export function isOnOldBoot(node: Node, { bootId }: BootGoal): boolean {
-  return Boolean(bootId) && bootIdOf(node) !== bootId;
+/** A host that had not rebooted when its tasks ended may still do so, so then any boot will do. */
+export function isOnOldBoot(node: Node, { bootId, before }: BootGoal): boolean {
+  return Boolean(bootId) && bootId !== before?.bootId && bootIdOf(node) !== bootId;
 }
 
 export function oldBoot(node: Node, { bootId }: BootGoal): Finding {
@@ -51,8 +52,9 @@ export function oldBoot(node: Node, { bootId }: BootGoal): Finding {
 }
 
 /** Whether the pod's status was written before the host's reboot. */
-export function isFromOldBoot(pod: Pod, { bootId, before, bootedAt = -Infinity }: BootGoal): boolean {
-  if (!bootId || before?.bootId === bootId) return false;
+export function isFromOldBoot(pod: Pod, node: Node, goal: BootGoal): boolean {
+  const { bootId, before, bootedAt = -Infinity } = goal;
+  if (!bootId || before?.bootId === bootIdOf(node)) return false;
   return runningIn(pod).some(
     ({ mark, startedAt }) => before?.containers.includes(mark) || startedAt < bootedAt - CLOCK_SLACK_MS,
   );

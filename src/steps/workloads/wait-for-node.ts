@@ -3,13 +3,7 @@ import { finding, type Finding } from "../../core/findings/finding.ts";
 import { conditionOf, refTo, titleOf, type Pod } from "../../core/kube/objects.ts";
 import { isActive, isDaemon, isHealthy, isTerminating } from "../../core/kube/pods.ts";
 import { groupBy } from "../../core/text.ts";
-import {
-  isFromOldBoot,
-  isOnOldBoot,
-  oldBoot,
-  oldPodStatus,
-  type BootGoal,
-} from "../../core/gates/boot.ts";
+import { isFromOldBoot, isOnOldBoot, oldBoot, oldPodStatus, type BootGoal } from "../../core/gates/boot.ts";
 import { troubleOf } from "../../core/workloads/pod-trouble.ts";
 import { diagnosePod, noEvidence, type Evidence } from "../../core/workloads/diagnosis.ts";
 import { nodePodKey, nodePodMissing, nodeTroubles, refOfKey } from "../../core/workloads/node-state.ts";
@@ -118,7 +112,7 @@ export async function waitForNode(context: Context, goal: NodeGoal, seconds = 0)
 
     const present = [...pods.items.values()];
     const isOld = isOnOldBoot(node, goal);
-    const isUp = (pod: Pod): boolean => isHealthy(pod) && (isOld || !isFromOldBoot(pod, goal));
+    const isUp = (pod: Pod): boolean => isHealthy(pod) && !isFromOldBoot(pod, node, goal);
     const byKey = groupBy(present.filter(isActive), nodePodKey);
     const lagging = (goal.readyPods ?? keysOf(present)).filter((key) => !byKey.get(key)?.some(isUp));
     const behind = lagging.flatMap((key) => byKey.get(key) ?? []);

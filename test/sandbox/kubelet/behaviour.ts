@@ -14,6 +14,8 @@ export interface Behaviour {
   /** Stays Terminating. */
   neverStops?: boolean;
   state?: PodState;
+  /** Runs, but is not ready while its node is cordoned, as if it needed a pod that cannot be placed. */
+  needsUncordon?: boolean;
   /** Ends by itself, this long after it started. */
   finishes?: { phase: "Succeeded" | "Failed"; afterMs?: number };
   /** Replaces `activeDeadlineSeconds`, of which a recycler pod has at least 60. */

@@ -2,11 +2,11 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, rmSync, statSync, watch } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasLabels, isReady, type Api, type Manifest } from "../api.ts";
-import { kubeletFilePath, mountinfoPath } from "../info.ts";
+import { bootIdPath, kubeletFilePath, mountinfoPath } from "../info.ts";
 import { Informer } from "../informer.ts";
 import { behaviourOf, RECYCLER_OUTCOMES, type Behaviour } from "./behaviour.ts";
 import { mountsOf } from "./mounts.ts";
-import { SimulatedNode, type NodeSpec } from "./node.ts";
+import { SimulatedNode, type NodeSpec, type Power } from "./node.ts";
 import { PodWorker, type Surroundings } from "./pod-worker.ts";
 import { Storage } from "./storage.ts";
 
@@ -16,6 +16,13 @@ export interface Restart {
   reboot?: boolean;
   /** How long the kubelet stays silent first. */
   downMs?: number;
+  /**
+   * A reboot so quick that nothing turns unready. Heartbeats go on, while the Node shows the old boot ID for
+   * `nodeMs`, and its pods show their old statuses for `podsMs` more.
+   */
+  quick?: { nodeMs?: number; podsMs?: number };
+  /** Until the next restart, every pod here crashes, except DaemonSet and static pods. */
+  breaksPods?: boolean;
 }
 
 export interface PodRule {
@@ -50,7 +57,7 @@ export class Kubelet {
 
   static async start(api: Api, folder: string, version: string): Promise<Kubelet> {
     const kubelet = new Kubelet(api, folder, version);
-    for (const path of [mountinfoPath, kubeletFilePath]) mkdirSync(path(folder, ""));
+    for (const path of [mountinfoPath, kubeletFilePath, bootIdPath]) mkdirSync(path(folder, ""));
     await kubelet.world.storage.start();
     await kubelet.nodeObjects.start((now, before) => kubelet.nodeChanged(now, before));
     await kubelet.pods.start((now, before) => (now ? kubelet.podChanged(now) : kubelet.podRemoved(before!)));
@@ -74,11 +81,7 @@ export class Kubelet {
 
   async addNode(spec: NodeSpec): Promise<Manifest> {
     const version = spec.version ?? this.defaultVersion;
-    const node = new SimulatedNode(
-      this.world.api,
-      { ...spec, version },
-      mountinfoPath(this.folder, spec.name),
-    );
+    const node = new SimulatedNode(this.world.api, { ...spec, version }, this.folder);
     rmSync(kubeletFilePath(this.folder, spec.name), { force: true });
     const object = await node.register(spec);
     this.nodes.set(spec.name, node);
@@ -94,26 +97,48 @@ export class Kubelet {
   /** Falls silent, and the node and its pods show as not ready at once. */
   async kill(name: string): Promise<void> {
     this.stop(name);
+    await this.node(name).power?.off();
     await this.node(name).reportLost();
     await Promise.all(this.workersOn(name).map((worker) => worker.markUnready()));
   }
 
   /** Starts the kubelet again, whether it runs or not. */
-  async restart(name: string, { version, reboot = true, downMs = 0 }: Restart = {}): Promise<void> {
+  async restart(name: string, how: Restart = {}): Promise<void> {
+    const { version, reboot = true, downMs = 0, quick, breaksPods = false } = how;
     const node = this.node(name);
+    const bootId = reboot ? node.boot() : node.bootId;
+    const restartPods = () =>
+      Promise.all(this.workersOn(name).map((worker) => worker.reboot().catch(ignore)));
     node.running = false;
+    if (reboot) await node.power?.off();
     await sleep(downMs);
-    if (reboot) {
-      await Promise.all(this.workersOn(name).map((worker) => worker.reboot().catch(ignore)));
-      node.bootId = randomUUID();
+    if (reboot) node.power?.on();
+    node.version = version ?? node.version;
+    node.breaksPods = breaksPods;
+    if (quick) {
+      node.running = node.ignoresPods = true;
+      await sleep(quick.nodeMs ?? 0);
+      node.bootId = bootId;
+      await node.report().catch(ignore);
+      await sleep(quick.podsMs ?? 0);
+      await restartPods();
+      node.ignoresPods = false;
+    } else if (reboot) {
+      await restartPods();
+      node.bootId = bootId;
       node.noticeNotReady();
     }
-    node.version = version ?? node.version;
     node.running = true;
     // While the API server is away, the heartbeat makes up for these.
     await Promise.all([node.report(), node.renewLease()]).catch(ignore);
     this.world.storage.unmountOrphans(node, (uid) => this.workers.has(uid));
     await Promise.all(this.workersOn(name).map((worker) => worker.sync()));
+  }
+
+  /** For the sandbox's own use: what stops and starts with this machine. */
+  followPower(name: string, power: Power | undefined): void {
+    const node = this.nodes.get(name);
+    if (node) node.power = power;
   }
 
   /** Overrides the behaviour of matching pods, present and future. A later rule wins. */
@@ -214,6 +239,8 @@ export class Kubelet {
 
   private nodeChanged(now: Manifest | undefined, before: Manifest | undefined): void {
     const node = this.nodes.get(before?.metadata.name);
+    if (node && now && now.spec.unschedulable !== before?.spec.unschedulable)
+      for (const worker of this.workersOn(node.name)) void worker.sync();
     if (now || !node || node.uid !== before?.metadata.uid) return;
     node.running = false;
     this.nodes.delete(node.name);
@@ -248,7 +275,12 @@ export class Kubelet {
       (!version || version === this.nodes.get(pod.spec.nodeName)?.version) &&
       hasLabels(pod, labels);
     const overrides = this.rules.filter((rule) => applies(rule.pods)).map((rule) => rule.behaviour);
-    return Object.assign(behaviourOf(pod), ...overrides);
+    const behaviour: Behaviour = Object.assign(behaviourOf(pod), ...overrides);
+    const { nodeName } = pod.spec;
+    const belongsToNode = ["DaemonSet", "Node"].includes(pod.metadata.ownerReferences?.[0]?.kind);
+    if (this.nodes.get(nodeName)?.breaksPods && !belongsToNode) return { ...behaviour, state: "crash-loop" };
+    const isHeld = behaviour.needsUncordon && this.world.nodeObject(nodeName)?.spec.unschedulable;
+    return isHeld ? { ...behaviour, state: "unready" } : behaviour;
   }
 
   private async syncAll(): Promise<void> {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { renameSync, writeFileSync } from "node:fs";
 import { ignoring, type Api, type Manifest } from "../api.ts";
+import { bootIdPath, mountinfoPath } from "../info.ts";
 import { mountinfo, type Mount } from "./mounts.ts";
 
 export interface NodeSpec {
@@ -19,6 +20,12 @@ export interface NodeSpec {
   kubeletRoot?: string;
 }
 
+/** Something else that runs on the machine. */
+export interface Power {
+  off(): Promise<void>;
+  on(): void;
+}
+
 const LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
 const microTime = (): string => new Date().toISOString().replace("Z", "000Z");
 let registered = 0;
@@ -30,21 +37,37 @@ export class SimulatedNode {
   uid = "";
   running = true;
   version: string;
-  bootId = randomUUID();
+  /** As the kubelet reports it, which may lag behind the machine's own. */
+  bootId: string;
+  /** The kubelet has not yet looked at its pods since the reboot. */
+  ignoresPods = false;
+  breaksPods = false;
+  power: Power | undefined;
   /** By the UID of the pod that they were made for. */
   readonly mounts = new Map<string, Mount[]>();
   private readonly api: Api;
   private readonly table: string;
+  private readonly bootIdFile: string;
   private readySince: string | undefined;
   private reportedInUse = "";
   private lastReport: Promise<unknown> = Promise.resolve();
 
-  constructor(api: Api, spec: NodeSpec & { version: string }, table: string) {
+  constructor(api: Api, spec: NodeSpec & { version: string }, folder: string) {
     this.api = api;
     this.name = spec.name;
     this.root = spec.kubeletRoot ?? "/var/lib/kubelet";
     this.version = spec.version;
-    this.table = table;
+    this.table = mountinfoPath(folder, spec.name);
+    this.bootIdFile = bootIdPath(folder, spec.name);
+    this.bootId = this.boot();
+  }
+
+  /** Gives the machine a new boot ID, and returns it. */
+  boot(): string {
+    const id = randomUUID();
+    writeFileSync(`${this.bootIdFile}.new`, `${id}\n`);
+    renameSync(`${this.bootIdFile}.new`, this.bootIdFile);
+    return id;
   }
 
   async register(spec: NodeSpec): Promise<Manifest> {

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { conditionOf, type Manifest } from "../api.ts";
 import type { PodState } from "./behaviour.ts";
 
@@ -51,6 +52,11 @@ function containerState(stage: Stage, container: Manifest, now: string): Manifes
   }
 }
 
+function containerIdOf(pod: Manifest, container: Manifest, restartCount: number): string {
+  const hash = createHash("sha256").update(`${pod.metadata.uid} ${container.name} ${restartCount}`);
+  return `containerd://${hash.digest("hex")}`;
+}
+
 /** A strategic merge patch of the pod's status. */
 export function statusAt(stage: Stage, pod: Manifest, restartCount: number): Manifest {
   const now = new Date().toISOString();
@@ -84,6 +90,7 @@ export function statusAt(stage: Stage, pod: Manifest, restartCount: number): Man
       name: container.name,
       image: container.image,
       imageID: "",
+      containerID: PHASES[stage] === "Pending" ? undefined : containerIdOf(pod, container, restartCount),
       ready,
       started: ready || stage === "unready",
       restartCount,

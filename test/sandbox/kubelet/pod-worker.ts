@@ -61,7 +61,7 @@ export class PodWorker {
 
   private async pass(): Promise<void> {
     clearTimeout(this.timer);
-    if (!this.node.running) return;
+    if (!this.node.running || this.node.ignoresPods) return;
     if (this.gone) return this.unmount();
     const behaviour = this.world.behaviour(this.pod);
     if (this.pod.metadata.deletionTimestamp) return this.terminate(behaviour);
