@@ -3,6 +3,7 @@ requires_ansible: ">=2.16.0"
 action_groups:
   k8s:
     - drain
+    - health_check
     - manage_node
     - recycle_check
     - roll

@@ -116,3 +116,10 @@ export function tallyOf(gates: GateState[]): string {
   if (closed > 0) return `${closed} of ${count(gates.length, "gate")} ${closed === 1 ? "is" : "are"} closed`;
   return gates.length > 0 ? `${count(gates.length, "gate is", "gates are")} open` : "no gate was checked";
 }
+
+/** One printable line a gate. */
+export function gateLines(gates: GateState[]): string[] {
+  return gates.map(({ name, open, reason }) =>
+    printable(`Gate ${name} is ${open ? "open" : "closed"}: ${reason}`),
+  );
+}

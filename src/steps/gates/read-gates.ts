@@ -16,6 +16,17 @@ import { askPrometheus } from "./ask-prometheus.ts";
 /** One gate that does not answer must not hide the state of the others for long. */
 export const READ_SECONDS = 30;
 
+function mayNotList({ kind, api_version }: GateResource): string {
+  return `this account may not list the kind ${kind} of ${api_version}`;
+}
+
+export function forbiddenBuiltIn({ name, resource }: Gate): Reading {
+  return uncheckedGate(name, mayNotList(resource!), [
+    "grant list on it, or ",
+    { add: "skip_gates", item: name },
+  ]);
+}
+
 /** Looks at the built-in gates and the user's, as often as it is asked. */
 export class GateReader {
   readonly #finder = new ObjectFinder();
@@ -58,10 +69,7 @@ export class GateReader {
       return judgeFor(gate, builtIn)(objects, this.since);
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;
-      const cause = `this account may not list the kind ${kind}`;
-      return builtIn
-        ? uncheckedGate(name, cause, ["grant list on it, or ", { add: "skip_gates", item: name }])
-        : unreadGate(name, cause, "grant list on it");
+      return builtIn ? forbiddenBuiltIn(gate) : unreadGate(name, mayNotList(resource), "grant list on it");
     }
   }
 }

@@ -1,0 +1,57 @@
+import { expect, test, type Manifest } from "../../support/index.ts";
+import { OPERATOR_STATES, type OperatorState } from "../../support/operator-states.ts";
+import { installKinds } from "../../support/operators/kinds.ts";
+import { codesOf } from "../../support/results.ts";
+
+const gates = Object.entries(OPERATOR_STATES);
+
+test("with no operator, the gates cost one request", async ({ cluster }) => {
+  const result = await cluster.runModule("health_check", {});
+
+  expect(result).toMatchObject({ changed: false, gates: [], findings: [] });
+  expect(await cluster.audit.requests()).toHaveLength(1);
+});
+
+test("each built-in gate closes for the unsafe states of its operator, and for no other", async ({
+  cluster,
+}) => {
+  await installKinds(cluster, ...gates.map(([, { kind }]) => kind));
+  const check = (args: Manifest = {}) => cluster.runModule("health_check", { timeout: 0.1, ...args });
+  expect(await check()).toMatchObject({ gates: [], findings: [] });
+
+  const scenes = gates.flatMap(([, { kind, states }]) =>
+    Object.entries<OperatorState>(states).map(([name, state]) => ({ kind, name, ...state })),
+  );
+  const objects = await Promise.all(
+    scenes.map(({ kind, name, object }) =>
+      cluster.create({ ...object, kind, metadata: { ...object.metadata, name } }),
+    ),
+  );
+  const closed = await check();
+  expect(closed.failed).toBe(true);
+  expect(closed.gates).toMatchObject(gates.map(([name]) => ({ name, open: false })));
+  expect(
+    Object.fromEntries(
+      closed.findings.map(({ object, message }: Manifest) => [`${object.kind} ${object.name}`, message]),
+    ),
+  ).toEqual(
+    Object.fromEntries(
+      scenes.flatMap(({ kind, name, closed }) =>
+        closed ? [[`${kind} ${name}`, expect.stringContaining(closed)]] : [],
+      ),
+    ),
+  );
+
+  const skipped = await check({ skip_gates: gates.slice(1).map(([name]) => name) });
+  expect(skipped.gates).toMatchObject([{ name: "rook-ceph" }]);
+
+  const { kubeconfig } = await cluster.account([{ apiGroups: [""], resources: ["nodes"], verbs: ["list"] }]);
+  const unchecked = await check({ kubeconfig });
+  expect(unchecked.failed).toBeFalsy();
+  expect(codesOf(unchecked, "warning")).toEqual(gates.map(() => "NotChecked"));
+
+  await Promise.all(objects.filter((_, index) => scenes[index]!.closed).map((one) => cluster.delete(one)));
+  const open = await check();
+  expect(open.findings).toEqual([]);
+  expect(open.gates).toMatchObject(gates.map(([name]) => ({ name, open: true })));
+});

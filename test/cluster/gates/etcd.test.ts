@@ -1,0 +1,23 @@
+import { stackedEtcd } from "../../sandbox/sandbox.ts";
+import { expect, isReady, kubelet, test } from "../../support/index.ts";
+import { etcdNodes } from "../../support/stacked-etcd.ts";
+
+test("the sandbox's etcd members stop with their nodes, drive their pods, and can lose the quorum", async ({
+  cluster,
+}) => {
+  const { nodes, pods, startWriter } = await etcdNodes(cluster);
+  const readiness = () => Promise.all(pods.map(async (pod) => isReady(await cluster.get(pod))));
+  const { tally } = startWriter();
+
+  await stackedEtcd.stopMember(nodes[0]);
+  await expect.poll(readiness).toEqual([false, true, true]);
+  const { written } = tally;
+  await expect.poll(() => tally.written).toBeGreaterThan(written);
+  expect(tally.failed).toBe(0);
+
+  const rebooting = kubelet.restart(nodes[1], { downMs: 4500 });
+  await expect.poll(() => tally.failed).toBeGreaterThan(0);
+  await rebooting;
+  await stackedEtcd.startMember(nodes[0]);
+  await expect.poll(readiness).toEqual([true, true, true]);
+});
