@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { documentationOf } from "../src/ansible/documentation.ts";
 import { ajvSettings, schemaOf } from "../src/options/schema.ts";
 import type { Command } from "../src/options/table.ts";
+import { slimClientNode } from "./packaging/client-node.ts";
 import { loadCommands, modulesAmong, replaceFile, root } from "./packaging/files.ts";
 import { cliLauncher, codeCacheOf, moduleHeader } from "./packaging/launchers.ts";
 import { noticesFor } from "./packaging/notices.ts";
@@ -56,7 +57,7 @@ async function bundle(entry: string, output: string, commands: Command[], header
     define: { "import.meta.url": "bundleUrl" },
     inject: ["scripts/packaging/bundle-url.ts"],
     banner: { js: header ?? "" },
-    plugins: [precompiled(commands), helpApart],
+    plugins: [precompiled(commands), helpApart, slimClientNode],
     metafile: true,
     write: false,
   });

@@ -1,13 +1,12 @@
 import { Stopped } from "../core/errors.ts";
 import type { ConnectionArgs } from "../options/connection.ts";
 import type { Clock, Cluster } from "../ports.ts";
-import { Client, type Call } from "./client.ts";
-import { endpointOf } from "./endpoint.ts";
-import { chooseProfile, ownSurroundings, type Surroundings } from "./profile.ts";
-import { ApiReader, type Send } from "./reader.ts";
+import type { Call, Client } from "./api/client.ts";
+import { ApiReader, type Send } from "./api/reader.ts";
+import { ApiWriter, JournalOnlyWriter } from "./api/writers.ts";
 import { Secrets } from "./secrets.ts";
+import { ownSurroundings, type Surroundings } from "./surroundings.ts";
 import { childOf, unlessAborted } from "./waiting.ts";
-import { ApiWriter, JournalOnlyWriter } from "./writers.ts";
 
 export interface Settings {
   checkMode: boolean;
@@ -15,6 +14,8 @@ export interface Settings {
   patience: number;
   clock: Clock;
   around?: Surroundings;
+  /** Takes a line for each request to the API server. */
+  trace?: (line: string) => void;
 }
 
 export interface Connection {
@@ -28,20 +29,23 @@ export interface Connection {
 
 /** Reads nothing and dials nothing before the first request. */
 export function connect(args: ConnectionArgs, settings: Settings): Connection {
-  const { checkMode, patience, clock, around = ownSurroundings } = settings;
+  const { checkMode, patience, clock, trace, around = ownSurroundings } = settings;
   const lifetime = new AbortController();
   const journal: string[] = [];
   const secrets = new Secrets();
   secrets.note(args.api_key, args.password);
 
   const open = async (): Promise<Client> => {
-    const profile = await chooseProfile(args, around);
-    const endpoint = await endpointOf(profile, args, around.env, secrets);
-    return new Client(
-      profile,
-      { args, around, endpoint, secrets, clock, lifetime: lifetime.signal },
-      patience * 1000,
-    );
+    const { openClient } = await import("./open.ts");
+    return openClient({
+      args,
+      around,
+      secrets,
+      clock,
+      trace,
+      lifetime: lifetime.signal,
+      patienceMs: patience * 1000,
+    });
   };
   let client: Promise<Client> | undefined;
   const send: Send = async <T>(call: Call, signal: AbortSignal) => {
@@ -57,7 +61,7 @@ export function connect(args: ConnectionArgs, settings: Settings): Connection {
         write: checkMode ? new JournalOnlyWriter(journal, signal) : new ApiWriter(journal, send, signal),
         web: {
           get: async (url, request = {}) =>
-            (await import("./web.ts")).getText(url, request, { env: around.env, secrets, signal }),
+            (await import("./http/web.ts")).getText(url, request, { env: around.env, secrets, signal }),
         },
         server: async () => (await (client ??= open())).url,
       };

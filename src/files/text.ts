@@ -1,24 +1,10 @@
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { promises, readFileSync, statSync } from "node:fs";
 import { InputError, messageOf } from "../core/errors.ts";
 
-/** UTF-8 or UTF-16 in either byte order, with or without a byte order mark. */
-export function decodeText(bytes: Buffer): string {
-  const order = utf16Order(bytes);
-  if (!order) return withoutMark(bytes.toString("utf8"));
-  const units = Buffer.from(bytes.subarray(0, bytes.length - (bytes.length % 2)));
-  return withoutMark((order === "BE" ? units.swap16() : units).toString("utf16le"));
-}
-
-function withoutMark(text: string): string {
-  return text.replace(/^\ufeff+/, "");
-}
-
-/** Without a mark, UTF-16 shows by the zero byte in its first character, which is ASCII in all that we read. */
-function utf16Order([first, second]: Buffer): "LE" | "BE" | undefined {
-  if (first === undefined || second === undefined) return undefined;
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "LE";
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return "BE";
-  return undefined;
+/** UTF-8, or UTF-16 where a byte order mark says so. */
+export function decodeText(bytes: Uint8Array): string {
+  return legacyHookDecode(bytes);
 }
 
 const causes: Record<string, string> = {
@@ -38,13 +24,20 @@ export async function readTextFile(path: string, what: string): Promise<string> 
   try {
     return decodeText(await readBytes(path));
   } catch (error) {
-    const cause = causes[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
-    // A file's content, given in place of its path, may hold secrets.
-    if (/[\n\0]/.test(path) || path.length > 1024) {
-      throw new InputError(`cannot read ${what}: a path is needed, and this looks like a file's content`);
-    }
-    throw new InputError(`cannot read ${what} ${path}: ${cause}`, { cause: error });
+    throw cannotRead(path, what, error);
   }
+}
+
+export function cannotRead(path: string, what: string, error: unknown): InputError {
+  // A file's content, given in place of its path, may hold secrets.
+  if (/[\n\0]/.test(path) || path.length > 1024) {
+    return new InputError(`cannot read ${what}: a path is needed, and this looks like a file's content`);
+  }
+  return new InputError(`cannot read ${what} ${path}: ${causeOf(error)}`, { cause: error });
+}
+
+export function causeOf(error: unknown): string {
+  return causes[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
 }
 
 /** Only a pipe can keep us waiting, and then signals must still be heard. */

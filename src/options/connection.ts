@@ -7,7 +7,7 @@ export const connectionOptions = {
     env: "K8S_AUTH_KUBECONFIG",
     secret: true,
     description:
-      "A kubeconfig's path, or its content as a mapping. Otherwise KUBECONFIG, ~/.kube/config, then the in-cluster account.",
+      "The path of a kubeconfig, or its content as a mapping. Without it, slipway tries KUBECONFIG, then ~/.kube/config, then the pod's service account.",
   },
   context: { type: "string", env: "K8S_AUTH_CONTEXT", description: "The kubeconfig context to use." },
   host: {
@@ -24,26 +24,31 @@ export const connectionOptions = {
     description: "A bearer token.",
   },
   username: { type: "string", env: "K8S_AUTH_USERNAME", description: "A user for basic authentication." },
-  password: { type: "string", env: "K8S_AUTH_PASSWORD", secret: true, description: "That user's password." },
+  password: {
+    type: "string",
+    env: "K8S_AUTH_PASSWORD",
+    secret: true,
+    description: "The password for basic authentication.",
+  },
   ca_cert: {
     type: "path",
     aliases: ["ssl_ca_cert"],
     env: "K8S_AUTH_SSL_CA_CERT",
     flags: ["ca-cert", "certificate-authority"],
-    description: "The certificate authority's file.",
+    description: "The file with the certificate authority that signed the API server's certificate.",
   },
   client_cert: {
     type: "path",
     aliases: ["cert_file"],
     env: "K8S_AUTH_CERT_FILE",
     flags: ["client-cert", "client-certificate"],
-    description: "A client certificate's file.",
+    description: "The file with a client certificate.",
   },
   client_key: {
     type: "path",
     aliases: ["key_file"],
     env: "K8S_AUTH_KEY_FILE",
-    description: "That certificate's key file.",
+    description: "The file with the key of the client certificate.",
   },
   validate_certs: {
     type: "boolean",
@@ -52,7 +57,12 @@ export const connectionOptions = {
     description:
       "Whether to verify the server's certificate. It is verified unless this or the kubeconfig says no.",
   },
-  proxy: { type: "string", env: "K8S_AUTH_PROXY", secret: true, description: "A proxy's URL." },
+  proxy: {
+    type: "string",
+    env: "K8S_AUTH_PROXY",
+    secret: true,
+    description: "The URL of an HTTP, HTTPS or SOCKS5 proxy.",
+  },
   no_proxy: {
     type: "string",
     env: "K8S_AUTH_NO_PROXY",
@@ -76,7 +86,8 @@ export const connectionOptions = {
   persist_config: {
     type: "boolean",
     flags: [],
-    description: "Accepted for kubernetes.core's sake. A kubeconfig is never written to.",
+    description:
+      "Whether a refreshed OIDC token is saved in the kubeconfig's file, as kubectl does. It is saved unless this is false. Nothing else is ever written there.",
   },
   impersonate_user: {
     type: "string",
@@ -93,13 +104,18 @@ export const connectionOptions = {
   connect_timeout: {
     type: "duration",
     description:
-      "How long to keep trying a server that has not answered yet: 2 s, or 20 s for the waits. Once it has, it is tried until the step's timeout.",
+      "How long to keep trying a server that has never answered. The default is 2 s, or 20 s for the commands that wait. After its first answer, a server is tried until the step's timeout.",
+  },
+  request_timeout: {
+    type: "duration",
+    description:
+      "How long one request may take before it is given up and sent again. Without it, or with 0, a request is given up after 15 s of silence.",
   },
   chunk_size: {
     type: "integer",
     default: 500,
     minimum: 0,
-    description: "Objects in a page of a list; 0 for all.",
+    description: "How many objects to ask for in one request. 0 asks for all at once.",
   },
 } as const satisfies Table;
 

@@ -21,20 +21,29 @@ export async function takeLock(name: LockName): Promise<() => void> {
 
 export async function queueAt(address: NetConnectOpts, onWait = () => {}): Promise<() => void> {
   const since = performance.timeOrigin + performance.now();
-  for (let attempt = 0; ; attempt++) {
-    const release = await listen(address);
+  let place: number | undefined;
+  for (let turnAt = 0; ; await sleep(10)) {
+    const release = Date.now() >= turnAt && (await listen(address));
     if (release) return release;
-    if (attempt === 0) onWait();
-    await sleep((await placeAtRelease(address, since)) * TURN_MS);
+    if (place === undefined) onWait();
+    place ??= 1;
+    const wasHeld = await untilReleased(address, since, (told) => (place = told));
+    if (wasHeld) turnAt = Date.now() + place * TURN_MS;
   }
 }
 
-function placeAtRelease(address: NetConnectOpts, since: number): Promise<number> {
-  let told = "1";
+function untilReleased(
+  address: NetConnectOpts,
+  since: number,
+  onPlace: (place: number) => void,
+): Promise<boolean> {
+  let wasHeld = false;
   return new Promise((resolve) => {
-    const leave = () => resolve(Number(told.trim().split("\n").at(-1)));
-    const socket = connect(address).on("error", leave).on("close", leave);
-    socket.on("data", (line) => (told = String(line))).write(String(since));
+    connect(address, () => (wasHeld = true))
+      .on("data", (lines) => onPlace(Number(String(lines).trim().split("\n").at(-1))))
+      .on("error", () => {})
+      .on("close", () => resolve(wasHeld))
+      .write(String(since));
   });
 }
 

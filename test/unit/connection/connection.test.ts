@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { describe, expect, test } from "vitest";
-import { chooseProxy } from "../../../src/cluster/proxy-rules.ts";
+import { chooseProxy } from "../../../src/cluster/http/proxy-rules.ts";
 import { InputError } from "../../../src/core/errors.ts";
 import { openConnection } from "../../support/connection.ts";
 import { temporaryFile } from "../../support/process.ts";

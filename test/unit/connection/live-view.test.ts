@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { PassThrough } from "node:stream";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { WatchedList } from "../../../src/cluster/live-view.ts";
+import { WatchedList } from "../../../src/cluster/api/live-view.ts";
 import { systemClock } from "../../../src/run/context.ts";
 
 beforeEach(() => void vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] }));

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from "node:net";
-import { InputError } from "../core/errors.ts";
+import { InputError } from "../../core/errors.ts";
 
 export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, "");

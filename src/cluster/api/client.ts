@@ -1,11 +1,11 @@
 import type { Readable } from "node:stream";
-import { InputError, Stopped, Unreadable } from "../core/errors.ts";
-import { isMapping } from "../core/kube/objects.ts";
-import { Credentials, type Credential, type CredentialSetting } from "./credentials.ts";
-import { Fault, faultOf, parseJson, Refusal } from "./faults.ts";
-import type { Profile } from "./profile.ts";
-import { Silence, Transport, type Reply } from "./transport.ts";
-import { backoff, sleep, unlessAborted } from "./waiting.ts";
+import { InputError, Stopped, Unreadable } from "../../core/errors.ts";
+import { isMapping } from "../../core/kube/objects.ts";
+import type { Credential, CredentialSetting } from "../auth/credential.ts";
+import type { Credentials } from "../auth/credentials.ts";
+import { Fault, faultOf, parseJson, Refusal } from "../http/faults.ts";
+import { Silence, Transport, type Reply } from "../http/transport.ts";
+import { backoff, sleep, unlessAborted } from "../waiting.ts";
 import { WarmUp } from "./warm-up.ts";
 
 export interface Call {
@@ -28,6 +28,13 @@ export interface Call {
   onFault?: () => void;
   /** Asked before each further attempt. True ends the call as a success. */
   isDone?: () => Promise<boolean>;
+}
+
+export interface ClientSetting extends CredentialSetting {
+  /** For how long a server that has never answered is tried. */
+  patienceMs: number;
+  /** Takes a line for each request. */
+  trace?: (line: string) => void;
 }
 
 /** What a call has been through. */
@@ -55,11 +62,10 @@ export class Client {
   #hasSucceeded = false;
 
   constructor(
-    profile: Profile,
-    private readonly setting: CredentialSetting,
-    private readonly patienceMs: number,
+    credentials: Credentials,
+    private readonly setting: ClientSetting,
   ) {
-    this.#credentials = new Credentials(profile, setting);
+    this.#credentials = credentials;
     this.#transport = new Transport(setting.endpoint, setting.around.env, setting.lifetime);
     this.#warmUp = new WarmUp(setting.clock, () => this.#askReadiness());
     this.#transport.onReconnect = () => this.#hasSucceeded && this.#warmUp.connectionLost();
@@ -102,7 +108,7 @@ export class Client {
     const pause = Math.max(backoff(history.failures++), history.retryAfterMs);
     history.retryAfterMs = 0;
     if (this.#hasAnswered) return pause;
-    const left = (history.startedAt ?? 0) + this.patienceMs - this.setting.clock.now();
+    const left = (history.startedAt ?? 0) + this.setting.patienceMs - this.setting.clock.now();
     if (left > 0 && !fault.lasting) return Math.min(pause, left);
     throw new InputError(`cannot reach the API server at ${this.#server}: ${fault.message}`);
   }
@@ -154,21 +160,45 @@ export class Client {
     throw refusal;
   }
 
-  #send(call: Call, credential: Credential, silences: number, signal: AbortSignal): Promise<Reply> {
+  async #send(call: Call, credential: Credential, silences: number, signal: AbortSignal): Promise<Reply> {
     const { method, path, streamed, mostBytes, onSent, contentType = "application/json" } = call;
     const body = call.body && JSON.stringify(call.body);
     // Patience ends the retries, but one attempt gets the time that a distant, busy server needs.
     const atLeast = (least: number, most: number): number =>
-      this.#hasAnswered ? most : Math.min(most, Math.max(least, this.patienceMs));
-    const dialMs = atLeast(3000, 10_000);
-    const silenceMs = atLeast(8000, SILENCE_MS) * Math.min(4, 1 + silences);
+      this.#hasAnswered ? most : Math.min(most, Math.max(least, this.setting.patienceMs));
+    const limitMs = (this.setting.args.request_timeout ?? 0) * 1000;
+    const silenceMs = limitMs || atLeast(8000, SILENCE_MS) * Math.min(4, 1 + silences);
+    const dialMs = limitMs || atLeast(3000, 10_000);
     const headers = {
       ...(body && { "content-type": contentType, "content-length": `${Buffer.byteLength(body)}` }),
     };
-    return this.#transport.send(
-      { method, path, headers, body, streamed, mostBytes, onSent, credential, dialMs, silenceMs },
-      signal,
-    );
+    const { clock, trace, secrets } = this.setting;
+    const sentAt = clock.now();
+    const note = (outcome: string): void =>
+      trace?.(secrets.hideIn(`${method} ${this.url}${path} ${outcome} in ${clock.now() - sentAt} ms`));
+    try {
+      const reply = await this.#transport.send(
+        {
+          method,
+          path,
+          headers,
+          body,
+          streamed,
+          mostBytes,
+          onSent,
+          credential,
+          dialMs,
+          silenceMs,
+          isWholeLimit: limitMs > 0,
+        },
+        signal,
+      );
+      note(String(reply.status));
+      return reply;
+    } catch (error) {
+      note(signal.aborted ? "cancelled" : `failed (${faultOf(error).message})`);
+      throw error;
+    }
   }
 
   #success({ status, text, stream }: Reply): object | Readable | Fault {

@@ -1,7 +1,7 @@
 import { PatchStrategy } from "@kubernetes/client-node/dist/patch.js";
-import { ApiError, hasStatus } from "../core/errors.ts";
-import { isMapping, pathOf, resources, type Kind, type Objects, type Pod } from "../core/kube/objects.ts";
-import { FIELD_MANAGER, type Address, type NewObject, type Removal, type Writer } from "../ports.ts";
+import { ApiError, hasStatus } from "../../core/errors.ts";
+import { isMapping, pathOf, resources, type Kind, type Objects, type Pod } from "../../core/kube/objects.ts";
+import { FIELD_MANAGER, type Address, type NewObject, type Removal, type Writer } from "../../ports.ts";
 import type { Call } from "./client.ts";
 import { pathFrom, segmentsOf } from "./paths.ts";
 import type { Send } from "./reader.ts";

@@ -1,6 +1,6 @@
-import { ApiError, messageOf } from "../core/errors.ts";
-import { isMapping } from "../core/kube/objects.ts";
-import type { Secrets } from "./secrets.ts";
+import { ApiError, messageOf } from "../../core/errors.ts";
+import { isMapping } from "../../core/kube/objects.ts";
+import type { Secrets } from "../secrets.ts";
 
 /** Something on the way to an answer that may pass. */
 export class Fault extends Error {

@@ -1,23 +1,24 @@
 import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import type { TLSSocket } from "node:tls";
-import manifest from "../../package.json" with { type: "json" };
-import { Unreadable } from "../core/errors.ts";
-import type { Credential } from "./credentials.ts";
+import manifest from "../../../package.json" with { type: "json" };
+import { Unreadable } from "../../core/errors.ts";
 import { dialer, type Dial } from "./dial.ts";
-import type { Endpoint } from "./endpoint.ts";
+import type { Endpoint, Identity } from "./endpoint.ts";
 import { Fault } from "./faults.ts";
 import { Http2Link } from "./http2.ts";
 import type { Exchange, Link, Request } from "./link.ts";
-import { childOf, unlessAborted } from "./waiting.ts";
+import { childOf, unlessAborted } from "../waiting.ts";
 
 const USER_AGENT = `slipway/${manifest.version} (${process.platform}/${process.arch})`;
 
 export interface Attempt extends Request {
-  credential: Credential;
+  credential: Identity;
   /** How long a new connection may take to open, and the reply may be silent. */
   dialMs: number;
   silenceMs: number;
+  /** `silenceMs` is for the whole reply, however steadily it arrives. */
+  isWholeLimit?: boolean;
   /** A success is handed over while it is still arriving, and takes no place among the requests in flight. */
   streamed?: boolean;
   /** The longest body that is read, as sent and once unpacked. */
@@ -82,7 +83,7 @@ export class Transport {
     signal.addEventListener("abort", exchange.cancel);
     let reply: Reply | undefined;
     try {
-      return (reply = await receive(exchange, attempt, () => timer.refresh()));
+      return (reply = await receive(exchange, attempt, () => attempt.isWholeLimit || timer.refresh()));
     } catch (error) {
       throw silent ? new Silence(`no reply within ${attempt.silenceMs / 1000} s`) : error;
     } finally {

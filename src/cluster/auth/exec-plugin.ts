@@ -1,19 +1,18 @@
 import { spawn } from "node:child_process";
 import { isatty } from "node:tty";
-import { InputError } from "../core/errors.ts";
-import { isMapping } from "../core/kube/objects.ts";
-import { decodeText } from "../files/text.ts";
-import type { Credential, CredentialSetting } from "./credentials.ts";
-import type { Endpoint } from "./endpoint.ts";
-import { Fields } from "./fields.ts";
-import type { Profile } from "./profile.ts";
-import type { Secrets } from "./secrets.ts";
+import { InputError } from "../../core/errors.ts";
+import { isMapping } from "../../core/kube/objects.ts";
+import { decodeText } from "../../files/text.ts";
+import { pathFrom, problemIn, type Cluster } from "../config/entries.ts";
+import type { Profile } from "../config/profile.ts";
+import { shaped } from "../config/shape.ts";
+import type { Endpoint } from "../http/endpoint.ts";
+import type { Secrets } from "../secrets.ts";
+import type { CredentialSetting, Issued } from "./credential.ts";
 
 const VERSIONS = ["client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"];
 const SECRET_NAME = /(secret|token|passw(or)?d|(secret|access|api|private)[-_]?key)$/i;
 const MOST_STDERR = 2000;
-
-type Issued = Pick<Credential, "source" | "cert" | "key" | "expiresAt"> & { token?: string };
 
 interface Outcome {
   /** Completes "the plugin …". */
@@ -24,29 +23,24 @@ interface Outcome {
 
 /** Runs a kubeconfig's credential plugin, under the client.authentication.k8s.io protocol. */
 export async function runPlugin({ cluster, user }: Profile, setting: CredentialSetting): Promise<Issued> {
-  const exec = user.child("exec");
-  const [named, apiVersion = ""] = [exec.text("command"), exec.text("apiVersion")];
-  if (!named) throw exec.error("it has no command");
-  if (!VERSIONS.includes(apiVersion)) throw exec.error(`apiVersion must be ${VERSIONS.join(" or ")}`);
-  const mode = exec.text("interactiveMode");
+  const { command: named, apiVersion = "", args = [], interactiveMode: mode, ...exec } = user.exec ?? {};
+  const refuse = (problem: string): InputError => problemIn({ place: `exec of ${user.place}` }, problem);
+  if (!named) throw refuse("it has no command");
+  if (!VERSIONS.includes(apiVersion)) throw refuse(`apiVersion must be ${VERSIONS.join(" or ")}`);
   const interactive = mode !== "Never" && isatty(0);
-  if (mode === "Always" && !interactive)
-    throw exec.error("interactiveMode is Always, and there is no terminal");
+  if (mode === "Always" && !interactive) throw refuse("interactiveMode is Always, and there is no terminal");
 
   const spec = {
     interactive,
-    cluster: exec.flag("provideClusterInfo") ? clusterInfo(cluster, setting.endpoint) : undefined,
+    cluster: exec.provideClusterInfo ? clusterInfo(cluster, setting.endpoint) : undefined,
   };
-  const variables = exec
-    .children("env")
-    .map((entry) => [entry.text("name") ?? "", entry.text("value") ?? ""] as const);
+  const variables = (exec.env ?? []).map(({ name = "", value = "" }) => [name, value] as const);
   const env = {
     ...setting.around.env,
     ...Object.fromEntries(variables),
     KUBERNETES_EXEC_INFO: JSON.stringify({ kind: "ExecCredential", apiVersion, spec }),
   };
-  const args = exec.texts("args");
-  const command = named.includes("/") ? (exec.path("command") ?? named) : named;
+  const command = named.includes("/") ? pathFrom(user, named)! : named;
   const { failure, stdout, stderr } = await run(command, args, env, interactive, setting.lifetime);
   noteSecrets(setting.secrets, variables, args, stdout + stderr);
 
@@ -54,7 +48,7 @@ export async function runPlugin({ cluster, user }: Profile, setting: CredentialS
   const issued = failure ?? parseIssued(stdout, apiVersion);
   if (typeof issued === "string") {
     const said = setting.secrets.hideIn(stderr).trim().slice(-MOST_STDERR);
-    const detail = said || (failure === NOT_FOUND && exec.text("installHint")?.trim());
+    const detail = said || (failure === NOT_FOUND && exec.installHint?.trim());
     throw new InputError(`${plugin} ${issued}${detail ? `: ${detail}` : ""}`);
   }
   setting.secrets.note(issued.key);
@@ -62,21 +56,18 @@ export async function runPlugin({ cluster, user }: Profile, setting: CredentialS
   // A credential that is born expired (the clocks differ) still serves the requests that are waiting.
   const expiresAt =
     expiry === undefined ? undefined : setting.clock.now() + Math.max(1000, expiry - Date.now());
-  return { source: `what ${plugin} gave`, ...credential, expiresAt };
+  return { source: `what ${plugin} gave`, ...credential, expiresAt, fromPlugin: true };
 }
 
-function clusterInfo(cluster: Fields, endpoint: Endpoint): object {
-  const extension = cluster
-    .children("extensions")
-    .find((entry) => entry.text("name") === "client.authentication.k8s.io/exec");
+function clusterInfo(cluster: Cluster, endpoint: Endpoint): object {
   return {
     server: endpoint.name,
     "tls-server-name": endpoint.serverName,
     "insecure-skip-tls-verify": endpoint.verify ? undefined : true,
     "certificate-authority-data": endpoint.ca && Buffer.from(endpoint.ca).toString("base64"),
-    "proxy-url": cluster.text("proxy-url"),
+    "proxy-url": cluster.proxyUrl,
     "disable-compression": endpoint.compress ? undefined : true,
-    config: extension?.values.extension ?? null,
+    config: cluster.pluginConfig ?? null,
   };
 }
 
@@ -160,11 +151,15 @@ function parseIssued(
   }
   if (!isMapping(reply) || reply.apiVersion !== apiVersion)
     return `printed no ExecCredential of ${apiVersion}`;
-  const status = new Fields(reply.status, "the credential plugin's status");
-  const [token, cert, key] = ["token", "clientCertificateData", "clientKeyData"].map((name) =>
-    status.text(name),
-  );
+  const shape = {
+    token: "text",
+    clientCertificateData: "text",
+    clientKeyData: "text",
+    expirationTimestamp: "text",
+  } as const;
+  const status = shaped(reply.status, shape, "the credential plugin's status");
+  const { token, clientCertificateData: cert, clientKeyData: key } = status;
   if (!cert !== !key) return "gave only one of a certificate and its key";
   if (!token && !cert) return "gave neither a token nor a certificate";
-  return { token, cert, key, expiry: Date.parse(status.text("expirationTimestamp") ?? "") || undefined };
+  return { token, cert, key, expiry: Date.parse(status.expirationTimestamp ?? "") || undefined };
 }

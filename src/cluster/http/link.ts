@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Readable } from "node:stream";
 import type { Headers } from "./endpoint.ts";
-import type { Turnstile } from "./waiting.ts";
+import type { Turnstile } from "../waiting.ts";
 
 export interface Request {
   method: string;

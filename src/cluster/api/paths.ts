@@ -1,6 +1,6 @@
-import { InputError } from "../core/errors.ts";
-import { resources, type Kind } from "../core/kube/objects.ts";
-import type { Resource } from "../ports.ts";
+import { InputError } from "../../core/errors.ts";
+import { resources, type Kind } from "../../core/kube/objects.ts";
+import type { Resource } from "../../ports.ts";
 
 type Parameters = Record<string, string | number | boolean | undefined>;
 

@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
-import { hasStatus, InputError } from "../core/errors.ts";
-import { resources, type Kind, type Metadata, type Objects } from "../core/kube/objects.ts";
-import { FIELD_MANAGER } from "../ports.ts";
+import { hasStatus, InputError } from "../../core/errors.ts";
+import { resources, type Kind, type Metadata, type Objects } from "../../core/kube/objects.ts";
+import { FIELD_MANAGER } from "../../ports.ts";
 import type {
   Address,
   AnyPermission,
@@ -11,7 +11,7 @@ import type {
   Reader,
   Resource,
   TextReply,
-} from "../ports.ts";
+} from "../../ports.ts";
 import type { Call } from "./client.ts";
 import { WatchedList, type Listing, type Source } from "./live-view.ts";
 import { isName, isSegment, pathFrom, resourceOf, segmentsOf } from "./paths.ts";

@@ -1,11 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import net from "node:net";
 import tls from "node:tls";
-import { InputError, messageOf } from "../core/errors.ts";
-import type { Credential } from "./credentials.ts";
-import type { Endpoint } from "./endpoint.ts";
+import { InputError, messageOf } from "../../core/errors.ts";
+import type { Endpoint, Identity } from "./endpoint.ts";
 import { hostOf, portOf } from "./proxy-rules.ts";
-import { unlessAborted } from "./waiting.ts";
+import { unlessAborted } from "../waiting.ts";
 
 const SYSTEM_BUNDLES = [
   "/etc/ssl/certs/ca-certificates.crt",
@@ -17,7 +16,7 @@ const SYSTEM_BUNDLES = [
 /** Opens one socket to the API server: through the proxy, and under TLS, where those apply. */
 export type Dial = (protocols: string[], signal: AbortSignal) => Promise<net.Socket>;
 
-export function dialer(endpoint: Endpoint, credential: Credential, env: NodeJS.ProcessEnv): Dial {
+export function dialer(endpoint: Endpoint, credential: Identity, env: NodeJS.ProcessEnv): Dial {
   const { url, proxy, verify } = endpoint;
   const secureContext = url.protocol === "https:" ? contextOf(endpoint, credential, env) : undefined;
   return async (ALPNProtocols, signal) => {
@@ -69,7 +68,7 @@ async function whenOpen(socket: net.Socket, event: string, signal: AbortSignal):
 
 function contextOf(
   { ca, verify }: Endpoint,
-  credential: Credential,
+  credential: Identity,
   env: NodeJS.ProcessEnv,
 ): tls.SecureContext {
   // With any `ca`, even an empty one, Node leaves its own store unparsed. Like kubectl, trust a chain that

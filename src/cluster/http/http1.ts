@@ -1,7 +1,7 @@
 import { Agent, request } from "node:http";
 import type { Socket } from "node:net";
 import type { Exchange, Link, Request, Response } from "./link.ts";
-import { Turnstile } from "./waiting.ts";
+import { Turnstile } from "../waiting.ts";
 
 const MOST_IN_FLIGHT = 8;
 

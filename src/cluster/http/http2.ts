@@ -2,7 +2,7 @@ import { connect, constants, type ClientHttp2Session } from "node:http2";
 import type { Socket } from "node:net";
 import { Fault } from "./faults.ts";
 import type { Exchange, Link, Request, Response } from "./link.ts";
-import { Turnstile } from "./waiting.ts";
+import { Turnstile } from "../waiting.ts";
 
 const MOST_IN_FLIGHT = 50;
 const WINDOW_BYTES = 4 << 20;

@@ -1,0 +1,12 @@
+import { Client, type ClientSetting } from "./api/client.ts";
+import { Credentials } from "./auth/credentials.ts";
+import { endpointOf } from "./config/server.ts";
+import { chooseProfile } from "./config/profile.ts";
+
+/** Reads the configuration, and makes a client for the server that it names. */
+export async function openClient(given: Omit<ClientSetting, "endpoint">): Promise<Client> {
+  const { args, around, secrets } = given;
+  const profile = await chooseProfile(args, around);
+  const setting = { ...given, endpoint: await endpointOf(profile, args, around.env, secrets) };
+  return new Client(new Credentials(profile, setting), setting);
+}
