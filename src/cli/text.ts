@@ -1,8 +1,9 @@
 import type { PodReport } from "../core/drain/report.ts";
-import { respelt, summarize, type Severity } from "../core/findings/finding.ts";
+import { summarize, type Severity } from "../core/findings/finding.ts";
 import { pathOf } from "../core/kube/objects.ts";
 import { printable } from "../core/text.ts";
 import type { Spelling } from "../options/parse.ts";
+import { inFlags, spelledFor } from "../options/spelling.ts";
 import type { Result } from "../run/result.ts";
 import type { Status } from "../steps/roll/status.ts";
 
@@ -18,7 +19,7 @@ function changedLines({ before, after }: NonNullable<Result["diff"]>): string[] 
 
 /** A result for people: its first line, then its findings by severity. */
 export function textOf({ msg, findings, diff }: Result, spell: Spelling): string {
-  const typed = respelt(findings, (option) => [spell([option])].find((flag) => flag.startsWith("--")));
+  const typed = spelledFor(inFlags(spell), findings);
   const lines = severities.flatMap((severity) =>
     summarize(
       typed.filter((one) => one.severity === severity),

@@ -5,7 +5,7 @@ export class Html {
   constructor(readonly source: string) {}
 }
 
-type Content = Html | string | number | false | undefined | Content[];
+export type Content = Html | string | number | false | undefined | Content[];
 
 function sourceOf(content: Content): string {
   if (content instanceof Html) return content.source;

@@ -11,7 +11,7 @@ type Cause = [Finding, ...Finding[]];
 const headings: Record<Severity, string> = { error: "Blockers", warning: "Warnings", info: "Notes" };
 
 /** One page for a change ticket: no script, and nothing that it fetches. */
-export function planPage(plan: PlanOutline, findings: Finding[]): string {
+export function planPage(plan: PlanOutline, findings: Finding[], settings: Record<string, string> = {}): string {
   const causes = [
     ...groupBy(findings, (one) => [one.severity, one.code, one.message, one.remedy].join("\n")).values(),
   ];
@@ -35,7 +35,7 @@ export function planPage(plan: PlanOutline, findings: Finding[]): string {
 <h1>${verdict}</h1>
 <p>${tallyOf(findings)}</p>
 </header>
-${factsOf(plan)}
+${factsOf(plan, settings)}
 ${wavesOf(outlineWaves(plan, findings), anchors)}
 ${plan.up_to_date.length > 0 && markup`<h2>Already at ${plan.target_version}</h2><p>${plan.up_to_date.join(", ")}</p>`}
 ${Object.entries(headings).map(([severity, heading]) => {
@@ -57,7 +57,7 @@ function tallyOf(findings: Finding[]): string {
   return `${count(having("error").length, "blocker")}${where}, and ${count(having("warning").length, "warning")}`;
 }
 
-function factsOf(plan: PlanOutline): Html {
+function factsOf(plan: PlanOutline, settings: Record<string, string>): Html {
   const facts = Object.entries({
     "Nodes to upgrade": plan.waves.flat().length,
     Waves: plan.waves.length,
@@ -67,6 +67,7 @@ function factsOf(plan: PlanOutline): Html {
     "Cluster read at": plan.taken_at?.replace(/T(\d\d:\d\d).*Z/, " $1 UTC"),
     "Read from": plan.read_from,
     Options: plan.assumes.join("; ") || "none",
+    ...settings,
   });
   return markup`<dl>${facts.map(([name, value]) => value !== undefined && markup`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
 }

@@ -3,7 +3,8 @@ import { Html } from "./html.ts";
 export const style = new Html(`
 :root { color-scheme: light dark;
   --page: #fff; --panel: #f6f8fa; --line: #d5dbe1; --ink: #1b232c; --soft: #59636e;
-  --error: #b3261e; --error-tint: #fdeceb; --warning: #855700; --warning-tint: #fff5d9; --clear: #176b3a; --clear-tint: #e6f5eb; }
+  --error: #b3261e; --error-tint: #fdeceb; --warning: #855700; --warning-tint: #fff5d9; --clear: #176b3a; --clear-tint: #e6f5eb;
+  --drain: #e69f00; --unmount: #b8c1ca; --upgrade: #1f6fb5; --verify: #7cc4ee; --settle: #1a9e77; }
 @media screen and (prefers-color-scheme: dark) { :root {
   --page: #11161c; --panel: #1a212a; --line: #35404c; --ink: #e4e9ee; --soft: #9ba7b4;
   --error: #ff9d94; --error-tint: #3c1c1b; --warning: #ecc258; --warning-tint: #352b10; --clear: #7bd69c; --clear-tint: #14301f; } }
@@ -17,14 +18,26 @@ body { margin: 0 auto; max-width: 72rem; padding: 2rem 1.5rem; background: var(-
 header { padding: 1rem 1.25rem; border-left: 6px solid var(--tone); border-radius: 6px; background: var(--tint); }
 header p { margin: 0; color: var(--soft); }
 h1 { margin: .1rem 0; color: var(--tone); font-size: 1.6rem; }
-h2 { margin: 1.6rem 0 .6rem; font-size: 1.1rem; }
+h2 { margin: 1.6rem 0 .6rem; font-size: 1.1rem; break-after: avoid; }
+section > p { margin: .3rem 0; }
 dl { display: flex; flex-wrap: wrap; gap: .5rem 2.25rem; margin: 1rem 0 0; }
 dt, small, footer, thead th { color: var(--soft); font-size: .82rem; font-weight: 400; }
 dd { margin: 0; font-weight: 600; overflow-wrap: anywhere; }
 .wide { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: .35rem .6rem; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
-td { min-width: 11rem; }
+td { overflow-wrap: normal; font-variant-numeric: tabular-nums; }
+tr { break-inside: avoid; }
+tr[class] { background: var(--tint); }
+tr[class] td:first-child { box-shadow: inset 3px 0 var(--tone); }
+#waves td { min-width: 11rem; }
+#waves td.aside { min-width: 0; padding-top: .6rem; }
+#nodes td { font-size: .88rem; }
+#nodes td:not(:last-child) { white-space: nowrap; }
+#forecast table { min-width: 32rem; table-layout: fixed; }
+#forecast th:first-child { width: 22%; }
+#forecast .wide + .wide { margin-top: .8rem; }
+.note { margin: .8rem 0 0; padding: .4rem .9rem; border-left: 4px solid var(--tone); border-radius: 6px; background: var(--tint); }
 tbody th { width: 9rem; padding-top: .6rem; white-space: nowrap; }
 tbody th small { margin-left: .3rem; }
 .node { display: inline-block; margin: .12rem .3rem .12rem 0; padding: .12rem .55rem; border: 1px solid var(--tone);
@@ -35,8 +48,37 @@ article { margin: .55rem 0; padding: .6rem .9rem; border: 1px solid var(--line);
   border-radius: 6px; break-inside: avoid; }
 article h3 { margin: 0 0 .15rem; font-size: .95rem; }
 article h3 code { margin-right: .5rem; padding: .1rem .4rem; border-radius: 4px; background: var(--tint); color: var(--tone); }
-article p, details { margin: .1rem 0; }
-article p b, summary { color: var(--soft); }
-ul { margin: .2rem 0; columns: 22rem; }
+article p { margin: .1rem 0; }
+article p b { color: var(--soft); }
+ul { margin: .2rem 0; columns: 22rem; font-size: .88rem; }
 footer { margin-top: 1.75rem; }
+.drain { background: var(--drain); } .unmount { background: var(--unmount); } .upgrade { background: var(--upgrade); }
+.verify { background: var(--verify); } .settle { background: var(--settle); }
+.legend { display: flex; flex-wrap: wrap; gap: .1rem 1.2rem; color: var(--soft); font-size: .82rem; }
+.legend i { display: inline-block; width: .75rem; height: .75rem; margin-right: .35rem; border-radius: 2px; vertical-align: -1px; }
+.timeline { --wave: 4.2rem; --name: 11rem; --time: 5.8rem; position: relative; min-width: 40rem; padding-top: 1.5rem; }
+.ruler { position: absolute; inset: 1.3rem var(--time) 0 calc(var(--wave) + var(--name)); }
+.ruler > span { position: absolute; top: 0; bottom: 0; border-left: 1px solid var(--line); }
+.ruler > .break { border-left: 2px dashed var(--soft); }
+.tick small { position: absolute; top: -1.25rem; transform: translateX(-50%); white-space: nowrap; }
+.wave { display: grid; grid-template-columns: var(--wave) 1fr; align-items: center; padding: 2px 0; border-top: 1px solid var(--line); }
+.wave > small { line-height: 1.1; white-space: nowrap; }
+.lane { display: grid; grid-template-columns: var(--name) 1fr var(--time); align-items: center; font-size: .88rem; break-inside: avoid; }
+.lane > small { color: var(--tone, var(--soft)); text-align: right; }
+.track { position: relative; height: 14px; }
+.thin .track { height: 2px; }
+.track i { position: absolute; height: 100%; }
+.track .stop { width: 4px; background: var(--error); }
+.meter { display: flex; align-items: center; }
+.meter span { flex: 0 0 6rem; white-space: nowrap; }
+.meter i { height: .6rem; border-radius: 2px; }
+.predicted { background: var(--unmount); } .happened { background: var(--upgrade); }
+@page { margin: 14mm; }
+@media print {
+  body { max-width: none; padding: 0; font-size: 11px; }
+  html { font-size: 12px; }
+  .wide { overflow: visible; }
+  td, #waves td, #nodes td:not(:last-child) { min-width: 0; overflow-wrap: anywhere; white-space: normal; }
+  article:has(ul) { break-inside: auto; }
+}
 `);

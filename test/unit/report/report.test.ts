@@ -51,7 +51,7 @@ test("the page shows nodes by wave and zone, leads from a node to its remedy, an
   expect(await page.locator("article:target").innerText()).toMatch(
     /BudgetNeverAllows.*checkout-0 on worker-b2[^]*Remedy: set surge: true/,
   );
-  expect(requests).toHaveLength(1);
+  expect(requests.filter((url) => url !== page.url())).toEqual([]);
 
   await page.setViewportSize({ width: 380, height: 700 });
   expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(380);

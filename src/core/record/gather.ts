@@ -1,0 +1,102 @@
+import type { Finding } from "../findings/finding.ts";
+import { titleOf, type Node, type ObjectRef } from "../kube/objects.ts";
+import { isControlPlane } from "../plan/simulate/waves.ts";
+import { isDone } from "../roll/agenda.ts";
+import { nodeRecordOf } from "../roll/node-record.ts";
+import type { RollRecord } from "../roll/roll-record.ts";
+import type { Evictions, NodeStory, RollSummary, Story } from "./story.ts";
+
+/** The reverse of `titleOf`. */
+function refOf(title: string): ObjectRef {
+  const [, kind = "", namespace, name = title] = /^(\S+) (?:([^/]+)\/)?(.+)$/.exec(title) ?? [];
+  return { kind, namespace, name };
+}
+
+function evictionsOf(counts: Iterable<[string, number]>): Evictions[] {
+  return [...counts].map(([title, pods]) => ({ ...refOf(title), pods })).sort((a, b) => b.pods - a.pods);
+}
+
+type Doings = Omit<NodeStory, "name" | "wave">;
+
+const NOTHING = { times: {}, evicted: 0, evictions: [], surges: [], findings: [] };
+
+function doingsOf(roll: RollRecord, node: Node): Doings {
+  const record = nodeRecordOf(node);
+  const isOwn = record?.roll === roll.id;
+  const {
+    times = {},
+    from,
+    to,
+    evicted = {},
+    surges = [],
+    findings = [],
+    failure,
+  } = (isOwn && record.log) || {};
+  const unfinished = failure ? "failed" : isOwn ? "unfinished" : "pending";
+  return {
+    control_plane: isControlPlane(node) || undefined,
+    outcome: isDone(node, roll.id, roll.target) ? "done" : unfinished,
+    times,
+    version_before: from,
+    version_after: to,
+    evicted: Object.values(evicted).reduce((sum, pods) => sum + pods, 0),
+    evictions: evictionsOf(Object.entries(evicted)),
+    surges: surges.map(refOf),
+    findings: findings.map((one) => ({ ...one, object: refOf(one.object) })),
+    failure,
+  };
+}
+
+function predictedOf(roll: RollRecord, earlier: Story | undefined): Story["predicted"] {
+  const { predicted, estimate = predicted, firstWave = 0 } = roll;
+  const before = (earlier?.predicted ?? predicted)?.waves;
+  const secondsOf = (index: number): number | null =>
+    (index < firstWave ? before?.[index] : estimate?.waves[index - firstWave]) ?? null;
+  return predicted && { seconds: predicted.seconds, waves: roll.waves.map((_, index) => secondsOf(index)) };
+}
+
+/** Gathers a roll from its nodes' logs. What `earlier` has of a node stands where that log has gone since. */
+export function storyOf(roll: RollRecord, nodes: Node[], earlier?: Story): Story {
+  const present = new Map(nodes.map((node) => [node.metadata.name, node]));
+  const known = new Map(earlier?.nodes.map((node) => [node.name, node]));
+  const skipped = new Set([...(roll.skipped ?? []), ...(roll.blocked ?? [])]);
+  const waveOf = new Map(roll.waves.flatMap((wave, index) => wave.map((name) => [name, index + 1] as const)));
+  // A node that failed before its upgrade is put back, and a later run may leave it out of its waves.
+  for (const name of skipped) if (!waveOf.has(name)) waveOf.set(name, known.get(name)?.wave ?? 0);
+
+  const stories = [...waveOf].map(([name, wave]): NodeStory => {
+    const [node, past] = [present.get(name), known.get(name)];
+    const now: Doings = node ? doingsOf(roll, node) : { ...NOTHING, outcome: "gone" };
+    const story = { name, wave, ...now };
+    if (!now.times.cordoned && past?.times.cordoned)
+      Object.assign(story, past, { wave, outcome: past.outcome === "done" ? "done" : now.outcome });
+    return skipped.has(name) && story.outcome !== "done" ? { ...story, outcome: "skipped" } : story;
+  });
+  const totals = new Map<string, number>();
+  for (const one of stories.flatMap(({ evictions }) => evictions))
+    totals.set(titleOf(one), (totals.get(titleOf(one)) ?? 0) + one.pods);
+  return { predicted: predictedOf(roll, earlier), predicted_downtime: earlier?.predicted_downtime, nodes: stories, evictions: evictionsOf(totals) };
+}
+
+/** Adds the downtime that a run's plan found to that of earlier runs. */
+export function withPlan(story: Story, planned: Finding[]): Story {
+  const found = planned.filter(({ code }) => code === "Downtime").map((one) => one.workload ?? one.object);
+  const titles = new Set([...(story.predicted_downtime ?? []), ...found].map(titleOf));
+  return { ...story, predicted_downtime: [...titles].map(refOf) };
+}
+
+export function summaryOf(roll: RollRecord, nodes: NodeStory[] = []): RollSummary {
+  const stop = roll.state === "running" ? roll.stop : undefined;
+  return {
+    id: roll.id,
+    name: roll.name,
+    state: stop ? (stop.cause === "failed" ? "failed" : "paused") : roll.state,
+    target: roll.target,
+    runner: roll.runner,
+    started_at: roll.startedAt,
+    ended_at: roll.endedAt,
+    stopped: stop?.msg.slice(0, 1000),
+    nodes_total: nodes.length || roll.waves.flat().length,
+    nodes_done: nodes.filter(({ outcome }) => outcome === "done").length,
+  };
+}

@@ -1,0 +1,102 @@
+import { SURGE_KEY, surgeOf } from "../../core/drain/surge.ts";
+import { Stopped } from "../../core/errors.ts";
+import type { Deployment, Objects } from "../../core/kube/objects.ts";
+import { summaryOf } from "../../core/record/gather.ts";
+import { ReadinessLog } from "../../core/record/readiness.ts";
+import type { RollRecord } from "../../core/roll/roll-record.ts";
+import {
+  builtInKinds,
+  stateOf,
+  type BuiltIn,
+  type BuiltInKind,
+  type WorkloadState,
+} from "../../core/workloads/state.ts";
+import type { Context, LiveView } from "../../ports.ts";
+import { Alarm } from "../shared/alarm.ts";
+import { packReadiness, readinessIn, storeInSlot } from "./slots.ts";
+
+/** A change is stored at once, but the larger the ConfigMap, the longer the rest after a write. */
+const SHORTEST_REST_MS = 500;
+const BYTES_A_MS = 30;
+/** With no change, a write only says that the watch goes on. */
+const HEARTBEAT_MS = 30_000;
+const LAST_WRITE_SECONDS = 5;
+
+export interface Observation {
+  namespace: string;
+  roll: RollRecord;
+  /** Called when the ready counts are known, or are known not to be readable. */
+  onWatching?: () => void;
+}
+
+/** A surge's extra replica is not one that the workload needs. */
+function countsOf(kind: BuiltInKind, object: BuiltIn): WorkloadState {
+  const state = stateOf(kind, object);
+  if (kind !== "Deployment" || !object.metadata.labels?.[SURGE_KEY]) return state;
+  try {
+    return { ...state, desired: Math.min(state.desired, surgeOf(object as Deployment)!.from) };
+  } catch {
+    return state;
+  }
+}
+
+/** Reads the controllers' own counts: a watch on every pod would be far heavier. */
+async function watchWorkloads(context: Context, log: ReadinessLog, onChange: () => void): Promise<void> {
+  const views = new Map<BuiltInKind, LiveView<BuiltIn>>();
+  const look = (): void => {
+    if (views.size < builtInKinds.length) return;
+    const now = context.clock.now();
+    log.forgetUnless((kind, uid) => views.get(kind as BuiltInKind)!.items.has(uid), now);
+    if ([...views.values()].every(({ current }) => current)) log.resume(now);
+    else log.suspend(now);
+    onChange();
+  };
+  const watch = async (kind: BuiltInKind): Promise<void> => {
+    const query = kind === "ReplicaSet" ? { labelSelector: "!pod-template-hash" } : {};
+    const view = await context.read.watch(kind, query, look, (object) => {
+      const { name, uid, resourceVersion } = object.metadata;
+      log.note(uid, countsOf(kind, object), context.clock.now());
+      return { metadata: { name, uid, resourceVersion } };
+    });
+    views.set(kind, view);
+  };
+  await Promise.all(builtInKinds.map(watch));
+  look();
+}
+
+async function observe(context: Context, { namespace, roll, onWatching }: Observation): Promise<void> {
+  const { clock } = context;
+  const target = { namespace, roll: summaryOf(roll) };
+  let slot: Objects["ConfigMap"] = await storeInSlot(context, target, () => ({}));
+  const log = new ReadinessLog(readinessIn(slot));
+  const store = async (within: Context): Promise<void> => {
+    const content = { readiness: packReadiness(log.at(clock.now())) };
+    slot = await storeInSlot(within, { ...target, known: slot }, () => content);
+  };
+  const [changes, rest] = [new Alarm(context), new Alarm(context)];
+  await watchWorkloads(context, log, changes.ring);
+  onWatching?.();
+  try {
+    for (let [stored, due] = [0, 0]; ; await changes.wait(due - clock.now())) {
+      if (log.revision === stored && clock.now() < due) continue;
+      [stored, due] = [log.revision, clock.now() + HEARTBEAT_MS];
+      // The next write has all that this one had.
+      await store(context).catch(() => undefined);
+      const bytes = Object.values(slot.binaryData ?? {}).reduce((sum, text) => sum + text.length, 0);
+      await rest.wait(Math.max(SHORTEST_REST_MS, bytes / BYTES_A_MS));
+    }
+  } finally {
+    await store(context.overtime(LAST_WRITE_SECONDS));
+  }
+}
+
+/**
+ * Notes how low each workload's ready count goes until the context stops, and keeps that with the roll's
+ * history. It never rejects: the record shows the time that was not observed.
+ */
+export async function observeRoll(context: Context, observation: Observation): Promise<void> {
+  const observing = context.within(0);
+  await observe(observing, observation).catch(() => undefined);
+  observing.stop(new Stopped("signal", "the observer has ended"));
+  observation.onWatching?.();
+}

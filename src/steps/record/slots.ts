@@ -1,0 +1,148 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import { hasStatus, InputError, messageOf } from "../../core/errors.ts";
+import { finding, type Finding } from "../../core/findings/finding.ts";
+import { pathOf, type Objects } from "../../core/kube/objects.ts";
+import { readRecord, writeRecord } from "../../core/kube/records.ts";
+import { shorterReadiness, shorterStory } from "../../core/record/shorten.ts";
+import type { Readiness } from "../../core/record/readiness.ts";
+import type { RollSummary, Story } from "../../core/record/story.ts";
+import type { Context } from "../../ports.ts";
+import { isStaleWrite } from "../shared/update.ts";
+
+/** The names are fixed, so that RBAC can name them. */
+export const SLOT_NAMES = Array.from({ length: 12 }, (_, index) => `slipway-history-${index + 1}`);
+
+/** A ConfigMap holds 1 MiB, which is 1,048,576 bytes. */
+const MOST_BYTES = { story: 760_000, readiness: 260_000 };
+const MOST_UNPACKED_BYTES = 256 * 2 ** 20;
+const ATTEMPTS = 5;
+
+type ConfigMap = Objects["ConfigMap"];
+
+/** One of the ConfigMaps that each keep a roll. One with `damage` is neither read nor overwritten. */
+export interface Slot {
+  name: string;
+  map?: ConfigMap;
+  summary?: RollSummary;
+  damage?: Finding;
+}
+
+const whereIs = (map: ConfigMap): string => `the ConfigMap ${pathOf(map.metadata)}`;
+
+export function summaryIn(map: ConfigMap): RollSummary {
+  const { version, ...summary } = readRecord<RollSummary & { version: number }>(
+    map.data?.summary ?? "",
+    whereIs(map),
+    ({ id, state, started_at }) => [id, state, started_at].every((field) => typeof field === "string"),
+  )!;
+  return summary;
+}
+
+function unpack<T>(map: ConfigMap | undefined, key: string, lists: (keyof T)[]): T | undefined {
+  const packed = map?.binaryData?.[key];
+  if (!map || packed === undefined) return undefined;
+  let text = "";
+  try {
+    text = gunzipSync(Buffer.from(packed, "base64"), { maxOutputLength: MOST_UNPACKED_BYTES }).toString();
+  } catch {
+    // readRecord refuses it.
+  }
+  const { version, ...record } = readRecord<T & { version: number }>(text, whereIs(map), (found) =>
+    lists.every((list) => Array.isArray(found[list])),
+  )!;
+  return record as T;
+}
+
+function pack<T extends object>(record: T, most: number, shorter: (record: T) => T): string {
+  const packed = gzipSync(writeRecord(record));
+  return packed.length <= most ? packed.toString("base64") : pack(shorter(record), most, shorter);
+}
+
+export const storyIn = (map?: ConfigMap): Story | undefined =>
+  unpack<Story>(map, "story", ["nodes", "evictions"]);
+export const readinessIn = (map?: ConfigMap): Readiness | undefined =>
+  unpack<Readiness>(map, "readiness", ["spans", "dips"]);
+export const packStory = (story: Story): string => pack(story, MOST_BYTES.story, shorterStory);
+export const packReadiness = (readiness: Readiness): string =>
+  pack(readiness, MOST_BYTES.readiness, shorterReadiness);
+
+/** Newest roll first, then the slots that hold none. */
+export async function readSlots({ read }: Context, namespace: string): Promise<Slot[]> {
+  const slots = await Promise.all(
+    SLOT_NAMES.map(async (name): Promise<Slot> => {
+      const map = await read.get("ConfigMap", { namespace, name });
+      try {
+        return { name, map, summary: map && summaryIn(map) };
+      } catch (error) {
+        return { name, map, damage: notKept(namespace, error, name) };
+      }
+    }),
+  );
+  return slots.sort((a, b) => (b.summary?.started_at ?? "").localeCompare(a.summary?.started_at ?? ""));
+}
+
+/** The roll's own slot; or else an empty one; or else the oldest roll's. */
+function slotFor(slots: Slot[], id: string): Slot {
+  const slot =
+    slots.find(({ summary }) => summary?.id === id) ??
+    slots.find(({ map }) => !map) ??
+    slots.findLast(({ summary }) => summary);
+  if (!slot) throw new InputError(slots[0]!.damage!.message);
+  return slot;
+}
+
+export interface Content {
+  /** Without it, the summary is written only where the slot is new to the roll. */
+  summary?: RollSummary;
+  story?: string;
+  readiness?: string;
+}
+
+/**
+ * Stores what `contentFor` gives in the roll's slot, and resolves with that slot's ConfigMap. `contentFor`
+ * is shown what the slot holds of this roll. `known` spares the search for the slot, unless it is stale.
+ */
+export async function storeInSlot(
+  context: Context,
+  { namespace, roll, known }: { namespace: string; roll: RollSummary; known?: ConfigMap },
+  contentFor: (own: ConfigMap | undefined) => Content,
+): Promise<ConfigMap> {
+  for (let attempt = 1; ; attempt++) {
+    const { name, map, summary } =
+      known && attempt === 1
+        ? { name: known.metadata.name, map: known, summary: roll }
+        : slotFor(await readSlots(context, namespace), roll.id);
+    const own = summary?.id === roll.id ? map : undefined;
+    const { summary: fresh = own ? undefined : roll, ...packed } = contentFor(own);
+    const data = { ...own?.data, ...(fresh && { summary: writeRecord(fresh) }) };
+    const isKept = Object.entries(packed).every(([key, value]) => own?.binaryData?.[key] === value);
+    if (own && isKept && data.summary === own.data?.summary) return own;
+    try {
+      if (!map)
+        return await context.write.create("ConfigMap", {
+          metadata: { namespace, name },
+          data,
+          binaryData: packed,
+        });
+      const binaryData = own ? packed : { story: null, readiness: null, ...packed };
+      return await context.write.patch("ConfigMap", map, { data, binaryData });
+    } catch (error) {
+      if (!isStaleWrite(error) || attempt === ATTEMPTS) throw error;
+    }
+  }
+}
+
+/** The one warning for a history that cannot be read or written. */
+export function notKept(namespace: string, error: unknown, name = "slipway-history-*"): Finding {
+  const object = { kind: "ConfigMap", namespace, name };
+  if (!hasStatus(error, 403) || !/ cannot \w+ /.test(error.message))
+    return finding(
+      "warning",
+      "NotChecked",
+      object,
+      `the history of rolls is not complete: ${messageOf(error)}`,
+      "",
+    );
+  const message = "this account may not read and write these ConfigMaps, so no history of rolls is kept";
+  return finding("warning", "Forbidden", object, message, "apply rbac/roll.yaml of this release");
+}
