@@ -5,6 +5,7 @@ import { command as manageNode } from "../options/commands/manage-node.ts";
 import { command as waitForUnmount } from "../options/commands/wait-for-unmount.ts";
 import { command as recycleCheck } from "../options/commands/recycle-check.ts";
 import { command as waitForWorkloads } from "../options/commands/wait-for-workloads.ts";
+import { healthCheck } from "./health-check.ts";
 import { plan } from "./plan.ts";
 import { snapshot } from "./snapshot.ts";
 import { subcommand, type Subcommand } from "./subcommand.ts";
@@ -93,6 +94,7 @@ export const subcommands: Record<string, Subcommand> = {
       ["wait-for-workloads --node node1", "Wait for a node and its DaemonSet pods"],
     ],
   }),
+  "health-check": healthCheck,
   "install-collection": subcommand({
     command: installCollection,
     step: async () => (await import("./install-collection.ts")).installCollection,

@@ -1,9 +1,9 @@
 import type { PodReport } from "../core/drain/report.ts";
-import { summarize, type Severity } from "../core/findings/finding.ts";
+import { spelledFor, summarize, type Severity } from "../core/findings/finding.ts";
 import { pathOf } from "../core/kube/objects.ts";
 import { printable } from "../core/text.ts";
 import type { Spelling } from "../options/parse.ts";
-import { inFlags, spelledFor } from "../options/spelling.ts";
+import { inFlags } from "../options/spelling.ts";
 import type { Result } from "../run/result.ts";
 import type { Status } from "../steps/roll/status.ts";
 

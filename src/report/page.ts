@@ -71,7 +71,9 @@ type Shown = Pick<Finding, "severity" | "code" | "object" | "message" | "node"> 
 export type Cause = [Shown, ...Shown[]];
 
 export function causesOf(findings: Shown[]): Cause[] {
-  return [...groupBy(findings, (one) => [one.severity, one.code, one.message, one.remedy].join("\n")).values()];
+  return [
+    ...groupBy(findings, (one) => [one.severity, one.code, one.message, one.remedy].join("\n")).values(),
+  ];
 }
 
 /** Every object is named: a printed page cannot be unfolded. */

@@ -11,7 +11,11 @@ type Cause = [Finding, ...Finding[]];
 const headings: Record<Severity, string> = { error: "Blockers", warning: "Warnings", info: "Notes" };
 
 /** One page for a change ticket: no script, and nothing that it fetches. */
-export function planPage(plan: PlanOutline, findings: Finding[], settings: Record<string, string> = {}): string {
+export function planPage(
+  plan: PlanOutline,
+  findings: Finding[],
+  settings: Record<string, string> = {},
+): string {
   const causes = [
     ...groupBy(findings, (one) => [one.severity, one.code, one.message, one.remedy].join("\n")).values(),
   ];

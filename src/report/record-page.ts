@@ -4,10 +4,26 @@ import { duration, minuteOf } from "../core/record/time.ts";
 import { caveatsOf, lowestOf, tallyOf, verdictOf, versionsOf } from "../core/record/words.ts";
 import { count } from "../core/text.ts";
 import { markup, type Content, type Html } from "./html.ts";
-import { cardOf, causesOf, factsOf, pageOf, sectionOf, sentence, tableOf, type Row, type Tone } from "./page.ts";
+import {
+  cardOf,
+  causesOf,
+  factsOf,
+  pageOf,
+  sectionOf,
+  sentence,
+  tableOf,
+  type Row,
+  type Tone,
+} from "./page.ts";
 import { phaseNames, timelineOf } from "./timeline.ts";
 
-const tones = { finished: "clear", failed: "error", aborted: "warning", paused: "warning", running: "info" } as const;
+const tones = {
+  finished: "clear",
+  failed: "error",
+  aborted: "warning",
+  paused: "warning",
+  running: "info",
+} as const;
 const outcomeTones: Partial<Record<NodeReport["outcome"], Tone>> = {
   failed: "error",
   skipped: "warning",
@@ -45,9 +61,18 @@ export function recordPage(report: RollReport): string {
     sectionOf("forecast", "Predicted, and what happened", comparisonOf(report), wavesOf(report)),
     sectionOf("workloads", "Workloads", workloadsOf(report)),
     sectionOf("nodes", "Nodes", nodesOf(report)),
-    findings.length > 0 && sectionOf("findings", "Findings", causesOf(findings).map((cause) => cardOf(cause))),
+    findings.length > 0 &&
+      sectionOf(
+        "findings",
+        "Findings",
+        causesOf(findings).map((cause) => cardOf(cause)),
+      ),
   ];
-  return pageOf(heading, body, "Made by slipway. Ready counts are those that each workload's controller reported.");
+  return pageOf(
+    heading,
+    body,
+    "Made by slipway. Ready counts are those that each workload's controller reported.",
+  );
 }
 
 function failuresOf({ roll, nodes }: RollReport): Content {
@@ -75,7 +100,9 @@ function comparisonOf({ roll, predicted, workloads, observed }: RollReport): Htm
         cells: [
           "Workloads with no ready pod",
           expected.size > 0 ? list([...expected]) : predicted.downtime ? "none" : "–",
-          down.length > 0 ? list(down.map((one) => `${titleOf(one)}, for ${timeOf(one.seconds_at_lowest)}`)) : none,
+          down.length > 0
+            ? list(down.map((one) => `${titleOf(one)}, for ${timeOf(one.seconds_at_lowest)}`))
+            : none,
         ],
       },
     ],
@@ -84,7 +111,10 @@ function comparisonOf({ roll, predicted, workloads, observed }: RollReport): Htm
 
 function wavesOf({ waves }: RollReport): Html | false {
   const timed = waves.filter((wave) => (wave.seconds ?? wave.predicted_seconds) !== undefined);
-  const longest = Math.max(0.001, ...timed.flatMap((wave) => [wave.seconds ?? 0, wave.predicted_seconds ?? 0]));
+  const longest = Math.max(
+    0.001,
+    ...timed.flatMap((wave) => [wave.seconds ?? 0, wave.predicted_seconds ?? 0]),
+  );
   const barOf = (kind: string, seconds: number | undefined): Html =>
     markup`<span class="meter"><span>${timeOf(seconds)}</span><i class="${kind}" style="width:${((70 * (seconds ?? 0)) / longest).toFixed(1)}%"></i></span>`;
   const rows = timed.map(({ number, nodes, seconds, predicted_seconds }) => ({
@@ -99,12 +129,16 @@ function wavesOf({ waves }: RollReport): Html | false {
 
 function workloadsOf({ workloads }: RollReport): Html {
   if (workloads.length === 0) return markup`<p>No pod was evicted.</p>`;
-  const rows = workloads.map(
-    (one): Row => ({
-      tone: isDown(one) ? "error" : undefined,
-      cells: [titleOf(one), one.evicted, lowestOf(one), timeOf(one.seconds_at_lowest), timeOf(one.seconds_below)],
-    }),
-  );
+  const rows = workloads.map((one): Row => ({
+    tone: isDown(one) ? "error" : undefined,
+    cells: [
+      titleOf(one),
+      one.evicted,
+      lowestOf(one),
+      timeOf(one.seconds_at_lowest),
+      timeOf(one.seconds_below),
+    ],
+  }));
   return tableOf(["Workload", "Pods evicted", "Fewest ready", "That low for", "Below normal for"], rows);
 }
 
@@ -126,5 +160,8 @@ function nodesOf({ nodes }: RollReport): Html {
       ],
     };
   });
-  return tableOf(["Wave", "Node", "Version", ...phases.map((phase) => phaseNames[phase]), "Pods evicted"], rows);
+  return tableOf(
+    ["Wave", "Node", "Version", ...phases.map((phase) => phaseNames[phase]), "Pods evicted"],
+    rows,
+  );
 }

@@ -47,7 +47,8 @@ function barsOf(node: NodeReport, axis: Axis): Html[] {
   });
   return reached.flatMap(({ left, phase }, index) => {
     const next = reached[index + 1];
-    if (!next) return node.outcome === "done" ? [] : markup`<i class="stop" style="left:${percent(left)}"></i>`;
+    if (!next)
+      return node.outcome === "done" ? [] : markup`<i class="stop" style="left:${percent(left)}"></i>`;
     const width = percent(Math.max(0, next.left - left));
     return markup`<i class="${phase}" style="left:${percent(left)};width:${width}"></i>`;
   });
@@ -68,7 +69,9 @@ function rulerOf({ seconds, at, starts }: Axis): Html {
     const left = percent((100 * index * step) / seconds);
     return markup`<span class="tick" style="left:${left}"><small>${duration(index * step)}</small></span>`;
   });
-  const breaks = starts.slice(1).map((time) => markup`<span class="break" style="left:${percent(at(time))}"></span>`);
+  const breaks = starts
+    .slice(1)
+    .map((time) => markup`<span class="break" style="left:${percent(at(time))}"></span>`);
   return markup`<div class="ruler">${ticks}${breaks}</div>`;
 }
 

@@ -75,7 +75,12 @@ export function storyOf(roll: RollRecord, nodes: Node[], earlier?: Story): Story
   const totals = new Map<string, number>();
   for (const one of stories.flatMap(({ evictions }) => evictions))
     totals.set(titleOf(one), (totals.get(titleOf(one)) ?? 0) + one.pods);
-  return { predicted: predictedOf(roll, earlier), predicted_downtime: earlier?.predicted_downtime, nodes: stories, evictions: evictionsOf(totals) };
+  return {
+    predicted: predictedOf(roll, earlier),
+    predicted_downtime: earlier?.predicted_downtime,
+    nodes: stories,
+    evictions: evictionsOf(totals),
+  };
 }
 
 /** Adds the downtime that a run's plan found to that of earlier runs. */

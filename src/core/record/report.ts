@@ -71,7 +71,11 @@ function wavesOf({ nodes, predicted }: Story): WaveReport[] {
   return [...waves].map(([number, members]) => {
     const times = members.flatMap(timesOf).sort();
     const [started_at, ended_at] = [times[0], times.at(-1)];
-    const [next] = waves.get(number + 1)?.flatMap(timesOf).sort() ?? [];
+    const [next] =
+      waves
+        .get(number + 1)
+        ?.flatMap(timesOf)
+        .sort() ?? [];
     const follows = ended_at && next && next > ended_at && secondsBetween(ended_at, next) <= LONGEST_GAP;
     return {
       number,

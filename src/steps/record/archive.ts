@@ -28,7 +28,10 @@ export async function archiveRoll(
   try {
     const slot = await storeInSlot(context, { namespace, roll: summaryOf(roll) }, (own) => {
       const story = storyOf(roll, nodes, storyIn(own));
-      return { summary: summaryOf(roll, story.nodes), story: packStory(planned ? withPlan(story, planned) : story) };
+      return {
+        summary: summaryOf(roll, story.nodes),
+        story: packStory(planned ? withPlan(story, planned) : story),
+      };
     });
     return { findings: [], report: reportFrom(roll, nodes, slot) };
   } catch (error) {
