@@ -40,6 +40,23 @@ rules:
     resources: [configmaps]
     resourceNames: [slipway-roll]
     verbs: [get]
+  # Optional: the records of earlier rolls, for history and the forecast.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames:
+      - slipway-history-1
+      - slipway-history-2
+      - slipway-history-3
+      - slipway-history-4
+      - slipway-history-5
+      - slipway-history-6
+      - slipway-history-7
+      - slipway-history-8
+      - slipway-history-9
+      - slipway-history-10
+      - slipway-history-11
+      - slipway-history-12
+    verbs: [get]
   # Optional: whether a Job would run again, and whether a replacement pod would be admitted and fit.
   - apiGroups: [batch]
     resources: [jobs]
@@ -116,4 +133,21 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [slipway-roll]
+    verbs: [patch]
+  # Optional: keeping the records of earlier rolls.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames:
+      - slipway-history-1
+      - slipway-history-2
+      - slipway-history-3
+      - slipway-history-4
+      - slipway-history-5
+      - slipway-history-6
+      - slipway-history-7
+      - slipway-history-8
+      - slipway-history-9
+      - slipway-history-10
+      - slipway-history-11
+      - slipway-history-12
     verbs: [patch]

@@ -1,8 +1,20 @@
-import { pathOf, type Claim, type Metadata, type Objects, type Pod, type Volume } from "../kube/objects.ts";
-import { controllerOf, type WorkloadRef } from "../kube/pods.ts";
+import { Quotas } from "../admission/quota.ts";
+import { replacementOf } from "../admission/replacement.ts";
+import {
+  pathOf,
+  type Claim,
+  type Metadata,
+  type Node,
+  type Objects,
+  type Pod,
+  type PodSpec,
+  type Volume,
+} from "../kube/objects.ts";
+import { claimNamesOf, controllerOf, workloadOf, type WorkloadRef } from "../kube/pods.ts";
 import { memo } from "./scheduler/memo.ts";
 import type { Labels } from "../kube/selector.ts";
 import type { ClusterState } from "../snapshot/state.ts";
+import { groupBy } from "../text.ts";
 
 type Listed = keyof ClusterState["objects"];
 const scalable = ["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"] as const;
@@ -12,6 +24,8 @@ type Scalable = (typeof scalable)[number];
 export class Directory {
   readonly #byPath = new Map<Listed, Map<string, unknown>>();
   readonly #autoscaled: Set<string>;
+  readonly #limitRanges: Map<string | undefined, Objects["LimitRange"][]>;
+  readonly quotas: Quotas;
 
   constructor(private readonly objects: ClusterState["objects"]) {
     this.#autoscaled = new Set(
@@ -20,6 +34,8 @@ export class Directory {
           `${spec?.scaleTargetRef?.kind} ${metadata.namespace}/${spec?.scaleTargetRef?.name}`,
       ),
     );
+    this.#limitRanges = groupBy(objects.LimitRange ?? [], ({ metadata }) => metadata.namespace);
+    this.quotas = new Quotas(objects.ResourceQuota ?? [], objects.Pod ?? []);
   }
 
   get<K extends Listed>(kind: K, address: { namespace?: string; name: string }): Objects[K] | undefined {
@@ -60,6 +76,33 @@ export class Directory {
 
   readonly volumesOf = (pod: Pod): Volume[] =>
     this.claimsOf(pod).flatMap((claim) => this.volumeOf(claim) ?? []);
+
+  readonly attachedBy = (pod: Pod): Volume[] =>
+    claimNamesOf(pod).flatMap((name) => this.volumeOf(this.claim(pod, name)) ?? []);
+
+  readonly attachLimitsOf = ({ metadata: { name } }: Node): Map<string, number> =>
+    new Map(
+      this.get("CSINode", { name })?.spec?.drivers?.flatMap(({ name: driver, allocatable }) =>
+        allocatable?.count === undefined ? [] : [[driver, allocatable.count] as const],
+      ),
+    );
+
+  limitRangesOf({ metadata }: Pod): Objects["LimitRange"][] {
+    return this.#limitRanges.get(metadata.namespace) ?? [];
+  }
+
+  ownerOf(pod: Pod): Objects[Scalable] | undefined {
+    const ref = workloadOf(pod);
+    return ref && this.owner(ref);
+  }
+
+  readonly replacementOf = (pod: Pod): PodSpec | undefined =>
+    replacementOf(pod, this.ownerOf(pod), this.limitRangesOf(pod));
+
+  /** Why there cannot be one more pod like this one, beside it. */
+  whyNoExtraPod(pod: Pod): string | undefined {
+    return this.quotas.cover(pod) ? this.quotas.whyNoRoom(pod, [this.replacementOf(pod)]) : undefined;
+  }
 
   readonly namespaceLabels = (name: string): Labels =>
     this.get("Namespace", { name })?.metadata.labels ?? { "kubernetes.io/metadata.name": name };

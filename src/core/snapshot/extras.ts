@@ -51,3 +51,23 @@ export function deprecatedApisIn(metrics: string): DeprecatedApi[] {
   }
   return [...apis.values()];
 }
+
+/** The latest moment that an object shows to have passed, in milliseconds, or 0. */
+export function latestTimeIn({ kind, metadata, spec, status }: Record<string, unknown>): number {
+  const at = (value: unknown, field: string): number => {
+    const time = isMapping(value) ? value[field] : undefined;
+    return (typeof time === "string" && Date.parse(time)) || 0;
+  };
+  const grace = isMapping(metadata) ? Number(metadata.deletionGracePeriodSeconds) : NaN;
+  const conditions: unknown[] =
+    isMapping(status) && Array.isArray(status.conditions) ? status.conditions : [];
+  return conditions.reduce<number>(
+    (latest, one) => Math.max(latest, at(one, "lastHeartbeatTime"), at(one, "lastTransitionTime")),
+    Math.max(
+      at(metadata, "creationTimestamp"),
+      // A deletionTimestamp lies ahead of the deletion by the grace period.
+      at(metadata, "deletionTimestamp") - 1000 * grace || 0,
+      kind === "Lease" ? at(spec, "renewTime") : 0,
+    ),
+  );
+}

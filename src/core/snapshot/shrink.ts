@@ -15,6 +15,7 @@ import {
 } from "./common.ts";
 import { amount, fields, flag, listOf, oneOf, present, text, unlessEmpty, whole, type Mask } from "./mask.ts";
 import { podMask, templateMask } from "./pod.ts";
+import { sharing } from "./share.ts";
 
 // These masks, with those of pod.ts and custom.ts, are the whole of what a snapshot holds: no environment,
 // command, image or annotation of a user's.
@@ -213,6 +214,9 @@ export function hasPodSpec(kind: PlanKind): boolean {
   return kind in securityMasks;
 }
 
+/** The last object of each kind, with which the next shares what they have alike. So none may be changed. */
+const latest = new Map<PlanKind, unknown>();
+
 /**
  * Keeps what the plan needs of an object. Throws Misshapen where that is not as Kubernetes writes it.
  * `withSecurity` is for an object in a namespace that enforces Pod Security.
@@ -222,7 +226,8 @@ export function shrink<K extends PlanKind>(kind: K, given: unknown, withSecurity
   const kept = mask(given) as Node;
   if (kind === "Node" && kept.status?.allocatable) delete kept.status.capacity;
   if (!clusterWide.has(kind)) kept.metadata.namespace ??= "default";
-  return kept as unknown as Objects[K];
+  latest.set(kind, sharing(kept, latest.get(kind)));
+  return latest.get(kind) as Objects[K];
 }
 
 /** A Deployment speaks for its ReplicaSets, of which it keeps ten old ones. A Job that has ended loses nothing. */

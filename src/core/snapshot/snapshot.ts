@@ -5,7 +5,7 @@ import { customKindOf, customKinds, customResources, shrinkCustom, type CustomKi
 import { fields, flag, listOf, Misshapen, oneOf, text } from "./mask.ts";
 import { missingKinds } from "./missing.ts";
 import { enforcesPodSecurity, hasPodSpec, isNeeded, planKinds, shrink, type PlanKind } from "./shrink.ts";
-import { hasExternalEtcd, KUBEADM_CONFIG, servicesOfWebhooks } from "./extras.ts";
+import { hasExternalEtcd, KUBEADM_CONFIG, latestTimeIn, servicesOfWebhooks } from "./extras.ts";
 import type { ClusterState, ObjectsByKind } from "./state.ts";
 
 export const SNAPSHOT_VERSION = 1;
@@ -97,6 +97,8 @@ export class SnapshotReader {
   /** Pods and workloads that came before their namespace, and so still have their security settings. */
   readonly #early: [kind: PlanKind, kept: { metadata: Metadata }][] = [];
   #externalEtcd: boolean | undefined;
+  /** kubectl's dump has no date, so it counts as taken at the latest time that it mentions. */
+  #latest = 0;
   /** Items that wait for their list to say what kind they are. */
   #untyped: unknown[] = [];
   #header: Omit<Header, "version"> | undefined;
@@ -158,6 +160,7 @@ export class SnapshotReader {
       objects,
       custom: collect(customKinds),
       externalEtcd: this.#externalEtcd,
+      takenAt: this.#latest > 0 ? new Date(this.#latest).toISOString() : undefined,
       ...facts,
       findings: missingKinds(objects, this.#header),
     };
@@ -181,6 +184,7 @@ export class SnapshotReader {
     const metadata = object.metadata as Partial<Metadata> | undefined;
     const title =
       typeof metadata?.name === "string" ? `${name} ${pathOf(metadata as Metadata)}` : `a ${name}`;
+    if (!this.#header?.takenAt) this.#latest = Math.max(this.#latest, latestTimeIn(object));
     if (isForeign(name, object.apiVersion)) {
       const kind = customKindOf(String(object.apiVersion), name);
       const { only = metadata?.name } = kind ? customResources[kind] : {};

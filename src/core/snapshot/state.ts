@@ -26,7 +26,12 @@ export interface ClusterState {
   /** Undefined where the API server's metrics were not read. */
   deprecatedApis?: DeprecatedApi[];
   /** The kinds that the account was not allowed to list. */
-  forbidden?: (PlanKind | CustomKind)[];
+  forbidden?: (PlanKind | CustomKind | "/metrics")[];
+  /**
+   * By the title of a pod's controller, why the API server refused a dry run of its next pod, or "" if it did
+   * not. Only a live plan has these.
+   */
+  dryRuns?: ReadonlyMap<string, string>;
   serverVersion?: string;
   /** When it was read. */
   takenAt?: string;

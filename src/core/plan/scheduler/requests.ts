@@ -1,6 +1,5 @@
-import type { PodSpec } from "../../kube/objects.ts";
+import type { Container, PodSpec } from "../../kube/objects.ts";
 
-type Container = PodSpec["containers"][number];
 type Quantities = Record<string, string> | undefined;
 export type Amounts = Map<string, number>;
 
@@ -29,16 +28,19 @@ function combined(one: Amounts, other: Amounts, by = (a: number, b: number) => a
   return result;
 }
 
-function askedBy({ resources }: Container): Amounts {
-  return amountsOf({ ...resources?.limits, ...resources?.requests });
-}
-
 function isSidecar({ restartPolicy }: Container): boolean {
   return restartPolicy === "Always";
 }
 
 /** What a pod takes of a node: its containers or its costliest init step, its overhead, and one pod's place. */
 export function requestsOf(spec: PodSpec | undefined): Amounts {
+  return totalOf(spec, "requests").set("pods", 1);
+}
+
+/** A pod's requests or limits as a whole. A request that is not given is the limit. */
+export function totalOf(spec: PodSpec | undefined, side: "requests" | "limits"): Amounts {
+  const askedBy = ({ resources }: Container): Amounts =>
+    amountsOf({ ...resources?.limits, ...resources?.[side] });
   let sidecars: Amounts = new Map();
   let starting: Amounts = new Map();
   for (const container of spec?.initContainers ?? []) {
@@ -47,8 +49,9 @@ export function requestsOf(spec: PodSpec | undefined): Amounts {
     if (isSidecar(container)) sidecars = step;
   }
   const running = (spec?.containers ?? []).reduce((sum, one) => combined(sum, askedBy(one)), sidecars);
-  const own = new Map([...combined(running, starting, Math.max), ...amountsOf(spec?.resources?.requests)]);
-  return combined(own, amountsOf(spec?.overhead)).set("pods", 1);
+  const own = new Map([...combined(running, starting, Math.max), ...amountsOf(spec?.resources?.[side])]);
+  const overhead = [...amountsOf(spec?.overhead)].filter(([name]) => side === "requests" || own.has(name));
+  return combined(own, new Map(overhead));
 }
 
 export interface HostPort {

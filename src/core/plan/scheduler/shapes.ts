@@ -1,4 +1,6 @@
-import type { Node, Pod, Volume } from "../../kube/objects.ts";
+import { runningSpec } from "../../admission/replacement.ts";
+import type { Node, Pod, PodSpec, Volume } from "../../kube/objects.ts";
+import { controllerOf } from "../../kube/pods.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { memo } from "./memo.ts";
 import { Peers, type PeerRules } from "./peers.ts";
@@ -11,7 +13,10 @@ export type Demand = readonly { resource: number; amount: number }[];
 /** All that the scheduler's filters need to know of a pod. Pods that ask alike share one. */
 export interface Shape {
   pool: Pool;
+  /** What the pod's replacement asks for. */
   demand: Demand;
+  /** What today's pod takes of its node, where that is not the same. */
+  held?: Demand;
   ports: HostPort[];
   peers: PeerRules;
   priority: number;
@@ -29,13 +34,19 @@ export interface Fleet {
 export interface Surroundings {
   volumesOf: (pod: Pod) => Volume[];
   namespaceLabels: (name: string) => Labels;
+  replacementOf: (pod: Pod) => PodSpec | undefined;
+  /** The CSI volumes that a pod needs attached, and by driver how many a node can have. */
+  attachedBy: (pod: Pod) => Volume[];
+  attachLimitsOf: (node: Node) => ReadonlyMap<string, number>;
 }
+
+const ROOM_FOR = "room for volumes of ";
 
 /** `shapes` is in the order of `pods`. */
 export function shapesOf(
   nodes: Node[],
   pods: Pod[],
-  { volumesOf, namespaceLabels }: Surroundings,
+  { volumesOf, namespaceLabels, replacementOf, attachedBy, attachLimitsOf }: Surroundings,
 ): { fleet: Fleet; shapes: Shape[] } {
   const pools = new Pools(nodes);
   const peers = new Peers(nodes, namespaceLabels);
@@ -43,13 +54,32 @@ export function shapesOf(
   const demands = new Map<string, Demand>();
   const known = new Map<string, { pod: Pod; shape: Shape }>();
 
-  const shapeOf = (pod: Pod, volumes: Volume[]): Shape => {
-    const requests = [...requestsOf(pod.spec)].filter(([, amount]) => amount > 0).sort();
+  const limits = nodes.map(attachLimitsOf);
+  const limited = new Set(limits.flatMap((byDriver) => [...byDriver.keys()]));
+  const attached = new Set<string>();
+
+  /** The driver of each volume that the pod adds to its node's count. Pods that share a volume count it once. */
+  const driversOf = (pod: Pod): string[] =>
+    (limited.size > 0 ? attachedBy(pod) : []).flatMap(({ metadata, spec }) => {
+      const [driver = "", key] = [spec?.csi?.driver, `${pod.spec?.nodeName} ${metadata.name}`];
+      if (!limited.has(driver) || attached.has(key)) return [];
+      attached.add(key);
+      return driver;
+    });
+  const demandOf = (spec: PodSpec | undefined, drivers: string[]): Demand => {
+    const amounts = requestsOf(spec);
+    for (const driver of drivers) amounts.set(ROOM_FOR + driver, (amounts.get(ROOM_FOR + driver) ?? 0) + 1);
+    const requests = [...amounts].filter(([, amount]) => amount > 0).sort();
+    return memo(demands, requests.join(), () =>
+      requests.map(([name, amount]) => ({ resource: memo(columns, name, () => columns.size), amount })),
+    );
+  };
+  const shapeOf = (pod: Pod, volumes: Volume[], drivers: string[]): Shape => {
+    const [demand, held] = [demandOf(replacementOf(pod), drivers), demandOf(runningSpec(pod), drivers)];
     return {
       pool: pools.of(pod.spec, volumes),
-      demand: memo(demands, requests.join(), () =>
-        requests.map(([name, amount]) => ({ resource: memo(columns, name, () => columns.size), amount })),
-      ),
+      demand: pod.spec?.nodeName ? demand : held,
+      held: pod.spec?.nodeName && held !== demand ? held : undefined,
       ports: hostPortsOf(pod.spec),
       peers: peers.rulesOf(pod),
       priority: pod.spec?.priority ?? 0,
@@ -57,18 +87,28 @@ export function shapesOf(
     };
   };
   const shapes = pods.map((pod) => {
-    const volumes = volumesOf(pod);
-    const { namespace, labels } = pod.metadata;
+    const [volumes, drivers] = [volumesOf(pod), driversOf(pod)];
+    const { namespace, labels, annotations } = pod.metadata;
     const names = volumes.map(({ metadata }) => metadata.name);
-    const key = JSON.stringify([namespace, labels, { ...pod.spec, nodeName: undefined }, names]);
-    return memo(known, key, () => ({ pod, shape: shapeOf(pod, volumes) })).shape;
+    const spec = { ...runningSpec(pod), nodeName: !pod.spec?.nodeName };
+    const key = JSON.stringify([
+      namespace,
+      labels,
+      annotations,
+      controllerOf(pod)?.name,
+      spec,
+      names,
+      drivers,
+    ]);
+    return memo(known, key, () => ({ pod, shape: shapeOf(pod, volumes, drivers) })).shape;
   });
   for (const { pod, shape } of known.values()) peers.complete(pod, shape.peers);
 
   const resources = [...columns.keys()];
   const allocatable = Float64Array.from(
-    nodes.flatMap(({ status }) => {
+    nodes.flatMap(({ status }, node) => {
       const amounts = amountsOf(status?.allocatable ?? status?.capacity);
+      for (const driver of limited) amounts.set(ROOM_FOR + driver, limits[node]!.get(driver) ?? Infinity);
       return resources.map((name) => amounts.get(name) ?? 0);
     }),
   );
