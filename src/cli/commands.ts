@@ -1,21 +1,18 @@
 import { command as drain } from "../options/commands/drain.ts";
 import { command as installCollection } from "../options/commands/install-collection.ts";
-import { command as roll } from "../options/commands/roll.ts";
 import { command as manageNode } from "../options/commands/manage-node.ts";
 import { command as waitForUnmount } from "../options/commands/wait-for-unmount.ts";
 import { command as recycleCheck } from "../options/commands/recycle-check.ts";
 import { command as waitForWorkloads } from "../options/commands/wait-for-workloads.ts";
 import { healthCheck } from "./health-check.ts";
 import { plan } from "./plan.ts";
+import { rollCommands } from "./roll.ts";
 import { snapshot } from "./snapshot.ts";
 import { subcommand, type Subcommand } from "./subcommand.ts";
-import { podTable, statusTables } from "./text.ts";
+import { podTable } from "./text.ts";
 
 const manageNodeStep = async (): Promise<typeof import("../steps/drain/manage-node.ts").manageNode> =>
   (await import("../steps/drain/manage-node.ts")).manageNode;
-
-const rollStep = async (): Promise<typeof import("../steps/roll/roll.ts").roll> =>
-  (await import("../steps/roll/roll.ts")).roll;
 
 /** In the order that help lists them. */
 export const subcommands: Record<string, Subcommand> = {
@@ -32,24 +29,7 @@ export const subcommands: Record<string, Subcommand> = {
     present: async ({ pods }, { output, usual }) =>
       output === "text" && pods?.length ? `${podTable(pods)}\n${usual}` : undefined,
   }),
-  status: subcommand({
-    command: roll,
-    step: rollStep,
-    summary: "Show where the latest roll stands",
-    preset: { step: "status" },
-    only: ["namespace", "timeout"],
-    examples: [["status", "Each node's phase, and who holds the lock"]],
-    present: async (result, { output, usual }) =>
-      output === "text" ? [usual, ...statusTables(result)].join("\n") : undefined,
-  }),
-  abort: subcommand({
-    command: roll,
-    step: rollStep,
-    summary: "Give a roll up: lift its cordons and surges, except on a node whose upgrade was not verified",
-    preset: { step: "abort" },
-    only: ["namespace", "all", "timeout"],
-    examples: [["abort --dry-run --diff", "See which cordons would be lifted"]],
-  }),
+  ...rollCommands,
   cordon: subcommand({
     command: manageNode,
     step: manageNodeStep,

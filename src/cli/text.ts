@@ -5,7 +5,6 @@ import { printable } from "../core/text.ts";
 import type { Spelling } from "../options/parse.ts";
 import { inFlags } from "../options/spelling.ts";
 import type { Result } from "../run/result.ts";
-import type { Status } from "../steps/roll/status.ts";
 
 const severities: Severity[] = ["error", "warning", "info"];
 
@@ -51,20 +50,4 @@ export function table(rows: string[][]): string {
 /** A blocked pod's reason is left to the findings, which follow. */
 export function podTable(pods: PodReport[]): string {
   return table(pods.map((pod) => [pod.outcome, pathOf(pod), pod.outcome === "blocked" ? "" : pod.reason]));
-}
-
-export function statusTables({ nodes = [], surges = [] }: Partial<Status>): string[] {
-  const rows = nodes.map(({ wave, name, phase, schedulable, ready, version = "" }) => [
-    String(wave ?? "-"),
-    name,
-    phase,
-    phase === "gone" ? "" : `${ready ? "Ready" : "NotReady"}${schedulable ? "" : ", cordoned"}`,
-    version,
-  ]);
-  return [
-    ...(rows.length > 0 ? [table([["WAVE", "NODE", "PHASE", "STATE", "VERSION"], ...rows])] : []),
-    ...surges.map((one) =>
-      printable(`Deployment ${pathOf(one)} is surged from ${one.from} to ${one.to} for ${one.node}`),
-    ),
-  ];
 }

@@ -37,3 +37,7 @@ export function caveatsOf({ observed: { coverage }, left_out }: RollReport): str
     ...left_out.map((what) => `to fit in a ConfigMap, the record leaves out ${what}`),
   ];
 }
+
+export function failureOf(node: string, { task, error }: NonNullable<NodeReport["failure"]>): string {
+  return `${node} failed in the task "${task}": ${error}`;
+}

@@ -1,0 +1,48 @@
+import { pathOf } from "../core/kube/objects.ts";
+import { duration, secondsBetween } from "../core/record/time.ts";
+import { failureOf } from "../core/record/words.ts";
+import { printable } from "../core/text.ts";
+import { paceOf, type Status } from "../steps/record/follow.ts";
+import type { View } from "./subcommand.ts";
+import { table } from "./text.ts";
+
+const MOST_WAITS = 20;
+
+function nodeTable(nodes: Status["nodes"]): string {
+  const rows = nodes.map(({ wave, name, phase, schedulable, ready, version = "" }) => [
+    String(wave ?? "-"),
+    name,
+    phase,
+    phase === "gone" ? "" : `${ready ? "Ready" : "NotReady"}${schedulable ? "" : ", cordoned"}`,
+    version,
+  ]);
+  return table([["WAVE", "NODE", "PHASE", "STATE", "VERSION"], ...rows]);
+}
+
+function waitLines({ headline, since, waiting }: NonNullable<Status["waiting"]>): string[] {
+  const rest = waiting.length - MOST_WAITS;
+  return [
+    `Waiting for ${duration(Math.round(secondsBetween(since, new Date().toISOString())))}: ${headline}`,
+    ...waiting.slice(0, MOST_WAITS).map(({ name, reason }) => `  ${name}: ${reason}`),
+    ...(rest > 0 ? [`  and ${rest} more`] : []),
+  ];
+}
+
+/** What needs attention comes after the table, where it stays on the screen. */
+export function presentStatus(result: Partial<Status>, { output, usual }: View): string | undefined {
+  if (output !== "text") return undefined;
+  const { roll, nodes = [], surges = [], waiting } = result;
+  const pace = roll ? paceOf(roll) : [];
+  const notes = [
+    ...(roll?.runner ? [`Run by ${roll.runner}`] : []),
+    ...(pace.length > 0 ? [`Progress: ${pace.join(", ")}`] : []),
+    ...surges.map(
+      (one) => `Deployment ${pathOf(one)} is surged from ${one.from} to ${one.to} for ${one.node}`,
+    ),
+    ...(waiting ? waitLines(waiting) : []),
+    ...nodes.flatMap(({ name, failure }: Status["nodes"][number]) =>
+      failure ? [failureOf(name, failure)] : [],
+    ),
+  ];
+  return [usual, ...(nodes.length > 0 ? [nodeTable(nodes)] : []), ...notes.map(printable)].join("\n");
+}
