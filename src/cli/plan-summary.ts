@@ -1,7 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { InputError, messageOf } from "../core/errors.ts";
+import type { Settings } from "../core/findings/settings.ts";
 import { outlineWaves, type PlanOutline, type WaveOutline } from "../core/plan/outline.ts";
-import { count, listed } from "../core/text.ts";
+import { count, listed, printable } from "../core/text.ts";
 import { planPage } from "../report/plan-page.ts";
 import type { Result } from "../run/result.ts";
 import type { View } from "./subcommand.ts";
@@ -11,7 +12,7 @@ const MOST_ROWS = 40;
 
 /** The waves, then the verdict and the findings, which so stay on the screen. */
 export async function presentPlan(
-  result: Result & Partial<PlanOutline>,
+  result: Result & Partial<PlanOutline> & { settings?: Settings },
   { flags, output, usual }: View,
 ): Promise<string | undefined> {
   if (!result.waves) return undefined;
@@ -32,7 +33,24 @@ export async function presentPlan(
   const hidden = waves.length - shown.length;
   const rest =
     hidden > 0 ? `\n… and ${count(hidden, "more wave")}; --output json and --report have them all` : "";
-  return `${table([["WAVE", "ZONE", "NODES", "NOTES"], ...shown.map(rowOf)])}${rest}\n\n${usual}`;
+  return `${table([["WAVE", "ZONE", "NODES", "NOTES"], ...shown.map(rowOf)])}${rest}\n\n${usual}${result.settings ? settingsText(result.settings) : ""}`;
+}
+
+function settingsText({ flags, variables, unsolved }: Settings): string {
+  if (flags.length === 0) return "";
+  const rest = unsolved > 0 ? `, once the other ${count(unsolved, "blocker is", "blockers are")} fixed` : "";
+  return [
+    "",
+    "",
+    `The plan passes with the settings below${rest}. Read each line first: it gives something up.`,
+    ...(variables.length > 0 ? ["", "For the playbook, add to your variables:", "", ...variables] : []),
+    "",
+    "For this command, add:",
+    "",
+    ...flags.map((flag, index) => `  ${flag}${index < flags.length - 1 ? " \\" : ""}`),
+  ]
+    .map(printable)
+    .join("\n");
 }
 
 function rowOf({ number, role, zone, nodes }: WaveOutline): string[] {

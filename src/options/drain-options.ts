@@ -1,5 +1,6 @@
 import type { PodPolicy } from "../core/drain/pod-rules.ts";
 import { parseSelector } from "../core/kube/selector.ts";
+import { checkPodPattern } from "./patterns.ts";
 import { DEFAULT_TIMEOUT } from "./shared.ts";
 import type { ArgsOf, Table } from "./table.ts";
 
@@ -48,6 +49,18 @@ export const drainOptions = {
     options: deleteOptions,
     description: "Which pods may go, and how.",
   },
+  discard_emptydir: {
+    type: "list",
+    check: checkPodPattern,
+    description:
+      "Pods whose emptyDir data may be lost, each as NAMESPACE/NAME of the pod or its workload; * matches any text.",
+  },
+  force_pods: {
+    type: "list",
+    check: checkPodPattern,
+    description:
+      "Pods that may be removed although no controller would recreate them, named in the same way.",
+  },
   timeout: {
     type: "duration",
     description: "How long a drain may take: 10 minutes, plus wait_for_jobs, unless given; 0 for no limit.",
@@ -84,10 +97,17 @@ export type DrainOptions = ArgsOf<typeof drainOptions>;
 
 export function podPolicyOf(options: DrainOptions): PodPolicy {
   const { force, ignore_daemonsets, delete_emptydir_data } = options.delete_options;
+  const { disable_eviction = false, terminate_grace_period: grace = -1 } = options.delete_options;
   return {
     force: force ?? false,
     ignoreDaemonSets: ignore_daemonsets ?? false,
     deleteEmptyDirData: delete_emptydir_data ?? false,
+    forcePods: options.force_pods,
+    discardEmptyDir: options.discard_emptydir,
+    disableEviction: disable_eviction,
+    gracePeriod: grace < 0 ? undefined : grace,
+    surge: options.surge,
+    waitForJobs: options.wait_for_jobs,
     selector: parseSelector(options.pod_selectors?.join(",") ?? ""),
     skipWaitForDelete: options.skip_wait_for_delete_timeout,
   };

@@ -23,7 +23,7 @@ export const timeout = {
 
 export const accept = {
   type: "list",
-  ...{ check: checkAccepted },
+  check: checkAccepted,
   description:
     "Finding codes whose errors count as warnings. CODE:NAMESPACE/NAME accepts a code only for that object, workload or budget; * matches any text.",
 } as const satisfies Option;

@@ -1,5 +1,4 @@
-import { ApiError, Blocked, messageOf } from "../core/errors.ts";
-import { accepting, finding, GRANT_IT, isError, summarize, type Finding } from "../core/findings/finding.ts";
+import { accepting, isError, summarize, type Finding } from "../core/findings/finding.ts";
 import { printable } from "../core/text.ts";
 import type { Outcome } from "../steps/shared/step.ts";
 
@@ -20,7 +19,7 @@ export interface Leniency {
 
 export function resultOf(outcome: Outcome, changed: boolean, { accept, fail_on }: Leniency): Result {
   const { msg, failed = false, findings: found, ...extra } = outcome;
-  const findings = accepting(found, accept);
+  const findings = accepting(found, accept).map(({ firm, ...shown }) => shown);
   const errors = findings.filter(isError);
   return {
     changed,
@@ -32,14 +31,7 @@ export function resultOf(outcome: Outcome, changed: boolean, { accept, fail_on }
   };
 }
 
-export function outcomeOfError(error: unknown): Outcome {
-  if (error instanceof Blocked) return { failed: true, msg: error.message, findings: error.findings };
-  if (error instanceof ApiError && error.status === 403 && / cannot \w+ /.test(error.message)) {
-    const denied = finding("error", "Forbidden", { kind: "Cluster", name: "API" }, error.message, GRANT_IT);
-    return { failed: true, msg: "a permission is missing", findings: [denied] };
-  }
-  return { failed: true, msg: messageOf(error), findings: [] };
-}
+export { outcomeOfError } from "../core/findings/of-error.ts";
 
 /** Shorter strings would match ordinary words, and so give themselves away. */
 const SHORTEST_SECRET = 6;

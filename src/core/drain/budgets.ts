@@ -1,9 +1,15 @@
-import { podFinding, type Finding } from "../findings/finding.ts";
-import type { Remedy } from "../findings/remedy.ts";
-import { isReady, pathOf, refTo, titleOf, type Budget, type Pod } from "../kube/objects.ts";
-import { controllerOf, isActive, isHealthy, workloadOf, type WorkloadRef } from "../kube/pods.ts";
+import { conditionOf, isReady, refTo, titleOf, type Budget, type Pod } from "../kube/objects.ts";
+import {
+  isActive,
+  isFinished,
+  isHealthy,
+  isJobPod,
+  isPerNode,
+  workloadOf,
+  type WorkloadRef,
+} from "../kube/pods.ts";
 import { matches } from "../kube/selector.ts";
-import { count, groupBy, listed } from "../text.ts";
+import { groupBy } from "../text.ts";
 
 export function covers(budget: Budget, pod: Pod): boolean {
   return (
@@ -26,6 +32,11 @@ export interface Tally {
   needed: number;
   healthy: number;
   workloads: WorkloadRef[];
+  covered: Pod[];
+  /** The pods, finished ones too, whose owners keep Kubernetes from working the budget out. */
+  unscaled: Pod[];
+  /** The sums once those are gone, where all of them have finished. */
+  withoutFinished?: Tally;
 }
 
 function scaled(amount: number | string, total: number): number {
@@ -38,39 +49,63 @@ export function neededOf({ spec }: Budget, expected: number): number {
   return scaled(spec?.minAvailable ?? 0, expected);
 }
 
-/** `replicasOf` gives a workload's desired count, where it is known. */
+/** `replicasOf` gives a workload's desired count, where it is known. `covered` includes finished pods. */
 export function tally(
   budget: Budget,
   covered: Pod[],
   replicasOf: (workload: WorkloadRef) => number | undefined,
 ): Tally {
+  // Any other form than a whole minAvailable is worked out from the owners' scale subresource.
   const countsPods = typeof budget.spec?.minAvailable === "number";
+  // Only Kubernetes has asked a custom kind for its scale.
+  const hasFailed = conditionOf(budget, "DisruptionAllowed")?.reason === "SyncFailed";
   const workloads: WorkloadRef[] = [];
+  const unscaled: Pod[] = [];
   let expected = 0;
-  let hasNoScale = false;
+  let hasUnknownScale = false;
   const byWorkload = groupBy(covered, (pod) => {
     const workload = workloadOf(pod);
     return workload && titleOf(workload);
   });
   for (const pods of byWorkload.values()) {
     const workload = workloadOf(pods[0]);
-    if (workload) workloads.push(workload);
     const active = pods.filter(isActive).length;
-    const scalable = workload && workload.kind !== "DaemonSet";
-    if (scalable) expected += replicasOf(workload) ?? active;
-    else if (countsPods) expected += active;
-    else hasNoScale ||= pods.some((pod) => controllerOf(pod));
+    if (workload && !pods.every(isFinished)) workloads.push(workload);
+    if (workload && !isPerNode(pods[0])) {
+      const replicas = replicasOf(workload);
+      const isCustom = workload.apiVersion?.includes(".");
+      hasUnknownScale ||= replicas === undefined && isCustom;
+      expected += countsPods && pods.every(isFinished) ? 0 : (replicas ?? active);
+      if (!countsPods && hasFailed && isCustom) unscaled.push(...pods);
+    } else if (countsPods) expected += active;
+    else unscaled.push(...pods.filter((pod) => isJobPod(pod) || isPerNode(pod)));
   }
-  // Any other form than a whole minAvailable is reckoned from the owners' scale subresource.
-  const unworkable = !countsPods && (hasNoScale || expected === 0);
-  const needed = unworkable ? Infinity : neededOf(budget, expected);
-  return { budget, expected, needed, healthy: covered.filter(isHealthy).length, workloads };
+  if (!countsPods && hasUnknownScale) expected = Math.max(expected, budget.status?.expectedPods ?? 0);
+  const needed =
+    !countsPods && (unscaled.length > 0 || expected === 0) ? Infinity : neededOf(budget, expected);
+  const sums = {
+    budget,
+    expected,
+    needed,
+    healthy: covered.filter(isHealthy).length,
+    workloads,
+    covered,
+    unscaled,
+  };
+  if (unscaled.length === 0 || !unscaled.every(isFinished)) return sums;
+  const rest = covered.filter((pod) => !isFinished(pod));
+  return { ...sums, withoutFinished: tally(budget, rest, replicasOf) };
 }
 
 /** Whether an unready pod may go without spending any of the budget. */
 export function goesFreely(pod: Pod, { budget, healthy, needed }: Tally): boolean {
   if (isReady(pod)) return false;
   return budget.spec?.unhealthyPodEvictionPolicy === "AlwaysAllow" || (needed > 0 && healthy >= needed);
+}
+
+/** Whether the API server would let the pod go, when the budget has this many healthy pods. */
+export function allows(pod: Pod, sums: Tally, healthy = sums.healthy): boolean {
+  return healthy > sums.needed || (!isReady(pod) && goesFreely(pod, { ...sums, healthy }));
 }
 
 /** No eviction of a ready pod would pass even with every replica ready. */
@@ -85,72 +120,4 @@ export function oneMoreWouldDo({ budget, expected, needed }: Tally): boolean {
 
 export function budgetTitle(budget: Budget): string {
   return titleOf(refTo("PodDisruptionBudget", budget));
-}
-
-/** `offersSurge` is false where a surge was asked for already, or would be declined. */
-export function neverAllowsFinding(pod: Pod, sums: Tally, offersSurge: boolean): Finding {
-  const { budget, expected, needed, workloads } = sums;
-  const name = budgetTitle(budget);
-  const say = (message: string, remedy: Remedy): Finding =>
-    podFinding("error", "BudgetNeverAllows", pod, message, remedy, [budget]);
-  if (needed === Infinity)
-    return say(
-      `${name} cannot be worked out, because it covers pods whose owner has no replica count`,
-      `give ${name} a whole number as minAvailable, or narrow its selector`,
-    );
-  const only = workloads.length === 1 ? workloads[0] : undefined;
-  const has = only
-    ? `${titleOf(only)} has ${count(expected, "replica")}`
-    : `it covers ${count(expected, "pod")}`;
-  const message = `${name} needs ${count(needed, "ready pod")}, and ${has}`;
-  if (!only || typeof budget.spec?.minAvailable !== "number")
-    return say(message, `let ${name} allow one pod to go`);
-  const scale = `scale ${titleOf(only)} to ${needed + 1}`;
-  const surges = offersSurge && only.kind === "Deployment" && oneMoreWouldDo(sums);
-  return say(message, surges ? [{ set: "surge", to: true }, `, or ${scale}`] : scale);
-}
-
-export function overlapFinding(pod: Pod, budgets: Budget[]): Finding {
-  const names = listed(budgets.map((budget) => pathOf(budget.metadata)));
-  return podFinding(
-    "error",
-    "BudgetOverlap",
-    pod,
-    `Kubernetes evicts no pod that more than one PodDisruptionBudget covers: ${names}`,
-    "delete all but one of these budgets, or narrow their selectors",
-    budgets,
-  );
-}
-
-/** The pods are there, but the budget's status, which is what the API server asks, does not say so. */
-function laggingFinding(pod: Pod, { budget, healthy, needed }: Tally): Finding {
-  const counted = Object.keys(budget.status?.disruptedPods ?? {});
-  const [cause, remedy] =
-    counted.length > 0
-      ? [
-          `it still counts ${listed(counted)} as being evicted`,
-          "allow more time: Kubernetes forgets that after 2 minutes",
-        ]
-      : ["its status does not show that yet", "if this lasts, see that kube-controller-manager is running"];
-  const message = `${budgetTitle(budget)} needs ${count(needed, "ready pod")} and has ${healthy}, but ${cause}`;
-  return podFinding("error", "BudgetExhausted", pod, message, remedy, [budget]);
-}
-
-/** `awaited` says, for each covered pod that is not ready, its name and why. `lacksRoom` if one is unschedulable. */
-export function exhaustedFinding(pod: Pod, sums: Tally, awaited: string[], lacksRoom = false): Finding {
-  const { budget, healthy, needed, expected } = sums;
-  if (healthy > needed) return laggingFinding(pod, sums);
-  const missing = expected - healthy - awaited.length;
-  const causes = missing > 0 ? [...awaited, `${count(missing, "pod")} not yet created`] : awaited;
-  const waits = causes.length > 0 ? `; it waits for ${listed(causes, 3)}` : "";
-  return podFinding(
-    "error",
-    "BudgetExhausted",
-    pod,
-    `${budgetTitle(budget)} needs ${count(needed, "ready pod")} and has ${healthy}${waits}`,
-    lacksRoom
-      ? `make room on another node, or relax ${budgetTitle(budget)}; slipway plan foresees this`
-      : "fix the pods that are not ready, or allow more time",
-    [budget],
-  );
 }

@@ -1,99 +1,94 @@
-import { exhaustedFinding, neverAllows, neverAllowsFinding, overlapFinding, type Tally } from "./budgets.ts";
-import { podFinding, GRANT_IT, type Code, type Finding } from "../findings/finding.ts";
+import { GRANT_IT, isError, podFinding, type Code, type Finding } from "../findings/finding.ts";
 import { isReady, type Budget, type Node, type Pod } from "../kube/objects.ts";
-import type { Remedy } from "../findings/remedy.ts";
-import { listed } from "../text.ts";
+import { operatorOf } from "../operators/operators.ts";
+import { exhaustedFinding, overlapFinding } from "./budget-findings.ts";
+import { budgetTitle } from "./budgets.ts";
+import { judgePod } from "./judge.ts";
 import type { Hold } from "./next-step.ts";
+import type { PodPolicy } from "./pod-rules.ts";
 import type { Refusal } from "./refusal.ts";
-
-export interface Diagnosis {
-  sums: Tally;
-  /** Each covered pod that is not ready, and why. */
-  awaited: string[];
-  /** Whether the scheduler has found no node for one of them. */
-  lacksRoom?: boolean;
-  offersSurge?: boolean;
-}
+import type { Surroundings } from "./surroundings.ts";
+import { deadNodeFinding, finalizerFinding } from "./termination.ts";
 
 export interface Knowledge {
   node: Node;
   now: number;
-  diagnosisOf: (budget: Budget) => Diagnosis | undefined;
+  policy: PodPolicy;
+  /** Undefined until they have been read. */
+  around: Surroundings | undefined;
 }
 
 /** A kubelet's last delete moves the deletion time to the present, a moment before the pod goes. */
 const OVERDUE_MS = 2000;
 const MORE_TIME = "allow more time, and run again";
+const budgetCodes: Code[] = ["BudgetNeverAllows", "BudgetOverlap", "BudgetExhausted", "BudgetManaged"];
 
-function about(pod: Pod, code: Code, message: string, remedy: Remedy): Finding {
-  return podFinding("error", code, pod, message, remedy);
-}
-
-export function budgetFinding(
-  pod: Pod,
-  { sums, awaited, lacksRoom, offersSurge = false }: Diagnosis,
-): Finding {
-  return neverAllows(sums)
-    ? neverAllowsFinding(pod, sums, offersSurge)
-    : exhaustedFinding(pod, sums, awaited, lacksRoom);
-}
-
-export function returnsFinding(pod: Pod, message: string): Finding {
-  const remedy = [
-    "remove its toleration of node.kubernetes.io/unschedulable or its nodeName, or leave it out with ",
-    { option: "pod_selectors" },
-  ];
-  return about(pod, "PodReturns", message, remedy);
-}
-
-export function deadNodeFinding(pod: Pod, node: Node): Finding {
-  return about(
-    pod,
-    "StuckTerminating",
-    `${node.metadata.name} is not Ready, so no kubelet confirms that the pod has stopped`,
-    "bring the node back; if it is off for good, taint it node.kubernetes.io/out-of-service:NoExecute",
-  );
+function about(pod: Pod, code: Code, message: string, remedy: string, budgets?: Budget[]): Finding {
+  return podFinding("error", code, pod, message, remedy, budgets);
 }
 
 function terminating(pod: Pod, { node, now }: Knowledge): Finding {
   const { finalizers = [], deletionTimestamp = "" } = pod.metadata;
   const isOverdue = Date.parse(deletionTimestamp) + OVERDUE_MS < now;
-  if (finalizers.length > 0) {
-    const message = `it is terminating, and held by the finalizer ${listed(finalizers)}`;
-    return about(pod, "StuckTerminating", message, "look at the controller that owns the finalizer");
-  }
+  if (finalizers.length > 0) return finalizerFinding(pod, finalizers);
   if (!isReady(node)) return deadNodeFinding(pod, node);
   if (!isOverdue) return about(pod, "PodRemains", "it is terminating, within its grace period", MORE_TIME);
-  const remedy = `read the kubelet's log on ${node.metadata.name}: a container or a volume will not let go`;
+  const remedy = `read the kubelet's log on ${node.metadata.name}: a container does not stop, or a volume does not unmount`;
   return about(pod, "StuckTerminating", "it is still terminating after its grace period", remedy);
 }
 
-function turnedDown(pod: Pod, { kind, message }: Refusal, budgets: Budget[], knowledge: Knowledge): Finding {
-  switch (kind) {
+/** The judgement says why a budget refused. Until it can, the server's own words stand. */
+function heldByBudget(
+  pod: Pod,
+  { kind, message }: Refusal,
+  budgets: Budget[],
+  { policy, around }: Knowledge,
+): Finding {
+  const findings = around
+    ? judgePod(pod, policy, around).findings.filter(({ code }) => budgetCodes.includes(code))
+    : [];
+  const [found] = [...findings.filter(isError), ...findings];
+  if (found && isError(found)) return found;
+  if (found) {
+    const operator = operatorOf(pod);
+    const remedy = operator && `allow more time, or read in the log of ${operator.name} what it waits for`;
+    return remedy ? about(pod, found.code, found.message, remedy, budgets) : { ...found, severity: "error" };
+  }
+  if (kind === "overlap" && budgets.length < 2)
+    return about(pod, "BudgetOverlap", message, "delete all but one of the budgets that cover it");
+  if (kind === "overlap" && !operatorOf(pod)) return overlapFinding(pod, budgets);
+  const sums = around?.budgetsOf(pod)?.[0];
+  return sums ? exhaustedFinding(pod, sums) : about(pod, "BudgetExhausted", message, MORE_TIME, budgets);
+}
+
+function denied(pod: Pod, { message }: Refusal): Finding {
+  const { name, denials } = operatorOf(pod) ?? {};
+  if (denials?.never?.words.test(message)) return about(pod, "EvictionDenied", message, denials.never.remedy);
+  if (denials?.later.test(message))
+    return about(pod, "BudgetManaged", `${name} is moving it: ${message}`, MORE_TIME);
+  return about(pod, "EvictionDenied", message, "do what the denial asks, or fix whatever sent it");
+}
+
+function turnedDown(pod: Pod, refusal: Refusal, budgets: Budget[], knowledge: Knowledge): Finding {
+  switch (refusal.kind) {
     case "overlap":
-      return budgets.length > 1
-        ? overlapFinding(pod, budgets)
-        : about(pod, "BudgetOverlap", message, "delete all but one of the budgets that cover it");
-    case "budget": {
-      const diagnosis = budgets[0] && knowledge.diagnosisOf(budgets[0]);
-      return diagnosis ? budgetFinding(pod, diagnosis) : about(pod, "BudgetExhausted", message, MORE_TIME);
-    }
+    case "budget":
+      return heldByBudget(pod, refusal, budgets, knowledge);
     case "denied":
-      return about(pod, "EvictionDenied", message, "do what the denial asks, or see to whatever sent it");
+      return denied(pod, refusal);
     case "forbidden":
-      return about(pod, "Forbidden", message, GRANT_IT);
+      return about(pod, "Forbidden", refusal.message, GRANT_IT);
     case "namespaceEnding":
       return about(pod, "PodRemains", "its namespace is being deleted, which will remove it", MORE_TIME);
     case "replaced":
-      return about(pod, "PodRemains", `its eviction is to be tried again (${message})`, MORE_TIME);
+      return about(pod, "PodRemains", `its eviction will be tried again (${refusal.message})`, MORE_TIME);
   }
 }
 
 const waits = {
   sending: "its eviction has been sent, with no answer yet",
   order: "it waits for the pods before it in evict_order",
-  job: "its Job is being allowed to finish",
-  turn: "it waits its turn under its budget",
+  job: "the drain waits for its Job to finish",
   unsent: "its eviction has not been sent yet",
 };
 
@@ -103,13 +98,26 @@ export function explain(pod: Pod, hold: Hold, knowledge: Knowledge): Finding[] {
     case "refused":
       return hold.findings;
     case "surge":
-      return [about(pod, "PodRemains", hold.reason, "mend the extra replica, or allow more time")];
+      return [about(pod, "PodRemains", hold.reason, "fix the extra replica, or allow more time")];
     case "turnedDown":
       return [turnedDown(pod, hold.refusal, hold.budgets, knowledge)];
     case "terminating":
       return [terminating(pod, knowledge)];
-    case "returns":
-      return [returnsFinding(pod, "its controller has twice put it back on the cordoned node")];
+    case "turn":
+      return [
+        about(
+          pod,
+          "PodRemains",
+          `it waits its turn under ${hold.budgets.map(budgetTitle).join(" and ")}`,
+          MORE_TIME,
+        ),
+      ];
+    case "returned":
+      return (
+        hold.findings ?? [
+          about(pod, "PodReturns", "its controller has put it back on the cordoned node", MORE_TIME),
+        ]
+      );
     default:
       return [about(pod, "PodRemains", waits[hold.why], MORE_TIME)];
   }

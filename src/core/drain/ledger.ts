@@ -22,6 +22,9 @@ export interface Entry {
   /** It took the place of an evicted pod. */
   isReplacement: boolean;
   request?: Request;
+  /** As it was when its eviction was last sent. */
+  sent?: Pod;
+  sentAt?: number;
 }
 
 /** Everything that a drain has seen and done on one node, by pod UID. */
@@ -51,8 +54,10 @@ export class Ledger {
     return { pod, isReplacement: had !== undefined, keepsReturning: had === true };
   }
 
-  sending(entry: Entry): void {
+  sending(entry: Entry, now: number): void {
     entry.request = { state: "sending" };
+    entry.sent = entry.pod;
+    entry.sentAt = now;
     // Noted before the reply, which the replacement can overtake.
     const uid = controllerOf(entry.pod)?.uid;
     if (uid) this.#hadSecondChance.set(uid, entry.isReplacement || this.#hadSecondChance.get(uid) === true);

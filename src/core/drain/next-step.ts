@@ -1,7 +1,9 @@
 import { covers, needsBudget } from "./budgets.ts";
 import type { Finding } from "../findings/finding.ts";
 import { isReady, type Budget, type Pod } from "../kube/objects.ts";
-import { judgePod } from "./pod-rules.ts";
+import { operatorOf } from "../operators/operators.ts";
+import type { Verdict } from "./judge.ts";
+import { filterPod } from "./pod-rules.ts";
 import { isFinished, isJobPod, isTerminating } from "../kube/pods.ts";
 import { groupBy } from "../text.ts";
 import { mayReturn, type Entry, type Ledger } from "./ledger.ts";
@@ -13,7 +15,9 @@ export type Hold =
   | { why: "refused"; findings: Finding[] }
   | { why: "surge"; reason: string }
   | { why: "turnedDown"; refusal: Refusal; budgets: Budget[] }
-  | { why: "returns" | "terminating" | "sending" | "order" | "job" | "turn" | "unsent" };
+  | { why: "turn"; budgets: Budget[] }
+  | { why: "returned"; findings?: Finding[] }
+  | { why: "terminating" | "sending" | "order" | "job" | "unsent" };
 
 export interface View {
   /** False while the watch on the pods is down: nothing is then sent, and nothing concluded. */
@@ -23,6 +27,8 @@ export interface View {
   isOrphan: (pod: Pod) => boolean;
   /** What a surge asks of a pod. */
   gateOf: (pod: Pod) => Hold | undefined;
+  /** Whether a pod that keeps returning may stay. Undefined until that is known. */
+  judgeReturned?: (pod: Pod) => Verdict | undefined;
 }
 
 export interface Send {
@@ -37,6 +43,8 @@ export interface NextStep {
   send: Send[];
   /** Every pod that should go and has not, those in `send` included. */
   holds: Map<Entry, Hold>;
+  /** The pods that keep returning, and are left to go down with the node. */
+  left: Map<Entry, Verdict>;
 }
 
 /** The slow timer behind a watch, and the quick one where there is nothing to watch. */
@@ -62,6 +70,7 @@ function isGoing({ pod, request }: Entry, { gracePeriod = Infinity }: DrainPolic
 
 export function nextStep(view: View, ledger: Ledger, policy: DrainPolicy, now: number): NextStep {
   const holds = new Map<Entry, Hold>();
+  const left = new Map<Entry, Verdict>();
   const leaving: Entry[] = [];
   let lingering = false;
   for (const entry of ledger.entries) {
@@ -69,11 +78,15 @@ export function nextStep(view: View, ledger: Ledger, policy: DrainPolicy, now: n
       lingering ||= now - entry.goneAt < LINGER_MS && entry.request !== undefined && mayReturn(entry);
       continue;
     }
-    const verdict = judgePod(entry.pod, policy, { now, isOrphan: view.isOrphan });
+    const verdict = filterPod(entry.pod, policy, { now, isOrphan: view.isOrphan });
     if (verdict.action === "refuse") holds.set(entry, { why: "refused", findings: verdict.findings });
     else if (verdict.action === "skip") continue;
-    else if (entry.keepsReturning && !isTerminating(entry.pod)) holds.set(entry, { why: "returns" });
-    else leaving.push(entry);
+    else if (entry.keepsReturning && !isTerminating(entry.pod)) {
+      const returned = view.judgeReturned?.(entry.pod);
+      if (returned?.when === "stays") left.set(entry, returned);
+      else if (returned?.when === "never") holds.set(entry, { why: "refused", findings: returned.findings });
+      else holds.set(entry, { why: "returned", findings: returned?.findings });
+    } else leaving.push(entry);
   }
 
   const budgetsIn = groupBy(view.budgets ?? [], ({ metadata }) => metadata.namespace);
@@ -96,7 +109,10 @@ export function nextStep(view: View, ledger: Ledger, policy: DrainPolicy, now: n
     const gate = view.gateOf(pod);
     if (gate) return gate;
     const mustWait = !view.current || budgets.some((budget) => busy.has(budget));
-    if (request?.state !== "refused") return mustWait ? { why: view.current ? "turn" : "unsent" } : undefined;
+    if (request?.state !== "refused") {
+      if (!view.current) return { why: "unsent" };
+      return mustWait ? { why: "turn", budgets } : undefined;
+    }
 
     const { refusal, at, stamp } = request;
     const isWatched = budgets.length > 0 && (refusal.kind === "budget" || refusal.kind === "overlap");
@@ -116,16 +132,18 @@ export function nextStep(view: View, ledger: Ledger, policy: DrainPolicy, now: n
     for (const budget of budgets) busy.add(budget);
   }
 
-  const all = [...holds.values()];
+  const all = [...holds];
   // Pods that wait for an earlier group are stuck when that group is.
-  const settled = view.current && !lingering && all.every((hold) => isFinal(hold) || hold.why === "order");
-  return { state: !settled ? "working" : all.length === 0 ? "empty" : "stuck", send, holds };
+  const settled =
+    view.current && !lingering && all.every(([{ pod }, hold]) => isFinal(pod, hold) || hold.why === "order");
+  return { state: !settled ? "working" : all.length === 0 ? "empty" : "stuck", send, holds, left };
 }
 
-function isFinal(hold: Hold): boolean {
+function isFinal(pod: Pod, hold: Hold): boolean {
+  if (hold.why !== "turnedDown") return hold.why === "refused";
+  const { kind, message } = hold.refusal;
   return (
-    hold.why === "refused" ||
-    hold.why === "returns" ||
-    (hold.why === "turnedDown" && hold.refusal.kind === "forbidden")
+    kind === "forbidden" ||
+    (kind === "denied" && Boolean(operatorOf(pod)?.denials?.never?.words.test(message)))
   );
 }

@@ -1,17 +1,37 @@
-import { podFinding, withRemedy, type Code, type Finding } from "../findings/finding.ts";
-import type { Remedy } from "../findings/remedy.ts";
+import { podFinding, type Finding } from "../findings/finding.ts";
+import { matchesPattern } from "../findings/pattern.ts";
 import type { LabelSelector, Pod } from "../kube/objects.ts";
-import { controllerOf, isDaemon, isFinished, isMirror, isTerminating } from "../kube/pods.ts";
+import {
+  controllerOf,
+  isDaemon,
+  isFinished,
+  isMirror,
+  isPerNode,
+  isTerminating,
+  ownerOf,
+  patternFor,
+} from "../kube/pods.ts";
 import { matches } from "../kube/selector.ts";
+import { operatorOf } from "../operators/operators.ts";
 
-/** The options that decide which pods go. */
+/** The options that decide whether a pod can go. */
 export interface PodPolicy {
   force: boolean;
   ignoreDaemonSets: boolean;
   deleteEmptyDirData: boolean;
+  /** Patterns: `force` and `deleteEmptyDirData` for these pods alone. */
+  forcePods?: readonly string[];
+  discardEmptyDir?: readonly string[];
   selector: LabelSelector;
   /** Seconds past its deletion time after which a pod is no longer waited for; 0 for never. */
   skipWaitForDelete: number;
+  /** Delete, and so pass every budget by. */
+  disableEviction: boolean;
+  /** Seconds; each pod's own where absent. */
+  gracePeriod?: number;
+  surge: boolean;
+  /** Seconds. */
+  waitForJobs: number;
 }
 
 export interface Circumstances {
@@ -20,78 +40,119 @@ export interface Circumstances {
   isOrphan: (pod: Pod) => boolean;
 }
 
-export type Verdict =
+export type Filtered =
   { action: "remove" } | { action: "skip"; reason: string } | { action: "refuse"; findings: Finding[] };
+
+export const NOT_SELECTED = "not selected";
 
 function reasonToSkip(pod: Pod, policy: PodPolicy, { now, isOrphan }: Circumstances): string | undefined {
   const deleted = Date.parse(pod.metadata.deletionTimestamp ?? "");
-  if (!matches(policy.selector, pod.metadata.labels)) return "not selected";
+  if (!matches(policy.selector, pod.metadata.labels)) return NOT_SELECTED;
   if (policy.skipWaitForDelete > 0 && now - deleted > policy.skipWaitForDelete * 1000)
     return "terminating for longer than skip_wait_for_delete_timeout";
   if (isMirror(pod)) return "static pod";
-  if (isDaemon(pod) && !isFinished(pod) && policy.ignoreDaemonSets && !isOrphan(pod)) return "DaemonSet pod";
-  return undefined;
+  const isLeft = policy.ignoreDaemonSets && isPerNode(pod) && !isFinished(pod);
+  return isLeft && !(isDaemon(pod) && isOrphan(pod)) ? "DaemonSet pod" : undefined;
 }
 
-type Rule = (pod: Pod, policy: PodPolicy, circumstances: Circumstances) => Finding | undefined;
-
-function refuse(code: Code, pod: Pod, message: string, remedy: Remedy): Finding {
-  return podFinding("error", code, pod, message, remedy);
+function isNamedIn(patterns: readonly string[] = [], pod: Pod): boolean {
+  const owner = ownerOf(pod) ?? pod.metadata;
+  return patterns.some((pattern) => matchesPattern(pattern, pod.metadata) || matchesPattern(pattern, owner));
 }
 
-const daemonSet: Rule = (pod, _policy, { isOrphan }) =>
-  isDaemon(pod) && !isOrphan(pod)
-    ? refuse("DaemonSetPod", pod, "a DaemonSet would put it straight back", [
-        { set: "ignore_daemonsets", to: true },
-        " to leave it",
-      ])
-    : undefined;
-
-const localData: Rule = (pod, policy) =>
-  pod.spec?.volumes?.some((volume) => volume.emptyDir) && !policy.deleteEmptyDirData
-    ? refuse("LocalData", pod, "its emptyDir data would be lost", [
-        { set: "delete_emptydir_data", to: true },
-        " to discard it",
-      ])
-    : undefined;
-
-const unmanaged: Rule = (pod, policy, { isOrphan }) =>
-  (!controllerOf(pod) || (isDaemon(pod) && isOrphan(pod))) && !policy.force
-    ? refuse("UnmanagedPod", pod, "no controller would recreate it", [
-        { set: "force", to: true },
-        " to remove it for good",
-      ])
-    : undefined;
-
-const losses: [Rule, Pick<Finding, "message" | "remedy">][] = [
-  [localData, { message: "its emptyDir data is discarded", remedy: "save the data first, if it matters" }],
-  [
-    unmanaged,
-    {
-      message: "it is removed for good, as no controller would recreate it",
-      remedy: "put it under a controller, if it is needed",
-    },
-  ],
-];
-
-/** Warnings of what is destroyed with a pod that goes only because the policy allows that. */
-export function lossesOf(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Finding[] {
-  if (!(policy.force || policy.deleteEmptyDirData) || isFinished(pod) || isTerminating(pod)) return [];
-  const strict = { ...policy, force: false, deleteEmptyDirData: false };
-  return losses.flatMap(([rule, words]) => {
-    const refusal = rule(pod, strict, circumstances);
-    return refusal ? [{ ...withRemedy(refusal, words.remedy), ...words, severity: "warning" as const }] : [];
-  });
+/** Something that is destroyed with a pod, and so needs the user's consent. */
+export interface Loss {
+  code: "LocalData" | "UnmanagedPod";
+  /** In a few words. */
+  what: string;
+  isAllowed: boolean;
+  /** An error without consent, and a warning with it. */
+  finding: Finding;
 }
 
-/** kubectl's rules, but with every objection to a pod, so that one rerun is enough. */
-export function judgePod(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Verdict {
+type Rule = (pod: Pod, policy: PodPolicy, circumstances: Circumstances) => Loss | undefined;
+
+const localData: Rule = (pod, policy) => {
+  const names = pod.spec?.volumes?.filter((volume) => volume.emptyDir).map(({ name }) => name) ?? [];
+  if (names.length === 0) return undefined;
+  const code = "LocalData";
+  const what = `emptyDir ${names.length > 1 ? "volumes" : "volume"} ${names.join(", ")}`;
+  const isAllowed = policy.deleteEmptyDirData || isNamedIn(policy.discardEmptyDir, pod);
+  const finding = isAllowed
+    ? podFinding(
+        "warning",
+        code,
+        pod,
+        `the data in its ${what} is discarded`,
+        "save the data first, if it matters",
+      )
+    : podFinding("error", code, pod, `the data in its ${what} would be lost`, [
+        { add: "discard_emptydir", item: patternFor(pod) },
+        " to discard it (",
+        { option: "delete_emptydir_data" },
+        " does so for every pod)",
+      ]);
+  return { code, what, isAllowed, finding };
+};
+
+const unmanaged: Rule = (pod, policy, { isOrphan }) => {
+  if (controllerOf(pod) && !(isDaemon(pod) && isOrphan(pod))) return undefined;
+  const code = "UnmanagedPod";
+  const isAllowed = policy.force || isNamedIn(policy.forcePods, pod);
+  const operator = operatorOf(pod);
+  const returns =
+    operator?.perNode && `it has no controller, but ${operator.name} creates it again after the uncordon`;
+  const finding = isAllowed
+    ? podFinding(
+        "warning",
+        code,
+        pod,
+        returns ?? "it is removed for good, as no controller would recreate it",
+        returns ? "none is needed" : "put it under a controller, if it is needed",
+      )
+    : podFinding("error", code, pod, returns ?? "no controller would recreate it", [
+        { add: "force_pods", item: patternFor(pod) },
+        ` to remove it${returns ? "" : " for good"} (`,
+        { option: "force" },
+        " does so for every pod)",
+      ]);
+  return {
+    code,
+    what: returns ? "removed until the uncordon" : "no controller: not recreated",
+    isAllowed,
+    finding,
+  };
+};
+
+function lossesWith(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Loss[] {
+  return [localData(pod, policy, circumstances), unmanaged(pod, policy, circumstances)].filter(
+    (loss) => loss !== undefined,
+  );
+}
+
+/** What the policy allows to be destroyed with a pod that is still running. */
+export function lossesOf(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Loss[] {
+  if (isFinished(pod) || isTerminating(pod)) return [];
+  return lossesWith(pod, policy, circumstances).filter(({ isAllowed }) => isAllowed);
+}
+
+/**
+ * The first part of `judgePod`, which needs nothing but the pod: kubectl's filters, but with every
+ * objection, so that one rerun is enough.
+ */
+export function filterPod(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Filtered {
   const reason = reasonToSkip(pod, policy, circumstances);
   if (reason) return { action: "skip", reason };
   if (isFinished(pod)) return { action: "remove" };
-  const daemon = daemonSet(pod, policy, circumstances);
-  const findings = daemon
-    ? [daemon]
-    : [localData, unmanaged].flatMap((rule) => rule(pod, policy, circumstances) ?? []);
+  if (isDaemon(pod) && !circumstances.isOrphan(pod)) {
+    const remedy = [{ set: "ignore_daemonsets", to: true }, " to leave it"];
+    const message = "a DaemonSet would put it straight back";
+    return { action: "refuse", findings: [podFinding("error", "DaemonSetPod", pod, message, remedy)] };
+  }
+  const findings = lossesWith(pod, policy, circumstances).flatMap((loss) =>
+    loss.isAllowed ? [] : loss.finding,
+  );
   return findings.length > 0 ? { action: "refuse", findings } : { action: "remove" };
 }
+
+export { filterPod as judgePod };

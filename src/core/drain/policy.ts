@@ -3,10 +3,6 @@ import type { PodPolicy } from "./pod-rules.ts";
 import { matches } from "../kube/selector.ts";
 
 export interface DrainPolicy extends PodPolicy {
-  /** Delete, and so pass every budget by. */
-  disableEviction: boolean;
-  /** Seconds; each pod's own where absent. */
-  gracePeriod?: number;
   order?: "priority" | LabelSelector[];
   /** Running Job pods are left alone until this time. */
   jobsUntil: number;

@@ -10,12 +10,23 @@ export interface PodReport {
   uid: string;
   outcome: PodOutcome;
   reason: string;
+  /** From its eviction until it had gone. */
+  stop_seconds?: number;
+}
+
+export interface Surged {
+  namespace: string;
+  name: string;
+  from: number;
+  to: number;
 }
 
 export interface NodeReport {
   node: string;
   pods: PodReport[];
   findings: Finding[];
+  /** The Deployments that had, or would have, an extra replica. */
+  surges?: Surged[];
   /** Why the node is not drained; absent where it is, or would be. */
   shortfall?: string;
 }

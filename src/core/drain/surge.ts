@@ -1,6 +1,8 @@
 import { budgetTitle, neverAllows, oneMoreWouldDo, type Tally } from "./budgets.ts";
+import { messageOf } from "../errors.ts";
+import { finding, type Finding } from "../findings/finding.ts";
 import { conditionOf, refTo, titleOf, type Claim, type Deployment, type Pod } from "../kube/objects.ts";
-import { isUnschedulable } from "../kube/pods.ts";
+import { isUnschedulable, keeperOf } from "../kube/pods.ts";
 import { readRecord, writeRecord } from "../kube/records.ts";
 import { troubleOf } from "../workloads/pod-trouble.ts";
 
@@ -32,6 +34,18 @@ export function surgeOf(deployment: Deployment): SurgeRecord | undefined {
   );
 }
 
+/** As `surgeOf`, but a record that cannot be read gives a warning, and so affects its Deployment alone. */
+export function readSurge(deployment: Deployment): { record?: SurgeRecord; warning?: Finding } {
+  try {
+    return { record: surgeOf(deployment) };
+  } catch (error) {
+    const remedy = `check its replica count, then remove the label and the annotation ${SURGE_KEY}`;
+    return {
+      warning: finding("warning", "SurgeLeft", refTo("Deployment", deployment), messageOf(error), remedy),
+    };
+  }
+}
+
 export function surgePatch(record: SurgeRecord): object {
   return {
     metadata: { labels: { [SURGE_KEY]: "true" }, annotations: { [SURGE_KEY]: writeRecord(record) } },
@@ -57,19 +71,24 @@ export interface SurgeCase {
 type Objection = (surgeCase: SurgeCase) => string | false | undefined;
 
 const objections: Objection[] = [
+  ({ deployment }) => readSurge(deployment).warning && "the record of an earlier surge cannot be read",
   ({ deployment }) =>
     deployment.spec?.strategy?.type === "Recreate" &&
     "its Recreate strategy says that two pods must not run at once",
   ({ deployment }) => deployment.spec?.paused && "its rollout is paused",
   ({ deployment }) => isRolling(deployment) && "its rollout is not finished",
   ({ autoscaled }) => autoscaled && "an autoscaler owns its replica count",
+  ({ deployment }) => {
+    const keeper = keeperOf(deployment);
+    return keeper && `${titleOf(keeper)} owns its replica count`;
+  },
   ({ claims }) => {
     const single = claims.find(({ spec }) => !spec?.accessModes?.some((mode) => mode.endsWith("Many")));
     return (
       single && `its claim ${single.metadata.name} is ${single.spec?.accessModes?.[0] ?? "ReadWriteOnce"}`
     );
   },
-  ({ tallies }) => tallies.length > 1 && "more than one budget covers its pods, which no replica count cures",
+  ({ tallies }) => tallies.length > 1 && "more than one budget covers its pods, which no replica count fixes",
   ({ tallies }) => {
     const hopeless = tallies.find((sums) => neverAllows(sums) && !oneMoreWouldDo(sums));
     return hopeless && `an extra replica would not satisfy ${budgetTitle(hopeless.budget)}`;

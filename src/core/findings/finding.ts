@@ -18,6 +18,7 @@ export const codes = [
   "StuckTerminating",
   "PodReturns",
   "PodRemains",
+  "SurgePlanned",
   "SurgeDeclined",
   "SurgeReverted",
   "SurgeLeft",
@@ -80,6 +81,8 @@ export interface Finding {
   budgets?: ObjectRef[];
   /** The node that it holds up, where a result covers several. */
   node?: string;
+  /** No `accept` lifts it. Results do not show this. */
+  firm?: true;
 }
 
 export function finding(
@@ -131,8 +134,11 @@ export function isAccepted(one: Finding, accept: readonly string[] = []): boolea
   const { code, object, workload = object, budgets = [] } = one;
   const matchesOne = (pattern: string): boolean =>
     [object, workload, ...budgets].some((ref) => matchesPattern(pattern, ref));
-  return accept.some(
-    (item) => item === code || (item.startsWith(`${code}:`) && matchesOne(item.slice(code.length + 1))),
+  return (
+    !one.firm &&
+    accept.some(
+      (item) => item === code || (item.startsWith(`${code}:`) && matchesOne(item.slice(code.length + 1))),
+    )
   );
 }
 

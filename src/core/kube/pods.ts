@@ -1,4 +1,12 @@
-import { conditionOf, isReady, type ObjectRef, type Pod, type PodSpec, type Taint } from "./objects.ts";
+import {
+  conditionOf,
+  isReady,
+  pathOf,
+  type ObjectRef,
+  type Pod,
+  type PodSpec,
+  type Taint,
+} from "./objects.ts";
 
 type Owner = NonNullable<Pod["metadata"]["ownerReferences"]>[number];
 
@@ -39,6 +47,17 @@ export function isMirror(pod: Pod): boolean {
 export function isDaemon(pod: Pod): boolean {
   const owner = controllerOf(pod);
   return owner?.kind === "DaemonSet" && owner.apiVersion === "apps/v1";
+}
+
+/** A DaemonSet's pod, in Kubernetes' own API group or in another project's. */
+export function isPerNode(pod: Pod): boolean {
+  return controllerOf(pod)?.kind === "DaemonSet";
+}
+
+/** The object that owns a workload, budget or autoscaler, and would undo a change to it. */
+export function keeperOf(object: Pick<Pod, "metadata">): ObjectRef | undefined {
+  const owner = controllerOf(object) ?? object.metadata.ownerReferences?.[0];
+  return owner && { kind: owner.kind, namespace: object.metadata.namespace, name: owner.name };
 }
 
 export function isJobPod(pod: Pod): boolean {
@@ -88,4 +107,10 @@ export function workloadOf(pod: Pod): WorkloadRef | undefined {
 export function ownerOf(pod: Pod): ObjectRef | undefined {
   const owner = isJobPod(pod) ? controllerOf(pod) : workloadOf(pod);
   return owner && { kind: owner.kind, namespace: pod.metadata.namespace ?? "default", name: owner.name };
+}
+
+/** A pattern for a pod and those that replace it. A CronJob names each Job after the minute of its start. */
+export function patternFor(pod: Pod): string {
+  const path = pathOf(ownerOf(pod) ?? pod.metadata);
+  return isJobPod(pod) ? path.replace(/-\d{8,}$/, "-*") : path;
 }

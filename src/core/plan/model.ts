@@ -1,9 +1,14 @@
 import { covers, neverAllows, tally, type Tally } from "../drain/budgets.ts";
-import { conditionOf, isReady, titleOf, type Budget, type Node, type Pod } from "../kube/objects.ts";
-import { judgePod, type PodPolicy, type Verdict } from "../drain/pod-rules.ts";
+import { isReady, titleOf, type Budget, type Node, type Pod } from "../kube/objects.ts";
+import { judgePod, type Verdict } from "../drain/judge.ts";
+import { filterPod, type Filtered, type PodPolicy } from "../drain/pod-rules.ts";
+import { surgeObjection as objectionToSurge } from "../drain/scaling.ts";
+import type { Surroundings } from "../drain/surroundings.ts";
+import { operatorOf } from "../operators/operators.ts";
 import {
   controllerOf,
   isDaemon,
+  isPerNode,
   isFinished,
   isHealthy,
   isTerminating,
@@ -14,7 +19,7 @@ import { PENDING, type PlacedPod } from "./scheduler/layout.ts";
 import { memo } from "./scheduler/memo.ts";
 import { SelectorIndex } from "./scheduler/selector-index.ts";
 import { shapesOf, type Fleet } from "./scheduler/shapes.ts";
-import { whyNotSurge } from "../drain/surge.ts";
+import { surroundingsIn } from "./surroundings.ts";
 import { Directory } from "./directory.ts";
 import type { ClusterState } from "../snapshot/state.ts";
 
@@ -23,12 +28,13 @@ export interface Replica extends PlacedPod {
   pod: Pod;
   /** Its node today, or PENDING. */
   home: number;
-  /** What a drain of its node does to it. */
-  fate: "stays" | "moves" | "vanishes";
+  /** What a drain of its node does to it. One that "rejoins" is away until the uncordon. */
+  fate: "stays" | "moves" | "vanishes" | "rejoins";
   verdict: Verdict;
   /** Whether it is ready when it has a node. */
   healthy: boolean;
   workload?: Workload;
+  /** The budgets that it has to pass: not those that its operator lifts. */
   guards: CountedBudget[];
 }
 
@@ -56,14 +62,14 @@ export interface Terms {
   rolled: ReadonlySet<string>;
   inProgress: ReadonlySet<string>;
   policy: PodPolicy;
-  ignoreBudgets: boolean;
-  surge: boolean;
   now: number;
 }
 
 export interface Model extends Terms {
   fleet: Fleet;
   directory: Directory;
+  around: Surroundings;
+  surge: boolean;
   replicas: Replica[];
   headcounts: number;
   lowestPriority: number;
@@ -75,10 +81,12 @@ export const compareNames = byName.compare;
 /** How long a new pod may be unready, in a roll that is resumed, and still pass for starting. */
 const STARTING_MS = 10 * 60_000;
 
+const UNJUDGED: Verdict = { when: "stays", reason: "", findings: [] };
+
 export function buildModel(state: ClusterState, terms: Terms): Model {
   const directory = new Directory(state.objects);
   const nodes = state.nodes
-    .map((node) => (terms.rolled.has(node.metadata.name) && !isReady(node) ? mended(node) : node))
+    .map((node) => (terms.rolled.has(node.metadata.name) && !isReady(node) ? readyAgain(node) : node))
     .sort((a, b) => compareNames(a.metadata.name, b.metadata.name));
   const homes = new Map(nodes.map(({ metadata }, index) => [metadata.name, index]));
   const pods = (state.objects.Pod ?? [])
@@ -89,9 +97,11 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
 
   const workloads = new Map<string, Workload>();
   const replicas = pods.map((pod, id): Replica => {
-    const ref = isDaemon(pod) ? undefined : workloadOf(pod);
+    const filtered = filterPod(pod, terms.policy, { now: terms.now, isOrphan: directory.isOrphan });
+    const fate = fateOf(pod, filtered);
+    const hasNoPeers = isDaemon(pod) || fate === "rejoins" || (fate === "stays" && isPerNode(pod));
+    const ref = hasNoPeers ? undefined : workloadOf(pod);
     const workload = ref && memo(workloads, titleOf(ref), () => newWorkload(workloads.size, ref, directory));
-    const verdict = judgePod(pod, terms.policy, { now: terms.now, isOrphan: directory.isOrphan });
     const replica: Replica = {
       id,
       pod,
@@ -99,8 +109,8 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
       family: workload?.id ?? -1 - id,
       headcounts: [],
       home: isTerminating(pod) ? PENDING : (homes.get(pod.spec?.nodeName ?? "") ?? PENDING),
-      fate: workload?.boundTo ? "stays" : fateOf(pod, verdict),
-      verdict,
+      fate: workload?.boundTo ? "stays" : fate,
+      verdict: UNJUDGED,
       healthy: isHealthy(pod) || recovers(pod, terms),
       workload,
       guards: [],
@@ -113,17 +123,34 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
     const works = siblings.some(({ healthy }) => healthy);
     for (const one of siblings) if (one.home === PENDING) one.healthy ||= works;
   }
-  const budgets = terms.ignoreBudgets ? [] : (state.objects.PodDisruptionBudget ?? []);
-  addGuards(budgets, replicas, directory, workloads.size);
+  const budgets = terms.policy.disableEviction ? [] : (state.objects.PodDisruptionBudget ?? []);
+  const byPod = new Map(replicas.map((replica) => [replica.pod, replica]));
+  const others = (state.objects.Pod ?? []).filter((pod) => !byPod.has(pod));
+  addGuards(budgets, replicas, others, directory, workloads.size);
   for (const one of replicas)
     if (one.healthy)
       one.headcounts = [...(one.workload ? [one.workload] : []), ...one.guards].map(({ id }) => id);
+
+  const around = surroundingsIn(state, {
+    directory,
+    nodes,
+    now: terms.now,
+    budgetsOf: (pod) => byPod.get(pod)?.guards.map(({ sums }) => sums) ?? [],
+    isUp: (pod) => byPod.get(pod)?.healthy ?? false,
+  });
+  for (const one of replicas) {
+    const { lifted } = (one.verdict = judgePod(one.pod, terms.policy, around));
+    if (lifted)
+      one.guards = one.guards.filter(({ sums }) => !lifted.some(({ budget }) => budget === sums.budget));
+  }
 
   const lowestPriority = shapes.reduce((least, { priority }) => Math.min(least, priority), Infinity);
   return {
     ...terms,
     fleet,
     directory,
+    around,
+    surge: terms.policy.surge,
     replicas,
     headcounts: workloads.size + budgets.length,
     lowestPriority,
@@ -131,16 +158,12 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
 }
 
 /** Why a surge would be declined, short of there being nowhere to land. */
-export function surgeObjection({ directory }: Model, { pod, workload, guards }: Replica): string | undefined {
-  if (workload?.ref.kind !== "Deployment") return "it is not a Deployment";
-  const deployment = directory.get("Deployment", workload.ref);
-  if (!deployment) return "its Deployment could not be read";
-  return whyNotSurge({
-    deployment,
-    claims: directory.claimsOf(pod),
-    autoscaled: directory.isAutoscaled(workload.ref),
-    tallies: guards.map(({ sums }) => sums),
-  });
+export function surgeObjection({ around }: Model, { pod, guards }: Replica): string | undefined {
+  return objectionToSurge(
+    pod,
+    guards.map(({ sums }) => sums),
+    around,
+  );
 }
 
 /** Also puts a StatefulSet's pods in the order of their ordinals. */
@@ -150,7 +173,7 @@ function inOrder({ metadata: a }: Pod, { metadata: b }: Pod): number {
 }
 
 /** A node is Ready again before the roll goes on. */
-function mended(node: Node): Node {
+function readyAgain(node: Node): Node {
   const taints = node.spec?.taints?.filter(
     ({ key }) => !/^node\.kubernetes\.io\/(not-ready|unreachable)$/.test(key),
   );
@@ -175,11 +198,11 @@ function recovers({ metadata, spec, status }: Pod, { inProgress, now }: Terms): 
 }
 
 /** A pod that the drain would refuse is moved all the same, to find what else stands in the way. */
-function fateOf(pod: Pod, verdict: Verdict): Replica["fate"] {
-  if (verdict.action === "skip") return "stays";
-  if (isDaemon(pod)) return verdict.action === "remove" ? "vanishes" : "stays";
-  if (controllerOf(pod)) return "moves";
-  return verdict.action === "remove" ? "vanishes" : "stays";
+function fateOf(pod: Pod, { action }: Filtered): Replica["fate"] {
+  if (action === "skip") return "stays";
+  if (operatorOf(pod)?.perNode) return "rejoins";
+  if (controllerOf(pod) && !isDaemon(pod)) return "moves";
+  return action === "remove" ? "vanishes" : "stays";
 }
 
 function newWorkload(id: number, ref: WorkloadRef, directory: Directory): Workload {
@@ -189,35 +212,32 @@ function newWorkload(id: number, ref: WorkloadRef, directory: Directory): Worklo
   return { id, ref, replicas: [], ordered, boundTo: spec?.template?.spec?.nodeName };
 }
 
-function addGuards(budgets: Budget[], replicas: Replica[], directory: Directory, firstId: number): void {
+/** `others` are the pods that the simulation leaves out. A budget's sums still depend on their owners. */
+function addGuards(
+  budgets: Budget[],
+  replicas: Replica[],
+  others: Pod[],
+  directory: Directory,
+  firstId: number,
+): void {
   const index = new SelectorIndex<Budget>();
-  const covered = new Map<Budget, Replica[]>();
   for (const budget of budgets.toSorted((a, b) => compareNames(a.metadata.name, b.metadata.name)))
     if (budget.spec?.selector) index.add([budget.metadata.namespace ?? ""], budget.spec.selector, budget);
-  for (const replica of replicas)
-    for (const budget of index.candidates(replica.pod.metadata.namespace, replica.pod.metadata.labels))
-      if (covers(budget, replica.pod)) memo(covered, budget, () => []).push(replica);
+  const covered = new Map<Budget, { members: Replica[]; pods: Pod[] }>();
+  const add = (pod: Pod, replica?: Replica): void => {
+    for (const budget of index.candidates(pod.metadata.namespace, pod.metadata.labels)) {
+      if (!covers(budget, pod)) continue;
+      const { members, pods } = memo(covered, budget, () => ({ members: [], pods: [] }));
+      pods.push(pod);
+      if (replica) members.push(replica);
+    }
+  };
+  for (const replica of replicas) add(replica.pod, replica);
+  for (const pod of others) add(pod);
 
-  for (const [offset, [budget, members]] of [...covered].entries()) {
-    const sums = sumsOf(budget, members, directory);
+  for (const [offset, [budget, { members, pods }]] of [...covered].entries()) {
+    const sums = tally(budget, pods, (ref) => directory.owner(ref)?.spec?.replicas);
     const guard = { id: firstId + offset, sums, hopeless: neverAllows(sums), replicas: members };
     for (const replica of members) replica.guards.push(guard);
   }
-}
-
-function sumsOf(budget: Budget, members: Replica[], directory: Directory): Tally {
-  const pods = members.map(({ pod }) => pod);
-  const counted = tally(budget, pods, (ref) => directory.owner(ref)?.spec?.replicas);
-  const unread = counted.workloads.filter((ref) => ref.kind !== "DaemonSet" && !directory.owner(ref));
-  if (unread.length === 0 || typeof budget.spec?.minAvailable === "number") return counted;
-  // Only Kubernetes has asked a custom kind for its scale.
-  if (conditionOf(budget, "DisruptionAllowed")?.reason === "SyncFailed")
-    return { ...counted, needed: Infinity };
-  const missing = (budget.status?.expectedPods ?? 0) - counted.expected;
-  if (missing <= 0) return counted;
-  const [first] = unread.map(titleOf);
-  const present = members.filter(({ workload }) => workload && titleOf(workload.ref) === first).length;
-  return tally(budget, pods, (ref) =>
-    titleOf(ref) === first ? present + missing : directory.owner(ref)?.spec?.replicas,
-  );
 }

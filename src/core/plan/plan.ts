@@ -1,6 +1,9 @@
 import { InputError } from "../errors.ts";
 import { accepting, isAccepted, isError, type Code, type Finding } from "../findings/finding.ts";
 import type { PodPolicy } from "../drain/pod-rules.ts";
+import { quorumFindings } from "../gates/quorum.ts";
+import { count } from "../text.ts";
+import { impactOf, type Impact } from "./impact.ts";
 import { buildModel, type Terms } from "./model.ts";
 import { nodeFindings, skewFindings } from "./checks/nodes.ts";
 import { podFindings } from "./checks/pods.ts";
@@ -22,8 +25,6 @@ export interface Roll {
 
 export interface DrainRules {
   policy: PodPolicy;
-  ignoreBudgets: boolean;
-  surge: boolean;
   /** Seconds that a drain gives a pod to stop; 0 for as long as it takes. */
   timeout: number;
 }
@@ -33,6 +34,9 @@ export interface Plan {
   waves: string[][];
   findings: Finding[];
   maxUnavailable: number;
+  /** How many errors `accept` has turned into warnings. */
+  accepted: number;
+  impact: Impact;
 }
 
 const severities = ["error", "warning", "info"];
@@ -65,9 +69,10 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
   const walk = simulateRoll(model, maxUnavailable);
   const waves = walk.waves.map((wave) => wave.map((node) => nodes[node]!.metadata.name));
   const found = [
-    ...state.findings.filter(({ object }) => rules.surge || object.kind !== "HorizontalPodAutoscaler"),
+    ...state.findings.filter(({ object }) => rules.policy.surge || object.kind !== "HorizontalPodAutoscaler"),
     ...skewFindings(nodes, terms, state.serverVersion, roll.targetVersion),
     ...nodeFindings(nodes, terms),
+    ...quorumFindings(state.nodes, state.objects.Pod ?? [], waves, inProgress),
     ...podFindings(model, state.objects.Pod ?? [], timeout),
     ...troubleFindings(model, walk.troubles),
   ];
@@ -78,7 +83,20 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
     found.map((one) => withCaveat(one, roll.accept)),
     roll.accept,
   ).sort((a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity) || turnOf(a) - turnOf(b));
-  return { feasible: !findings.some(isError), waves, findings, maxUnavailable };
+  const accepted = found.filter(isError).length - findings.filter(isError).length;
+  const impact = impactOf(model, walk.troubles[0] ?? []);
+  return { feasible: !findings.some(isError), waves, findings, maxUnavailable, accepted, impact };
+}
+
+/** Completes "the roll …". */
+export function verdictOf({
+  feasible,
+  findings,
+  accepted,
+}: Pick<Plan, "feasible" | "findings" | "accepted">): string {
+  if (!feasible) return `is not feasible: it has ${count(findings.filter(isError).length, "blocker")}`;
+  if (accepted === 0) return "is feasible";
+  return `is feasible only because ${count(accepted, "blocker is", "blockers are")} accepted, and may stop there`;
 }
 
 /** A percentage is rounded down, as Ansible's `serial` is, but never to none. */

@@ -30,10 +30,14 @@ export function cordon(context: Context, node: Node): Promise<Node> {
 
 function uncordon(context: Context, node: Node, ownedOnly: boolean): Promise<Node> {
   const mayLift = ownedOnly ? isOurCordon : isCordoned;
-  // A node that is put back by hand is no longer held against autoscalers for a roll.
-  return updateNode(context, node, (now) =>
-    mayLift(now) ? uncordonPatch(nodeRecordOf(now)?.restore) : undefined,
-  );
+  // A node that is put back by hand is no longer held against autoscalers, or out of load balancers, for a roll.
+  return updateNode(context, node, (now) => {
+    if (!mayLift(now)) return undefined;
+    const record = nodeRecordOf(now);
+    const patch = uncordonPatch(record?.restore) as { metadata: object };
+    const labels = { "node.kubernetes.io/exclude-from-external-load-balancers": null };
+    return record?.ownsExclusion ? { ...patch, metadata: { ...patch.metadata, labels } } : patch;
+  });
 }
 
 export interface Scheduling {

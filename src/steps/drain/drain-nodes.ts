@@ -1,5 +1,11 @@
 import { foreignCordon, isCordoned, isOurCordon } from "../../core/kube/cordon.ts";
-import { headlineOf, podLines, type NodeReport, type PodReport } from "../../core/drain/report.ts";
+import {
+  headlineOf,
+  podLines,
+  type NodeReport,
+  type PodReport,
+  type Surged,
+} from "../../core/drain/report.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
 import { isReady, refTo, type Deployment, type Node } from "../../core/kube/objects.ts";
 import { surgeOf } from "../../core/drain/surge.ts";
@@ -11,8 +17,9 @@ import type { Context } from "../../ports.ts";
 import type { Outcome } from "../shared/step.ts";
 import { NodeEmptier } from "./empty-node.ts";
 import { forecast, isHopeless, type PodForecast } from "./forecast.ts";
+import { ProgressBoard } from "./progress-board.ts";
 import { refusal, previewDrain } from "./preview.ts";
-import { survey as takeSurvey, type DrainArgs, type Survey } from "./survey.ts";
+import { survey as takeSurvey, type DrainArgs, type Survey, type Target } from "./survey.ts";
 import { isAbandoned, undoSurges } from "./undo-surge.ts";
 
 export interface Drained {
@@ -22,6 +29,17 @@ export interface Drained {
   workloads: WorkloadState[];
   /** Each node, and whether it is now schedulable. */
   nodes: Scheduling[];
+}
+
+export interface NodeDrained {
+  node: string;
+  drained: boolean;
+  headline: string;
+  findings: Finding[];
+  pods: PodReport[];
+  /** Those of `pods` that this drain evicted or deleted, or would evict. */
+  evicted: PodReport[];
+  surges: Surged[];
 }
 
 /** Leaves a surge's owner time to undo it after its deadline. */
@@ -59,50 +77,74 @@ async function forecastsOf(context: Context, survey: Survey): Promise<PodForecas
   );
 }
 
-/** Refuses, or cordons all the nodes and then empties each. `context` has the drain's deadline. */
+/** Takes back the extra replicas of drains that have died. These do not fail this drain. */
+async function undoAbandoned(context: Context, surged: Deployment[]): Promise<Finding[]> {
+  const findings = await undoSurges(context, await abandonedElsewhere(context, surged));
+  return findings.map((one) => ({ ...one, severity: "warning" }));
+}
+
+function nodeDrained(report: NodeReport, headline: string, remarks: Finding[]): NodeDrained {
+  const { node, pods, shortfall, surges = [] } = report;
+  const evicted = pods.filter(({ outcome }) => ["evicted", "deleted", "would_evict"].includes(outcome));
+  const findings = [...report.findings, ...remarks].map((one) => ({ ...one, node }));
+  return { node, drained: !shortfall, headline, findings, pods, evicted, surges };
+}
+
+/**
+ * Refuses, or cordons all the nodes and then empties each in turn. With `together` they are emptied at the same
+ * time, and a pod that is refused stops its own node alone. `context` has the drain's deadline.
+ */
 export async function drainNodes(
   context: Context,
   nodes: Node[],
   args: DrainArgs,
-): Promise<Outcome & Drained> {
+  { together = false } = {},
+): Promise<Outcome & Drained & { by_node?: NodeDrained[] }> {
   const { write, clock } = context;
   const seconds = timeoutOf(args);
   const expires = seconds
     ? new Date(clock.now() + (seconds + EXPIRY_MARGIN) * 1000).toISOString()
     : undefined;
   const survey = await takeSurvey(context, nodes, args);
-  const { targets, judge, surged } = survey;
-  const findings = [...survey.findings, ...nodes.flatMap(remarksOn)];
+  const { targets, filter, surged } = survey;
   const isOurs = (deployment: Deployment): boolean =>
     nodes.some(({ metadata }) => metadata.name === surgeOf(deployment)?.node);
 
   const forecasts = await forecastsOf(context, survey);
-  const isRefused =
-    targets.some(({ pods }) => [...pods.items.values()].some((pod) => judge(pod).action === "refuse")) ||
-    forecasts.flat().some((podForecast) => podForecast.findings.some((one) => isHopeless(one, args)));
+  const blocked = targets.filter(
+    ({ pods }, index) =>
+      [...pods.items.values()].some((pod) => filter(pod).action === "refuse") ||
+      forecasts[index]?.some(({ findings }) => findings.some((one) => isHopeless(one, args))),
+  );
+  const isRefused = blocked.length > 0;
+  const going = targets.filter((target) => !(together ? blocked.includes(target) : isRefused));
+  await Promise.all(going.map(async (target) => (target.node = await cordon(context, target.node))));
+  const general = [...survey.findings];
+  if (going.length > 0)
+    general.push(
+      ...(await undoAbandoned(
+        context,
+        surged.filter((one) => !isOurs(one)),
+      )),
+    );
 
-  const reports: NodeReport[] = [];
-  if (!isRefused) {
-    await Promise.all(targets.map(async (target) => (target.node = await cordon(context, target.node))));
-    const abandoned = await abandonedElsewhere(
-      context,
-      surged.filter((deployment) => !isOurs(deployment)),
-    );
-    // Another drain's leftovers do not fail this one.
-    findings.push(
-      ...(await undoSurges(context, abandoned)).map((one) => ({ ...one, severity: "warning" as const })),
-    );
-  }
-  for (const [index, target] of targets.entries()) {
+  const board = new ProgressBoard(context);
+  async function empty(target: Target, index: number): Promise<NodeReport> {
     const foreseen = forecasts[index] ?? [];
-    if (isRefused) reports.push(refusal(context, survey, target, foreseen));
-    else if (write.stores) reports.push(await new NodeEmptier(context, survey, target, expires).run());
-    else reports.push(await previewDrain(context, survey, target, foreseen));
-    target.pods.close();
+    try {
+      if (!going.includes(target)) return refusal(context, survey, target, foreseen);
+      if (!write.stores) return await previewDrain(context, survey, target, foreseen);
+      return await new NodeEmptier(context, survey, target, expires, board).run();
+    } finally {
+      target.pods.close();
+    }
   }
+  const reports = together ? await Promise.all(targets.map(empty)) : [];
+  if (!together) for (const [index, target] of targets.entries()) reports.push(await empty(target, index));
   survey.budgets?.close();
   // Last, so that an extra replica left by a killed run still covers for the pod that it was made for.
-  findings.push(...(await undoSurges(context, surged.filter(isOurs))));
+  general.push(...(await undoSurges(context, surged.filter(isOurs))));
+  general.push(...survey.optional.findings, ...survey.held.reader.findings);
 
   const headlines = reports.map((report) => headlineOf(report, write.stores));
   if (write.journal.length > 0)
@@ -114,27 +156,27 @@ export async function drainNodes(
       ),
     );
 
+  const byNode = reports.map((report, index) =>
+    nodeDrained(report, headlines[index] ?? "", remarksOn(nodes[index]!)),
+  );
+  const own = together
+    ? byNode.flatMap(({ findings }) => findings)
+    : [...reports.flatMap(({ findings }) => findings), ...nodes.flatMap(remarksOn)];
   const pods = reports.flatMap((report) => report.pods);
-  const obstacles = reports.flatMap((report) => report.findings);
   const lines = reports.map((report) => podLines(report.pods));
+  const after = targets.map(({ node }) => node);
   return {
     msg: headlines.join("; "),
     failed: reports.some(({ shortfall }) => shortfall),
-    findings: [...obstacles, ...findings, ...survey.optional.findings],
-    result: isRefused
-      ? headlines.join("; ")
-      : resultOf(
-          write.stores,
-          nodes,
-          targets.map(({ node }) => node),
-          pods,
-        ),
+    findings: [...own, ...general],
+    result: isRefused ? headlines.join("; ") : resultOf(write.stores, nodes, after, pods),
     pods,
     workloads: survey.workloads,
-    nodes: targets.map(({ node }) => schedulingOf(node)),
+    nodes: after.map(schedulingOf),
+    ...(together && { by_node: byNode }),
     diff: {
       before: nodes.map((node, index) => schedulingLine(node) + lines[index]?.before).join(""),
-      after: targets.map(({ node }, index) => schedulingLine(node) + lines[index]?.after).join(""),
+      after: after.map((node, index) => schedulingLine(node) + lines[index]?.after).join(""),
     },
   };
 }

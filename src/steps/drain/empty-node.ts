@@ -1,17 +1,18 @@
 import { isCordoned, nodeGone } from "../../core/kube/cordon.ts";
 import { explain } from "../../core/drain/explain.ts";
+import { isRunningJob, jobWasInterrupted } from "../../core/drain/jobs.ts";
+import { judgePod, type Verdict } from "../../core/drain/judge.ts";
 import { Ledger, type Entry } from "../../core/drain/ledger.ts";
 import { nextStep, type Hold, type NextStep, type Send } from "../../core/drain/next-step.ts";
 import { refusalOf } from "../../core/drain/refusal.ts";
 import { blockedBy, podReport, remainder, type NodeReport, type PodReport } from "../../core/drain/report.ts";
 import { ApiError, messageOf, Stopped } from "../../core/errors.ts";
 import type { Finding } from "../../core/findings/finding.ts";
-import { pathOf, type Budget, type Node, type Pod } from "../../core/kube/objects.ts";
+import { pathOf, type Node, type Pod } from "../../core/kube/objects.ts";
 import { isHealthy } from "../../core/kube/pods.ts";
-import { count } from "../../core/text.ts";
 import { podsOn, type Context } from "../../ports.ts";
-import { Diagnoses } from "./diagnoses.ts";
 import { isHopeless } from "./forecast.ts";
+import type { ProgressBoard } from "./progress-board.ts";
 import { Surge } from "./surge.ts";
 import { type Survey, type Target } from "./survey.ts";
 import { deploymentNameOf } from "./weigh-surge.ts";
@@ -25,7 +26,6 @@ export class NodeEmptier {
   readonly #ledger = new Ledger();
   readonly #surges = new Map<string, Surge>();
   readonly #requests = new Set<Promise<void>>();
-  readonly #diagnoses: Diagnoses;
   #node: Node;
   #fault: unknown;
 
@@ -35,8 +35,8 @@ export class NodeEmptier {
     private readonly target: Target,
     /** When this drain has given up at the latest. */
     private readonly expires: string | undefined,
+    private readonly board: ProgressBoard,
   ) {
-    this.#diagnoses = new Diagnoses(survey.optional, !survey.args.surge);
     this.#node = target.node;
   }
 
@@ -50,6 +50,7 @@ export class NodeEmptier {
       why = messageOf(error);
       isConfirmed = false;
     }
+    this.board.done(this.#node.metadata.name);
     await Promise.all(this.#requests);
     await Promise.all([...this.#surges.values()].map((surge) => surge.end()));
     if (!isConfirmed)
@@ -63,24 +64,26 @@ export class NodeEmptier {
   /** Resolves, with the node as it then is, once a fresh list shows that there is nothing more to do. */
   async #loop(): Promise<Node | undefined> {
     const { read, clock } = this.context;
-    const { pods } = this.target;
+    const { pods, alarm } = this.target;
+    const { held } = this.survey;
     for (;;) {
       if (this.#fault) throw this.#fault;
       const step = this.#step(pods.items);
       step.send.forEach((send) => this.#send(send));
-      for (const budget of blockingBudgets(step))
-        if (this.#diagnoses.isStale(budget, clock.now()))
-          void this.#diagnoses.renew(this.context, budget).then(this.survey.alarm.ring);
+      // Where this read fails, the server's own words are reported.
+      for (const pod of podsToJudge(step))
+        if (held.isStale(pod, clock.now())) held.renew(this.context, pod).then(alarm.ring, () => {});
 
       const waits = [...step.holds].map(([{ pod }, hold]) => ({ pod, findings: this.#explain(pod, hold) }));
       if (waits.some(({ findings }) => findings.some((one) => isHopeless(one, this.survey.args))))
         throw new Error("fail_fast is set");
       if (step.state === "working") {
-        this.#showProgress(waits);
-        await this.survey.alarm.wait(TICK_MS);
+        this.board.show(this.#node.metadata.name, waits);
+        await alarm.wait(TICK_MS);
         continue;
       }
       const [node] = await Promise.all([read.get("Node", this.#node.metadata), pods.refresh()]);
+      await held.refresh(this.context, returnedPods(this.#standing()));
       if (this.#step(pods.items).state !== "working") return node;
     }
   }
@@ -97,9 +100,20 @@ export class NodeEmptier {
 
   #decide(maySend: boolean, gateOf: (pod: Pod) => Hold | undefined): NextStep {
     const { budgets, isOrphan, policy } = this.survey;
-    const view = { current: maySend, budgets: budgets?.items.values(), isOrphan, gateOf };
+    const view = {
+      current: maySend,
+      budgets: budgets?.items.values(),
+      isOrphan,
+      gateOf,
+      judgeReturned: this.#judgeReturned,
+    };
     return nextStep(view, this.#ledger, policy, this.context.clock.now());
   }
+
+  readonly #judgeReturned = (pod: Pod): Verdict | undefined => {
+    const around = this.survey.held.of(pod);
+    return around && judgePod(pod, this.survey.policy, { ...around, hasReturned: true });
+  };
 
   #surgeFor(pod: Pod, mayBegin: boolean): Surge | undefined {
     const name = this.survey.args.surge && isHealthy(pod) && deploymentNameOf(pod);
@@ -118,7 +132,7 @@ export class NodeEmptier {
     const { disableEviction, gracePeriod } = this.survey.policy;
     const removal = { gracePeriodSeconds: gracePeriod };
     const before = entry.request;
-    this.#ledger.sending(entry);
+    this.#ledger.sending(entry, clock.now());
     const request = (disableEviction ? write.deletePod(entry.pod, removal) : write.evict(entry.pod, removal))
       .then(
         () => this.#ledger.accepted(entry, budget),
@@ -131,37 +145,27 @@ export class NodeEmptier {
       )
       .finally(() => {
         this.#requests.delete(request);
-        this.survey.alarm.ring();
+        this.target.alarm.ring();
       });
     this.#requests.add(request);
   }
 
   #explain(pod: Pod, hold: Hold): Finding[] {
+    const around = hold.why === "turnedDown" ? this.survey.held.of(pod) : undefined;
     return explain(pod, hold, {
       node: this.#node,
       now: this.context.clock.now(),
-      diagnosisOf: this.#diagnoses.of,
-    });
-  }
-
-  #showProgress(waits: { pod: Pod; findings: Finding[] }[]): void {
-    const waiting = waits.map(({ pod, findings: [first] }) => ({
-      name: pathOf(pod.metadata),
-      reason: first?.code === "PodRemains" ? first.message : `${first?.code}: ${first?.message}`,
-    }));
-    this.context.progress({
-      headline: `draining ${this.#node.metadata.name}: ${count(waits.length, "pod")} left`,
-      waiting,
+      policy: this.survey.policy,
+      around: around && { ...around, surgeDeclined: this.#surgeFor(pod, false)?.objection },
     });
   }
 
   async #lastLook(context: Context): Promise<Node | undefined> {
     const { name } = this.#node.metadata;
-    const budgets = blockingBudgets(this.#standing());
     const [node, pods] = await Promise.all([
       context.read.get("Node", { name }),
       context.read.list("Pod", podsOn(name)),
-      ...budgets.map((budget) => this.#diagnoses.renew(context, budget)),
+      this.survey.held.refresh(context, podsToJudge(this.#standing())).catch(() => {}),
     ]);
     this.#ledger.observe(new Map(pods.map((pod) => [pod.metadata.uid, pod])), context.clock.now());
     return node;
@@ -170,10 +174,13 @@ export class NodeEmptier {
   #report(node: Node | "gone" | "unknown", why: string | undefined): NodeReport {
     const { name } = this.#node.metadata;
     if (typeof node === "object") this.#node = node;
-    const { holds } = this.#standing();
+    const { holds, left } = this.#standing();
     const findings = [...this.#surges.values()].flatMap((surge) => surge.findings);
     const pods = this.#ledger.entries.map((entry) => {
       const hold = holds.get(entry);
+      const stays = left.get(entry);
+      findings.push(...(stays?.findings ?? []), ...this.#interruptedJob(entry));
+      if (stays) return podReport(entry.pod, "skipped", stays.reason);
       if (!hold) return this.#settled(entry);
       const obstacles = this.#explain(entry.pod, hold);
       findings.push(...obstacles);
@@ -186,23 +193,42 @@ export class NodeEmptier {
       shortfall ??= "the node was deleted";
     } else if (node === "unknown") shortfall ??= "it could not be confirmed empty";
     else if (!isCordoned(node)) shortfall ??= "someone uncordoned it meanwhile";
-    return { node: name, pods, findings, shortfall: shortfall && why ? `${shortfall} (${why})` : shortfall };
+    const surges = [...this.#surges.values()].flatMap(({ made }) => made ?? []);
+    return {
+      node: name,
+      pods,
+      findings,
+      surges,
+      shortfall: shortfall && why ? `${shortfall} (${why})` : shortfall,
+    };
   }
 
-  #settled({ pod, request, goneAt }: Entry): PodReport {
-    const verdict = this.survey.judge(pod);
+  #interruptedJob({ sent, request }: Entry): Finding[] {
+    if (request?.state !== "accepted" || !sent || !isRunningJob(sent)) return [];
+    const { jobs, policy } = this.survey;
+    return [jobWasInterrupted(sent, jobs.get(sent.metadata.uid), policy.waitForJobs)];
+  }
+
+  #settled({ pod, request, goneAt, sentAt }: Entry): PodReport {
+    const verdict = this.survey.filter(pod);
     if (verdict.action === "skip" && (goneAt === undefined || !request))
       return podReport(pod, "skipped", verdict.reason);
     if (request?.state !== "accepted") return podReport(pod, "gone", "it went without an eviction");
     const wasCovered = [...this.#surges.values()].some(({ covered }) => covered.has(pod.metadata.uid));
     const reason = wasCovered ? "after its Deployment had an extra replica" : "";
-    return podReport(pod, this.survey.policy.disableEviction ? "deleted" : "evicted", reason);
+    const report = podReport(pod, this.survey.policy.disableEviction ? "deleted" : "evicted", reason);
+    return goneAt && sentAt ? { ...report, stop_seconds: Math.round((goneAt - sentAt) / 100) / 10 } : report;
   }
 }
 
-function blockingBudgets({ holds }: NextStep): Budget[] {
-  const budgets = [...holds.values()].flatMap((hold) =>
-    hold.why === "turnedDown" && hold.refusal.kind === "budget" ? hold.budgets : [],
+function returnedPods({ holds, left }: NextStep): Pod[] {
+  return [...holds.keys(), ...left.keys()].filter((entry) => entry.keepsReturning).map(({ pod }) => pod);
+}
+
+/** The pods about which the API server's answer does not say enough. */
+function podsToJudge(step: NextStep): Pod[] {
+  const refused = [...step.holds].filter(
+    ([, hold]) => hold.why === "turnedDown" && ["budget", "overlap"].includes(hold.refusal.kind),
   );
-  return [...new Set(budgets)];
+  return [...refused.map(([{ pod }]) => pod), ...returnedPods(step)];
 }

@@ -1,5 +1,6 @@
 import { isCordoned } from "../../core/kube/cordon.ts";
 import { blockedBy, podReport, remainder, type NodeReport } from "../../core/drain/report.ts";
+import { replicasOf } from "../../core/drain/surge.ts";
 import { finding, isError } from "../../core/findings/finding.ts";
 import { refTo } from "../../core/kube/objects.ts";
 import { isTerminating } from "../../core/kube/pods.ts";
@@ -10,7 +11,7 @@ import type { Survey, Target } from "./survey.ts";
 
 /** A node's pods where none has been evicted: each is skipped, blocked, or `otherwise`. */
 function untouched(
-  { judge }: Survey,
+  { filter }: Survey,
   { node, pods }: Target,
   forecasts: PodForecast[],
   otherwise: "skipped" | "would_evict",
@@ -18,7 +19,7 @@ function untouched(
   const forecastOf = new Map(forecasts.map((podForecast) => [podForecast.pod.metadata.uid, podForecast]));
   const findings = new Set(forecasts.flatMap((podForecast) => podForecast.findings));
   const reports = [...pods.items.values()].map((pod) => {
-    const verdict = judge(pod);
+    const verdict = filter(pod);
     const podForecast = forecastOf.get(pod.metadata.uid);
     if (verdict.action === "skip") return podReport(pod, "skipped", verdict.reason);
     if (verdict.action === "refuse") {
@@ -59,10 +60,14 @@ export async function previewDrain(
   await Promise.all(going.map(({ pod }) => write.evict(pod, {})));
   const report = untouched(survey, target, forecasts, "would_evict");
   if (going.length > 0) {
-    const message =
-      "admission webhooks were not asked about these evictions, nor was room sought for the pods";
+    const message = "admission webhooks were not asked about these evictions, and no room was looked for";
     const remedy = "slipway plan says whether they have somewhere to go";
     report.findings.push(finding("info", "NotChecked", refTo("Node", target.node), message, remedy));
   }
-  return { ...report, shortfall: remainder(report.pods, ["would remain", "would remain"]) };
+  const surged = new Set(going.flatMap(({ surged }) => surged ?? []));
+  const surges = [...surged].map((deployment) => {
+    const { namespace = "", name } = deployment.metadata;
+    return { namespace, name, from: replicasOf(deployment), to: replicasOf(deployment) + 1 };
+  });
+  return { ...report, surges, shortfall: remainder(report.pods, ["would remain", "would remain"]) };
 }

@@ -1,4 +1,5 @@
 import type { Hold } from "../../core/drain/next-step.ts";
+import type { Surged } from "../../core/drain/report.ts";
 import { hasStatus, messageOf, Stopped } from "../../core/errors.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
 import { pathOf, refTo, titleOf, type Deployment, type Pod } from "../../core/kube/objects.ts";
@@ -6,8 +7,8 @@ import { isActive, isHealthy } from "../../core/kube/pods.ts";
 import {
   isRolling,
   obstacleToSurge,
+  readSurge,
   replicasOf,
-  surgeOf,
   surgePatch,
   type SurgeRecord,
 } from "../../core/drain/surge.ts";
@@ -34,6 +35,10 @@ export class Surge {
   readonly findings: Finding[] = [];
   /** The UIDs of the pods that were let go with the extra replica available. */
   readonly covered = new Set<string>();
+  /** Why there is no extra replica, where one was wanted. */
+  objection?: string;
+  /** The extra replica, once it is made. */
+  made?: Surged;
   readonly #alarm: Alarm;
   readonly #done: Promise<void>;
   #ending = false;
@@ -84,7 +89,9 @@ export class Surge {
     const message = `${titleOf(object)} could not be surged: ${messageOf(error)}`;
     return {
       why: "refused",
-      findings: [finding("error", code, object, message, "mend that, or drain without surge")],
+      findings: [
+        finding("error", code, object, message, ["fix that, or drain without ", { option: "surge" }]),
+      ],
     };
   }
 
@@ -100,13 +107,20 @@ export class Surge {
     if (!this.#deployment) return undefined;
     this.#pods = await read.watch("Pod", podsOfQuery(this.#deployment), this.#alarm.ring);
     const record = await this.#begin();
-    return record && this.#escort(record);
+    if (!record) return undefined;
+    this.made = { namespace: namespace ?? "", name, from: record.from, to: record.to };
+    return this.#escort(record);
+  }
+
+  #decline(deployment: Deployment, reason: string): void {
+    this.objection = reason;
+    this.findings.push(declined(deployment, reason));
   }
 
   async #begin(): Promise<SurgeRecord | undefined> {
     const { node, expires } = this.drain;
     for (let deployment = this.#deployment; deployment; deployment = await this.#next()) {
-      const existing = surgeOf(deployment);
+      const existing = readSurge(deployment).record;
       if (existing?.node === node && replicasOf(deployment) === existing.to) {
         this.#made = { deployment, record: existing };
         return existing;
@@ -124,7 +138,7 @@ export class Surge {
       if (this.#ownPods.filter(isActive).length > replicasOf(deployment) && !isRolling(deployment)) continue;
 
       const verdict = await weighSurge(this.context, this.survey, deployment, this.#ownPods);
-      if (verdict.action === "decline") this.findings.push(declined(deployment, verdict.reason));
+      if (verdict.action === "decline") this.#decline(deployment, verdict.reason);
       if (verdict.action !== "surge") return undefined;
       const record = { node, from: replicasOf(deployment), to: replicasOf(deployment) + 1, expires };
       try {
@@ -151,7 +165,7 @@ export class Surge {
     for (let deployment = this.#deployment; deployment; deployment = await this.#next()) {
       const active = this.#ownPods.filter(isActive);
       const isHere = (pod: Pod): boolean => pod.spec?.nodeName === record.node;
-      if (!active.some((pod) => isHere(pod) && this.survey.judge(pod).action === "remove")) {
+      if (!active.some((pod) => isHere(pod) && this.survey.filter(pod).action === "remove")) {
         // Scaled down before it has seen the eviction, the ReplicaSet would delete the new pod.
         if (active.length >= replicasOf(deployment) || clock.now() - lastOld > NOTICE_MS) return undefined;
         continue;
@@ -173,7 +187,7 @@ export class Surge {
       const obstacle = isSeen && obstacleToSurge(deployment, active, record.node);
       if (!obstacle) lastHope = clock.now();
       else if (clock.now() - lastHope > LANDING_MS) {
-        this.findings.push(declined(deployment, obstacle));
+        this.#decline(deployment, obstacle);
         return undefined;
       }
     }
@@ -226,6 +240,6 @@ export class Surge {
 
   #setGate(gate: Hold | undefined): void {
     this.gate = gate;
-    this.survey.alarm.ring();
+    this.survey.ring();
   }
 }

@@ -1,15 +1,18 @@
 import { isCordoned } from "../../core/kube/cordon.ts";
 import type { DrainPolicy } from "../../core/drain/policy.ts";
+import { isRunningJob } from "../../core/drain/jobs.ts";
+import { readSurge } from "../../core/drain/surge.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Finding } from "../../core/findings/finding.ts";
-import type { Budget, Deployment, Node, Pod } from "../../core/kube/objects.ts";
-import { judgePod, type Verdict } from "../../core/drain/pod-rules.ts";
+import type { Budget, Deployment, Job, Node, Pod } from "../../core/kube/objects.ts";
+import { filterPod, type Filtered } from "../../core/drain/pod-rules.ts";
 import { isActive, isDaemon, workloadOf } from "../../core/kube/pods.ts";
 import { parseSelector } from "../../core/kube/selector.ts";
 import { keyOf, type WorkloadState } from "../../core/workloads/state.ts";
 import { podPolicyOf, type DrainOptions } from "../../options/drain-options.ts";
 import { Alarm } from "../shared/alarm.ts";
 import { lackingOnNodes } from "./cordon.ts";
+import { HeldPods } from "./held-pods.ts";
 import { OptionalReads } from "../shared/optional.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
 import { podsOn, type Context, type LiveView, type Permission } from "../../ports.ts";
@@ -21,6 +24,7 @@ export type DrainArgs = DrainOptions & { accept?: string[] };
 export interface Target {
   node: Node;
   pods: LiveView<Pod>;
+  alarm: Alarm;
 }
 
 /** What a drain knows before its first write, and goes on watching. */
@@ -29,11 +33,14 @@ export interface Survey {
   policy: DrainPolicy;
   targets: Target[];
   budgets: LiveView<Budget> | undefined;
-  /** Rung by every watch. */
-  alarm: Alarm;
+  /** Rings the alarm of every target. */
+  ring: () => void;
   optional: OptionalReads;
   isOrphan: (pod: Pod) => boolean;
-  judge: (pod: Pod) => Verdict;
+  filter: (pod: Pod) => Filtered;
+  held: HeldPods;
+  /** The Jobs of the running pods that go, by pod UID, as they were. */
+  jobs: Map<string, Job | undefined>;
   /** The owners of the pods that go, as they were. */
   workloads: WorkloadState[];
   /** Deployments that carry a surge from before. */
@@ -42,14 +49,11 @@ export interface Survey {
 }
 
 export function policyOf(args: DrainOptions, now: number): DrainPolicy {
-  const { disable_eviction = false, terminate_grace_period: grace = -1 } = args.delete_options;
   const order = args.evict_order?.length ? args.evict_order : undefined;
   if (order?.includes("priority") && order.length > 1)
     throw new InputError('evict_order is either "priority" or a list of label selectors, not both');
   return {
     ...podPolicyOf(args),
-    disableEviction: disable_eviction,
-    gracePeriod: grace < 0 ? undefined : grace,
     order: order?.[0] === "priority" ? "priority" : order?.map(parseSelector),
     jobsUntil: now + args.wait_for_jobs * 1000,
   };
@@ -93,15 +97,17 @@ async function checkPermissions(
 export async function survey(context: Context, nodes: Node[], args: DrainArgs): Promise<Survey> {
   const { read, clock } = context;
   const policy = policyOf(args, clock.now());
-  const alarm = new Alarm(context);
+  const alarms = nodes.map((node) => ({ node, alarm: new Alarm(context) }));
+  const ring = (): void => alarms.forEach(({ alarm }) => alarm.ring());
   const optional = new OptionalReads();
-  const watchPods = async (node: Node): Promise<Target> => ({
+  const watchPods = async ({ node, alarm }: Omit<Target, "pods">): Promise<Target> => ({
     node,
+    alarm,
     pods: await read.watch("Pod", podsOn(node.metadata.name), alarm.ring),
   });
-  const watchBudgets = (): Promise<LiveView<Budget>> => read.watch("PodDisruptionBudget", {}, alarm.ring);
-  const [targets, budgets, surged = []] = await Promise.all([
-    Promise.all(nodes.map(watchPods)),
+  const watchBudgets = (): Promise<LiveView<Budget>> => read.watch("PodDisruptionBudget", {}, ring);
+  const [targets, budgets, recorded = []] = await Promise.all([
+    Promise.all(alarms.map(watchPods)),
     policy.disableEviction
       ? undefined
       : optional.attempt(
@@ -116,16 +122,27 @@ export async function survey(context: Context, nodes: Node[], args: DrainArgs): 
 
   const pods = targets.flatMap((target) => [...target.pods.items.values()]);
   let isOrphan: (pod: Pod) => boolean = () => false;
-  const judge = (pod: Pod): Verdict => judgePod(pod, policy, { now: clock.now(), isOrphan });
-  const going = (): Pod[] => pods.filter((pod) => judge(pod).action === "remove");
+  const filter = (pod: Pod): Filtered => filterPod(pod, policy, { now: clock.now(), isOrphan });
+  const going = (): Pod[] => pods.filter((pod) => filter(pod).action === "remove");
   const owned = [...going(), ...pods.filter(isDaemon)].filter(isActive);
-  const [owners, permissions] = await Promise.all([
+  const held = new HeldPods({
+    nodes,
+    budgets: () => (policy.disableEviction ? [] : budgets?.items.values()),
+    optional,
+    isOrphan: (pod) => isOrphan(pod),
+  });
+  const withJob = async (pod: Pod): Promise<[string, Job | undefined]> => [
+    pod.metadata.uid,
+    await held.reader.readJob(context, pod),
+  ];
+  const [owners, permissions, jobs] = await Promise.all([
     surveyWorkloads(
       context,
       owned.flatMap((pod) => workloadOf(pod) ?? []),
       optional,
     ),
     checkPermissions(context, nodes, going(), args, policy),
+    Promise.all(going().filter(isRunningJob).map(withJob)).then((pairs) => new Map(pairs)),
   ]);
   isOrphan = (pod) => [workloadOf(pod)].some((owner) => owner && owners.isDeleted(owner));
 
@@ -136,6 +153,22 @@ export async function survey(context: Context, nodes: Node[], args: DrainArgs): 
       .map(keyOf),
   );
   const workloads = owners.workloads.filter((workload) => disturbed.has(keyOf(workload)));
-  const findings = [...permissions, ...owners.findings];
-  return { args, policy, targets, budgets, alarm, optional, isOrphan, judge, workloads, surged, findings };
+  const surged = recorded.filter((deployment) => readSurge(deployment).record);
+  const unreadable = recorded.flatMap((deployment) => readSurge(deployment).warning ?? []);
+  const findings = [...permissions, ...owners.findings, ...unreadable];
+  return {
+    args,
+    policy,
+    targets,
+    budgets,
+    ring,
+    optional,
+    isOrphan,
+    filter,
+    held,
+    jobs,
+    workloads,
+    surged,
+    findings,
+  };
 }

@@ -2,7 +2,14 @@ import { isCordoned } from "../../core/kube/cordon.ts";
 import { messageOf, Stopped } from "../../core/errors.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
 import { refTo, type Deployment } from "../../core/kube/objects.ts";
-import { replicasOf, SURGE_KEY, surgeOf, undoPatch, type SurgeRecord } from "../../core/drain/surge.ts";
+import {
+  readSurge,
+  replicasOf,
+  SURGE_KEY,
+  surgeOf,
+  undoPatch,
+  type SurgeRecord,
+} from "../../core/drain/surge.ts";
 import { Alarm } from "../shared/alarm.ts";
 import type { Context } from "../../ports.ts";
 import { update } from "../shared/update.ts";
@@ -63,8 +70,8 @@ export async function undoSurge(
 
 export async function undoSurges(context: Context, surged: Deployment[]): Promise<Finding[]> {
   const undone = surged.map(async (deployment) => {
-    const record = surgeOf(deployment);
-    return record ? undoSurge(context, deployment, record.node) : [];
+    const { record, warning } = readSurge(deployment);
+    return record ? undoSurge(context, deployment, record.node) : (warning ?? []);
   });
   return (await Promise.all(undone)).flat();
 }

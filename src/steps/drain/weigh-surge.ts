@@ -6,7 +6,7 @@ import { couldHost } from "../../core/plan/scheduler/could-host.ts";
 import { formatSelector } from "../../core/kube/selector.ts";
 import { whyNotSurge } from "../../core/drain/surge.ts";
 import type { Context, Query } from "../../ports.ts";
-import { diagnose } from "./diagnoses.ts";
+import { readTally } from "./read-surroundings.ts";
 import type { Survey } from "./survey.ts";
 
 export type SurgeVerdict = { action: "surge" | "none" } | { action: "decline"; reason: string };
@@ -22,7 +22,7 @@ export function podsOfQuery({ metadata, spec }: Deployment): Query {
 
 export function declined(deployment: Deployment, reason: string): Finding {
   const remedy =
-    "mend that if it must stay up: until then it is drained as without surge, and its budget still holds";
+    "fix that if it must stay up: until then it is drained without a surge, and its budget still holds";
   return finding(
     "warning",
     "SurgeDeclined",
@@ -44,14 +44,12 @@ export async function weighSurge(
   const draining = new Set(survey.targets.map(({ node }) => node.metadata.name));
   const healthy = pods.filter(isHealthy);
   const going = healthy.filter(
-    (pod) => draining.has(pod.spec?.nodeName ?? "") && survey.judge(pod).action === "remove",
+    (pod) => draining.has(pod.spec?.nodeName ?? "") && survey.filter(pod).action === "remove",
   );
   const budgets = [...(survey.budgets?.items.values() ?? [])].filter((budget) =>
     going.some((pod) => covers(budget, pod)),
   );
-  const tallies = await Promise.all(
-    budgets.map(async (budget) => (await diagnose(context, budget, survey.optional)).sums),
-  );
+  const tallies = await Promise.all(budgets.map((budget) => readTally(context, budget, survey.optional)));
   const staysUp =
     going.length < healthy.length ||
     (!survey.policy.disableEviction && tallies.some(({ needed }) => needed > 0));

@@ -1,10 +1,12 @@
 import { InputError } from "../../core/errors.ts";
-import { isError, type Finding } from "../../core/findings/finding.ts";
+import { type Finding } from "../../core/findings/finding.ts";
 import { NodeDirectory } from "../../core/kube/node-names.ts";
 import { kubeletVersionOf, type Node } from "../../core/kube/objects.ts";
 import { compareNames } from "../../core/plan/model.ts";
 import type { PlannedNode, PlanOutline } from "../../core/plan/outline.ts";
-import { plan, type Plan, type Roll } from "../../core/plan/plan.ts";
+import type { Settings } from "../../core/findings/settings.ts";
+import type { Impact } from "../../core/plan/impact.ts";
+import { countOf, plan, verdictOf, type Plan, type Roll } from "../../core/plan/plan.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { isControlPlane, zoneOf } from "../../core/plan/simulate/waves.ts";
 import { isFinished } from "../../core/kube/pods.ts";
@@ -17,24 +19,34 @@ import { podPolicyOf, timeoutOf, type DrainOptions } from "../../options/drain-o
 import { DEFAULT_TIMEOUT } from "../../options/shared.ts";
 import type { ArgsOf } from "../../options/table.ts";
 import { readCluster } from "../snapshot/read-cluster.ts";
+import { settingsToPass } from "./settings.ts";
 import type { Step } from "../shared/step.ts";
 
 export { readCluster, type ClusterState, type Plan };
 
 type Args = ArgsOf<typeof command.options>;
 
-/** Pure, and the same for the same state. */
-export function planRoll(state: ClusterState, { drain, ...roll }: Roll & { drain: DrainOptions }): Plan {
-  const { disable_eviction = false, terminate_grace_period = -1 } = drain.delete_options;
-  return plan(state, roll, {
-    policy: podPolicyOf(drain),
-    ignoreBudgets: disable_eviction,
-    surge: drain.surge,
-    timeout: terminate_grace_period < 0 ? timeoutOf(drain) : 0,
-  });
+/** Pure, and the same for the same state. A plan that is not feasible has the settings that would pass it. */
+export function planRoll(
+  state: ClusterState,
+  { drain, ...roll }: Roll & { drain: DrainOptions },
+): Plan & { settings?: Settings } {
+  const planWith = (options: DrainOptions): Plan => {
+    const policy = podPolicyOf(options);
+    return plan(state, roll, { policy, timeout: policy.gracePeriod === undefined ? timeoutOf(options) : 0 });
+  };
+  const planned = planWith(drain);
+  if (planned.feasible) return planned;
+  return {
+    ...planned,
+    settings: settingsToPass(planned.findings, drain, (options) => planWith(options).findings),
+  };
 }
 
-export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
+export const upgradePlan: Step<Args, PlanOutline & Impact & { settings?: Settings }> = async (
+  context,
+  args,
+) => {
   const { snapshot, target_version } = args;
   const state =
     snapshot === undefined
@@ -44,15 +56,17 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
   const chosen = choose(state.nodes, args).sort((a, b) => compareNames(a.metadata.name, b.metadata.name));
   const isUpToDate = (node: Node): boolean => isDone(node, undefined, target_version);
   const names = (nodes: Node[]): string[] => nodes.map(({ metadata }) => metadata.name);
-  const { feasible, waves, findings, maxUnavailable } = planRoll(state, {
+  const planned = planRoll(state, {
     nodes: names(chosen.filter((node) => !isUpToDate(node))),
     inProgress: names(chosen.filter(isOut)),
-    maxUnavailable: args.max_unavailable,
+    maxUnavailable: countOf(args.max_unavailable, chosen.length),
     targetVersion: target_version,
     drain: args,
     accept: args.accept,
     now: Date.parse(state.takenAt ?? "") || context.clock.now(),
   });
+
+  const { feasible, waves, findings, maxUnavailable, impact, settings } = planned;
 
   const upToDate = names(chosen.filter(isUpToDate));
   const size = `${count(waves.flat().length, "node")} in ${count(waves.length, "wave")}`;
@@ -60,11 +74,8 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
     upToDate.length > 0
       ? `; ${count(upToDate.length, "node is", "nodes are")} already at ${target_version}`
       : "";
-  const verdict = feasible
-    ? "is feasible"
-    : `is not feasible: it has ${count(findings.filter(isError).length, "blocker")}`;
   return {
-    msg: `the roll of ${size} ${verdict}${done}`,
+    msg: `the roll of ${size} ${verdictOf(planned)}${done}`,
     findings: [...findings, ...state.nodes.filter(isOut).map(leftByRoll)],
     feasible,
     waves,
@@ -76,6 +87,8 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
     taken_at: state.takenAt,
     read_from: snapshot ?? (await context.server()),
     assumes: assumptionsOf(args),
+    ...impact,
+    settings,
   };
 };
 
@@ -85,12 +98,19 @@ function leftByRoll(node: Node): Finding {
 }
 
 /** The options that are set and that bear on the verdict. */
-function assumptionsOf({ delete_options, surge, pod_selectors, accept }: Args): string[] {
+function assumptionsOf({
+  delete_options,
+  surge,
+  pod_selectors,
+  discard_emptydir,
+  force_pods,
+  accept,
+}: Args): string[] {
   const { ignore_daemonsets, force, delete_emptydir_data, disable_eviction } = delete_options;
   const switches = { ignore_daemonsets, force, delete_emptydir_data, disable_eviction, surge };
   return [
     ...Object.entries(switches).flatMap(([name, isOn]) => (isOn ? [name] : [])),
-    ...Object.entries({ pod_selectors, accept }).flatMap(([name, values]) =>
+    ...Object.entries({ pod_selectors, discard_emptydir, force_pods, accept }).flatMap(([name, values]) =>
       values?.length ? [`${name}: ${values.join(", ")}`] : [],
     ),
   ];

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { exhaustedFinding, neverAllows, oneMoreWouldDo, tally } from "../../../src/core/drain/budgets.ts";
+import { exhaustedFinding } from "../../../src/core/drain/budget-findings.ts";
+import { neverAllows, oneMoreWouldDo, tally } from "../../../src/core/drain/budgets.ts";
 import { Ledger } from "../../../src/core/drain/ledger.ts";
 import { nextStep } from "../../../src/core/drain/next-step.ts";
 import { refusalOf } from "../../../src/core/drain/refusal.ts";

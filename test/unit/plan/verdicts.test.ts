@@ -55,7 +55,7 @@ test("what force and delete_emptydir_data would destroy is named, unless it has 
   ]);
   expect(findings.map(({ message }) => message)).toEqual([
     "it is removed for good, as no controller would recreate it",
-    "its emptyDir data is discarded",
+    "the data in its emptyDir volume tmp is discarded",
   ]);
 });
 
@@ -139,7 +139,7 @@ test.for<[string, Sketch, Manifest, string[]]>([
     "a Job's pod is not waited for",
     [app("job", ["n1"], { kind: "Job", spec: { nodeSelector: { disk: "ssd" } } })],
     {},
-    ["warning NoCapacity job-0 on n1"],
+    ["warning JobInterrupted job-0 on n1", "warning NoCapacity job-0 on n1"],
   ],
   [
     "a pending pod takes the room of one that waits",
@@ -175,13 +175,13 @@ test.for<[string, Sketch, Manifest, string[]]>([
     "a pod that tolerates the cordon",
     [app("op", ["n1"], { spec: { tolerations: [{ operator: "Exists" }] } })],
     {},
-    ["error PodReturns op-0 on n1"],
+    ["warning PodReturns op-0 on n1"],
   ],
   [
     "a template that names the node",
     [app("op", ["n1"], { owner: { template: { spec: { nodeName: "n1" } } } })],
     {},
-    ["error PodReturns op-0 on n1"],
+    ["warning PodReturns op-0 on n1"],
   ],
   [
     "a finalizer that holds a pod",
@@ -265,7 +265,8 @@ describe("downtime and surge", () => {
         remedy: expect.stringContaining("set surge: true"),
       },
     ]);
-    expect(planOf(lone(), { surge: true }).findings).toEqual([]);
+    expect(planOf(lone(), { surge: true }).said).toEqual(["info SurgePlanned api on n1"]);
+    expect(planOf(lone(), { surge: true }).downtime).toEqual([]);
   });
 
   test("replicas on one node go down together, unless a budget takes them in turn", () => {
@@ -294,7 +295,9 @@ describe("downtime and surge", () => {
   });
 
   test("surge gets a single replica past its budget", () => {
-    expect(planOf(lone({ budget: { minAvailable: 1 } }), { surge: true }).findings).toEqual([]);
+    expect(planOf(lone({ budget: { minAvailable: 1 } }), { surge: true }).findings).toMatchObject([
+      { code: "SurgePlanned" },
+    ]);
   });
 
   test("a surge needs room for every pod that its budget covers, not only for the extra one", () => {
@@ -387,7 +390,8 @@ describe("nodes", () => {
     ["1.30", [node("n1")], ["error VersionSkew API", "warning VersionSkew n1 on n1"]],
     ["1.34", [node("n1", { version: "v1.30.1" })], ["warning VersionSkew n1 on n1"]],
   ])("the target %s, under an API server at 1.34 (%#)", ([target_version, cluster, said]) => {
-    expect(planOf(cluster, { target_version }).said).toEqual(said);
+    const found = planOf(cluster, { target_version }).said;
+    expect(found.filter((one) => !one.includes("NotChecked"))).toEqual(said);
   });
 });
 

@@ -1,111 +1,60 @@
-import { goesFreely, needsBudget, neverAllowsFinding, overlapFinding } from "../../drain/budgets.ts";
-import { finding, type Finding } from "../../findings/finding.ts";
-import { refTo, titleOf, type Pod } from "../../kube/objects.ts";
-import { judgePod, lossesOf } from "../../drain/pod-rules.ts";
-import { CORDON_TAINT, isFinished, isTerminating, tolerates } from "../../kube/pods.ts";
+import { judgePod } from "../../drain/judge.ts";
+import { lossesOf, NOT_SELECTED } from "../../drain/pod-rules.ts";
+import { finding, podFinding, type Finding } from "../../findings/finding.ts";
+import { refTo, type Pod } from "../../kube/objects.ts";
+import { isMirror, isPerNode, isTerminating } from "../../kube/pods.ts";
+import { groupBy } from "../../text.ts";
+import type { Model, Replica } from "../model.ts";
 import { unknownConstraints } from "../scheduler/unknowns.ts";
-import { groupBy, listed } from "../../text.ts";
-import { surgeObjection, type Model, type Replica } from "../model.ts";
-import { withoutSurge } from "./troubles.ts";
 
 type Check = (replica: Replica, model: Model) => Finding[];
 
-const refusals: Check = ({ verdict }) => (verdict.action === "refuse" ? verdict.findings : []);
+const judged: Check = ({ pod, verdict }, { inProgress }) =>
+  // A node that a roll left half done may be down, and is Ready again before the roll goes on.
+  inProgress.has(pod.spec?.nodeName ?? "") && !pod.metadata.finalizers
+    ? verdict.findings.filter(({ code }) => code !== "StuckTerminating")
+    : verdict.findings;
 
-const losses: Check = ({ pod, verdict }, { policy, now, directory }) =>
-  verdict.action === "remove" ? lossesOf(pod, policy, { now, isOrphan: directory.isOrphan }) : [];
+const losses: Check = ({ pod, fate }, { policy, around }) =>
+  fate === "stays" ? [] : lossesOf(pod, policy, around).map((loss) => loss.finding);
 
-const budgets: Check = (replica, model) => {
-  const { pod, guards } = replica;
-  const [guard] = guards;
-  if (!guard || !needsBudget(pod)) return [];
-  if (guards.length > 1)
-    return [
-      overlapFinding(
-        pod,
-        guards.map(({ sums }) => sums.budget),
-      ),
-    ];
-  if (!guard.hopeless || goesFreely(pod, guard.sums)) return [];
-  const objection = replica.healthy ? surgeObjection(model, replica) : "its pod is not ready";
-  const found = neverAllowsFinding(pod, guard.sums, !objection);
-  if (!objection) return model.surge ? [] : [found];
+const slowToStop =
+  (timeout: number): Check =>
+  ({ pod, verdict }) => {
+    const grace = pod.spec?.terminationGracePeriodSeconds ?? 0;
+    if (timeout === 0 || grace <= timeout || verdict.findings.some(({ code }) => code === "StuckTerminating"))
+      return [];
+    const message = `it may take ${grace} s to stop, and a drain has ${timeout} s`;
+    return [podFinding("warning", "StuckTerminating", pod, message, ["raise ", { option: "drain.timeout" }])];
+  };
+
+/** Static and DaemonSet pods always go down with their node. */
+function leftBySelector({ pod, verdict }: Replica): Finding[] {
+  if (verdict.reason !== NOT_SELECTED || isMirror(pod) || isPerNode(pod)) return [];
+  const message =
+    "the pod selectors leave it out of the drain, so it goes down with its node, past any budget";
   return [
-    model.surge || neverAllowsFinding(pod, guard.sums, true).remedy_parts
-      ? withoutSurge(found, objection)
-      : found,
-  ];
-};
-
-const returns: Check = ({ pod, fate, workload, shape, home }) => {
-  const say = (message: string, remedy: string): Finding[] => [
-    finding("error", "PodReturns", refTo("Pod", pod), message, [
-      `${remedy}, or leave it out with `,
+    podFinding("warning", "Downtime", pod, message, [
+      "plan for that, or let ",
       { option: "pod_selectors" },
+      " match it",
     ]),
   ];
-  if (workload?.boundTo)
-    return say(
-      `${titleOf(workload.ref)} names its node, so its replacement goes straight back there`,
-      "replace nodeName with a nodeSelector",
-    );
-  if (fate !== "moves" || !tolerates(pod.spec, CORDON_TAINT) || !shape.pool.members.has(home)) return [];
-  return say(
-    "it tolerates the cordon, so its replacement may land on the node being drained",
-    `stop it tolerating ${CORDON_TAINT.key}`,
-  );
-};
+}
 
 const lostClaims: Check = ({ pod, fate, workload }, { directory }) =>
   directory
     .claimsOf(pod)
     .filter((claim) => fate === "moves" && isTerminating(claim) && workload?.ref.kind !== "StatefulSet")
     .map(({ metadata: { name } }) =>
-      finding(
+      podFinding(
         "error",
         "ClaimPending",
-        refTo("Pod", pod),
+        pod,
         `its claim ${name} is being deleted, so its replacement could not start`,
         "save its data, and create the claim again",
       ),
     );
-
-/** Finalizers that Kubernetes itself takes off. */
-const passing = ["batch.kubernetes.io/job-tracking", "foregroundDeletion", "orphan"];
-const OVERDUE_MS = 60_000;
-
-function termination(pod: Pod, now: number, timeout: number): Finding[] {
-  const holders = pod.metadata.finalizers?.filter((name) => !passing.includes(name)) ?? [];
-  const grace = pod.spec?.terminationGracePeriodSeconds ?? 0;
-  const say = (severity: "error" | "warning", message: string, remedy: string): Finding[] => [
-    finding(severity, "StuckTerminating", refTo("Pod", pod), message, remedy),
-  ];
-  if (holders.length > 0)
-    return isTerminating(pod)
-      ? say(
-          "error",
-          `it is terminating, and held by the finalizer ${listed(holders)}`,
-          "mend the controller that owns the finalizer",
-        )
-      : say(
-          "warning",
-          `it will not go until the finalizer ${listed(holders)} is taken off`,
-          "check that the controller that owns the finalizer runs",
-        );
-  if (now - Date.parse(pod.metadata.deletionTimestamp ?? "") > OVERDUE_MS)
-    return say(
-      "error",
-      `it should have gone at ${pod.metadata.deletionTimestamp}`,
-      "see what its kubelet waits for, or set skip_wait_for_delete_timeout",
-    );
-  if (timeout > 0 && grace > timeout && !isFinished(pod))
-    return say(
-      "warning",
-      `it may take ${grace} s to stop, and a drain has ${timeout} s`,
-      "allow a longer timeout",
-    );
-  return [];
-}
 
 function unknownsOf(
   { pod, workload, shape }: Replica,
@@ -131,7 +80,7 @@ function unknownsOf(
 
 /** What stands in the way whatever the order of the nodes. `timeout` is what a drain gives a pod to stop; 0 for any. */
 export function podFindings(model: Model, pods: Pod[], timeout: number): Finding[] {
-  const { rolled, inProgress, policy, now, directory } = model;
+  const { rolled, inProgress, policy, around, directory } = model;
   const findings: Finding[] = [];
   const add = (pod: Pod, found: Finding[]): void => {
     for (const one of found) findings.push({ ...one, node: pod.spec?.nodeName });
@@ -143,13 +92,14 @@ export function podFindings(model: Model, pods: Pod[], timeout: number): Finding
     (claim) => claim,
   );
   const told = new Set<unknown>();
+  const simulated = new Set<Pod>();
+  const checks = [judged, losses, lostClaims, slowToStop(timeout)];
 
   for (const replica of model.replicas) {
     const { pod, verdict, home, workload, family } = replica;
-    if (home < 0 || verdict.action === "skip" || !rolled.has(pod.spec?.nodeName ?? "")) continue;
-    const isLeft = verdict.action === "refuse" && verdict.findings[0]?.code === "DaemonSetPod";
-    for (const check of isLeft ? [refusals] : [refusals, losses, budgets, returns, lostClaims])
-      add(pod, check(replica, model));
+    if (home < 0 || !rolled.has(pod.spec?.nodeName ?? "")) continue;
+    simulated.add(pod);
+    for (const check of verdict.when === "stays" ? [leftBySelector] : checks) add(pod, check(replica, model));
 
     if (replica.fate !== "moves" || told.has(family)) continue;
     for (const unknown of unknownsOf(replica, model, (claim) => users.get(claim)!.length > 1)) {
@@ -168,12 +118,12 @@ export function podFindings(model: Model, pods: Pod[], timeout: number): Finding
       ]);
     }
   }
+  // A pod that has finished or is terminating needs no place, but can still hold up the drain.
   for (const pod of pods) {
     const node = pod.spec?.nodeName ?? "";
-    if (!rolled.has(node) || (inProgress.has(node) && !pod.metadata.finalizers)) continue;
-    const found = termination(pod, now, timeout);
-    if (found.length > 0 && judgePod(pod, policy, { now, isOrphan: directory.isOrphan }).action !== "skip")
-      add(pod, found);
+    if (simulated.has(pod) || !rolled.has(node) || (inProgress.has(node) && !pod.metadata.finalizers))
+      continue;
+    add(pod, judgePod(pod, policy, around).findings);
   }
   return findings;
 }

@@ -1,11 +1,14 @@
-import { budgetTitle, exhaustedFinding, neverAllowsFinding } from "../../drain/budgets.ts";
-import { finding, type Finding } from "../../findings/finding.ts";
-import { pathOf, refTo, titleOf, type ObjectRef, type Pod } from "../../kube/objects.ts";
-import { requiredNodeTerms, untoleratedTaint } from "../scheduler/could-host.ts";
-import { reachOf } from "../scheduler/pools.ts";
-import { count, groupBy, listed } from "../../text.ts";
+import { exhaustedFinding, neverAllowsFinding, relax } from "../../drain/budget-findings.ts";
+import { budgetTitle } from "../../drain/budgets.ts";
+import { howToRaise } from "../../drain/scaling.ts";
+import { finding, podFinding, type Code, type Finding, type Severity } from "../../findings/finding.ts";
+import type { Remedy } from "../../findings/remedy.ts";
+import { pathOf, titleOf, type ObjectRef } from "../../kube/objects.ts";
+import { count, groupBy } from "../../text.ts";
 import type { Model, Replica } from "../model.ts";
+import { untoleratedTaint } from "../scheduler/could-host.ts";
 import { stopsRoll, type Trouble } from "../simulate/trouble.ts";
+import { obstacleOf } from "./obstacles.ts";
 
 /** One finding for each pod that has trouble in any world, and one for each workload that goes down. */
 export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
@@ -33,15 +36,19 @@ export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
   const lesser = (byWorld[0] ?? []).filter((trouble) => !stopsRoll(trouble));
   const warnings = [
     ...firstOfEach(
-      lesser.filter(({ kind, replica }) => kind !== "downtime" && !stopped.has(replica)),
+      lesser.filter(({ kind, replica }) => !isOfWorkload(kind) && !stopped.has(replica)),
       ({ replica }) => replica,
     ),
     ...firstOfEach(
-      lesser.filter(({ kind }) => kind === "downtime"),
-      ({ replica }) => replica.family,
+      lesser.filter(({ kind }) => isOfWorkload(kind)),
+      ({ kind, replica }) => `${kind} ${replica.family}`,
     ),
   ];
   return [...errors, ...warnings.map((trouble) => findingOf(model, trouble))];
+}
+
+function isOfWorkload(kind: Trouble["kind"]): boolean {
+  return kind === "downtime" || kind === "surged";
 }
 
 function firstOfEach(troubles: Trouble[], keyOf: (trouble: Trouble) => unknown): Trouble[] {
@@ -58,146 +65,115 @@ function nameOf({ fleet }: Model, node: number): string {
 
 function describe(model: Model, trouble: Trouble): Finding {
   const { replica } = trouble;
-  const pod = refTo("Pod", replica.pod);
+  const { pod, guards } = replica;
   const node = nameOf(model, trouble.node);
   const moved = replica.home === trouble.node ? "" : `once it has moved to ${node}, `;
+  const say = (severity: Severity, code: Code, message: string, remedy: Remedy): Finding =>
+    podFinding(
+      severity,
+      code,
+      pod,
+      message,
+      remedy,
+      guards.map(({ sums }) => sums.budget),
+    );
   switch (trouble.kind) {
     case "waits": {
       const { code, cause, cure } = obstacleOf(model, trouble);
-      return finding(
-        "warning",
-        code,
-        pod,
-        `${moved}${cause}, so it is down until ${node} is back`,
-        `plan for that, or ${cure}`,
-      );
+      // Its operator has put it there, and expects it to wait.
+      const remedy = replica.verdict.lifted?.length ? "plan for that" : `plan for that, or ${cure}`;
+      return say("warning", code, `${moved}${cause}, so it is down until ${node} is back`, remedy);
     }
     case "deadlock": {
       const { code, cause, cure } = obstacleOf(model, trouble);
-      const budget = budgetTitle(trouble.guard.sums.budget);
-      const message = `${moved}${cause}, and while it is down ${budget} keeps the drain from finishing`;
-      return finding("error", code, pod, message, `${cure}, or let ${budget} allow more pods to be down`);
+      const { budget } = trouble.guard.sums;
+      const message = `${moved}${cause}, and while it is down ${budgetTitle(budget)} keeps the drain from finishing`;
+      return say("error", code, message, `${cure}, or ${relax(budget, "allow more pods to be down")}`);
+    }
+    case "cannot migrate": {
+      const { code, cause, cure } = obstacleOf(model, trouble);
+      return say("error", code, `${moved}it leaves only by migrating, and ${cause}`, cure);
     }
     case "stranded": {
       const { code, cause, cure } = obstacleOf(model, trouble);
-      return finding("error", code, pod, `${moved}${cause}, and ${whyNotBack(model, trouble)}`, cure);
+      return say("error", code, `${moved}${cause}, and ${whyNotBack(model, trouble)}`, cure);
     }
     case "exhausted": {
-      const { sums, replicas } = trouble.guard;
-      const unready = replicas
-        .filter((one) => !one.healthy || one.home < 0)
-        .map((one) => `${pathOf(one.pod.metadata)} (${plightOf(one.pod)})`);
-      const found = exhaustedFinding(replica.pod, { ...sums, healthy: trouble.ready }, unready);
-      return { ...found, remedy: `mend the pods that are not ready, or relax ${budgetTitle(sums.budget)}` };
+      const removed = trouble.removed.map((one) => one.pod);
+      return exhaustedFinding(pod, { ...trouble.guard.sums, healthy: trouble.ready }, removed);
     }
     case "cannot surge":
-      return withoutSurge(
-        neverAllowsFinding(replica.pod, trouble.guard.sums, false),
-        "an extra pod has nowhere to land",
-      );
+      return neverAllowsFinding(pod, trouble.guard.sums, model.around, {
+        isOn: true,
+        objection: "an extra pod has nowhere to land",
+      });
     case "not recreated": {
       const before = pathOf(trouble.after.pod.metadata);
       const message = `its StatefulSet would not create it again while ${before} is not ready`;
-      return finding("error", "NoPodsCreated", pod, message, `mend ${before} first`);
+      return say("error", "NoPodsCreated", message, `fix ${before} first`);
     }
     case "preempted": {
       const message = `it would be preempted to make room for ${pathOf(trouble.by.pod.metadata)}, which has a higher priority`;
-      return finding("warning", "NoCapacity", pod, message, "add capacity, unless it is meant to give way");
+      return say("warning", "NoCapacity", message, "add capacity, unless it is meant to give way");
+    }
+    case "surged": {
+      const from = model.around.owner(replica.workload!.ref)?.spec?.replicas ?? 1;
+      const message = `a surge scales it from ${from} to ${count(from + 1, "replica")} for the drain, and back`;
+      return finding(
+        "info",
+        "SurgePlanned",
+        workloadRef(replica),
+        message,
+        "none is needed, unless a tool sets the count back",
+      );
     }
     case "downtime":
-      return downtime(replica, trouble, moved ? `may have moved to ${node} by then` : undefined);
+      return downtime(model, replica, trouble, moved ? `may have moved to ${node} by then` : undefined);
   }
 }
 
+function workloadRef({ workload }: Replica): ObjectRef {
+  const { kind, namespace, name } = workload!.ref;
+  return { kind, namespace, name };
+}
+
 /** A budget over pods that have nowhere to land would turn their downtime into a deadlock. */
-function cureForDowntime({ workload, shape, guards, pod }: Replica, pods: number, canLand: boolean): string {
+function cureForDowntime(
+  model: Model,
+  { workload, shape, guards, pod }: Replica,
+  pods: number,
+  canLand: boolean,
+): string {
   const { ref } = workload!;
   const hasOwnVolume =
-    ref.kind === "StatefulSet" && pod.spec?.volumes?.some((one) => one.persistentVolumeClaim);
+    ref.kind !== "Deployment" && pod.spec?.volumes?.some((one) => one.persistentVolumeClaim);
+  const more = howToRaise(ref, 2, model.around) ?? `run ${titleOf(ref)} with 2 replicas`;
+  if (model.fleet.nodes.length === 1) return pods === 1 ? `add a node and ${more}` : "add a node";
   if (shape.pool.nodes.length < 2 && !hasOwnVolume) return "let it run on other nodes";
-  if (pods === 1) return `run ${titleOf(ref)} with 2 replicas`;
+  if (pods === 1) return more;
   return `spread its pods over nodes${canLand && guards.length === 0 ? ", or give it a budget" : ""}`;
 }
 
 function downtime(
+  model: Model,
   replica: Replica,
   { objection, pods }: { objection?: string; pods: number },
   moved?: string,
 ): Finding {
-  const { kind, namespace, name } = replica.workload!.ref;
-  const object: ObjectRef = { kind, namespace, name };
   const cause =
     pods === 1
       ? "its only ready pod is evicted"
       : `all its ${count(pods, "ready pod")} ${moved ?? "are on one node"}`;
-  const message = `it would have no ready pod for a while: ${cause}`;
-  const cure = cureForDowntime(replica, pods, !objection);
-  if (!objection)
-    return finding("warning", "Downtime", object, `${message}; surge cures that`, [
-      { set: "surge", to: true },
-      `, or ${cure}`,
-    ]);
+  const surge = objection ? `surge does not help, as ${objection}` : "surge prevents that";
+  const cure = cureForDowntime(model, replica, pods, !objection);
+  const remedy = [objection ? "plan for that" : { set: "surge", to: true }, `, or ${cure}`];
   return finding(
     "warning",
     "Downtime",
-    object,
-    `${message}; surge does not help, as ${objection}`,
-    `plan for that, or ${cure}`,
+    workloadRef(replica),
+    `it would have no ready pod for a while: ${cause}; ${surge}`,
+    remedy,
   );
-}
-
-/** For a budget's finding, whose remedy offers a surge that would be declined. */
-export function withoutSurge(found: Finding, objection: string): Finding {
-  return { ...found, message: `${found.message}; surge does not help, as ${objection}` };
-}
-
-function plightOf({ spec, status }: Pod): string {
-  const waiting = status?.containerStatuses?.find(({ state }) => state?.waiting?.reason);
-  return spec?.nodeName ? (waiting?.state?.waiting?.reason ?? "not ready") : "not scheduled";
-}
-
-interface Obstacle {
-  code: "NoCapacity" | "PinnedToNode";
-  cause: string;
-  cure: string;
-}
-
-function obstacleOf(model: Model, { replica, node, obstacles }: Trouble & { obstacles: string[] }): Obstacle {
-  const { pod, shape } = replica;
-  const { selected, nodes } = shape.pool;
-  const ties = tiesOf(model, pod);
-  if (ties && selected.length === 1 && selected[0] === node) {
-    const cause = `it is held to ${nameOf(model, node)} by ${ties}`;
-    return { code: "PinnedToNode", cause, cure: "let it run on other nodes" };
-  }
-  if (selected.length === 0)
-    return {
-      code: "NoCapacity",
-      cause: `no node matches ${ties}`,
-      cure: "label a node to match, or change the pod",
-    };
-  const tainted =
-    selected.length > nodes.length ? selected.find((one) => !shape.pool.members.has(one)) : undefined;
-  const taint = tainted === undefined ? undefined : untoleratedTaint(pod.spec, model.fleet.nodes[tainted]!);
-  const reasons = [
-    ...obstacles,
-    ...(taint ? [`the taint ${taint.key}`] : []),
-    ...(selected.length < model.fleet.nodes.length ? [ties] : []),
-  ];
-  const why = reasons.length > 0 ? ` (${reasons.join("; ")})` : " (none is schedulable)";
-  const lacksRoom = obstacles.some((reason) => reason.startsWith("too "));
-  const cure = lacksRoom ? "add a node or free some room" : "add a node that it can use";
-  return { code: "NoCapacity", cause: `no other node can take it${why}`, cure };
-}
-
-function tiesOf({ directory }: Model, pod: Pod): string {
-  const volumes = directory.volumesOf(pod).filter((volume) => reachOf(volume).length > 0);
-  const selector = Object.entries(pod.spec?.nodeSelector ?? {}).map(([key, value]) => `${key}=${value}`);
-  return [
-    ...(selector.length > 0 ? [`its nodeSelector ${listed(selector)}`] : []),
-    ...(requiredNodeTerms(pod.spec) ? ["its node affinity"] : []),
-    ...volumes.map(({ metadata }) => `its volume ${metadata.name}`),
-  ].join(" and ");
 }
 
 function whyNotBack(model: Model, { replica, node }: Trouble): string {

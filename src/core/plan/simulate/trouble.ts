@@ -3,12 +3,16 @@ import type { CountedBudget, Replica } from "../model.ts";
 /** What befalls a pod while `node` is upgraded. `obstacles` is why the open nodes turned it away. */
 export type Trouble = { replica: Replica; node: number } & (
   | { kind: "waits"; obstacles: string[] }
+  /** Its Deployment gets an extra replica. */
+  | { kind: "surged" }
+  /** It ends only once its work runs on another node, and none can take it. */
+  | { kind: "cannot migrate"; obstacles: string[] }
   | { kind: "preempted"; by: Replica }
   /** Its workload has no ready pod for a while. `objection` is why a surge would not cure that. */
   | { kind: "downtime"; objection?: string; pods: number }
   /** It waits for its node, while its budget holds up that node's drain until it is back. */
   | { kind: "deadlock"; obstacles: string[]; guard: CountedBudget }
-  | { kind: "exhausted"; guard: CountedBudget; ready: number }
+  | { kind: "exhausted"; guard: CountedBudget; ready: number; removed: Replica[] }
   /** Only a surge would get it past its budget, and the extra pod has no place. */
   | { kind: "cannot surge"; guard: CountedBudget }
   /** It has no place even once its node is back. */
@@ -17,5 +21,5 @@ export type Trouble = { replica: Replica; node: number } & (
 );
 
 export function stopsRoll({ kind }: Trouble): boolean {
-  return kind !== "waits" && kind !== "preempted" && kind !== "downtime";
+  return kind !== "waits" && kind !== "surged" && kind !== "preempted" && kind !== "downtime";
 }

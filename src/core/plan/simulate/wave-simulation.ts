@@ -1,4 +1,4 @@
-import { goesFreely, neededOf } from "../../drain/budgets.ts";
+import { allows, neededOf } from "../../drain/budgets.ts";
 import { conflictsFor } from "../scheduler/filters.ts";
 import { GONE, PENDING } from "../scheduler/layout.ts";
 import type { Shape } from "../scheduler/shapes.ts";
@@ -41,6 +41,7 @@ export class WaveSimulation {
         if (replica.fate !== "stays") this.#origins.set(replica, node);
     }
     const leaving = [...this.#origins.keys()];
+    if (wave.length > 1) this.#keepReturningApart();
     this.#drain(leaving, this.#atRisk(leaving));
     const waiting = this.#noteWaiting();
     this.#uncordon();
@@ -63,6 +64,21 @@ export class WaveSimulation {
     return { replica, node: this.#origins.get(replica)! };
   }
 
+  /** Pods that return to their cordoned nodes all go down with them, which their budget must allow. */
+  #keepReturningApart(): void {
+    const { layout } = this.world;
+    const returning = this.wave.flatMap((node) =>
+      layout.residents[node]!.filter(({ verdict }) => verdict.mayReturn),
+    );
+    for (const [guard, replicas] of groupBy(returning, soleBudget)) {
+      if (!guard) continue;
+      const spare = Math.max(1, layout.headcount(guard.id) - guard.sums.needed);
+      const first = layout.placeOf(replicas[0]);
+      for (const replica of replicas.slice(spare))
+        if (layout.placeOf(replica) !== first) this.crowding.add(layout.placeOf(replica));
+    }
+  }
+
   /** The leaving pods of each workload that would lose all its ready pods, or whose budget never allows. */
   #atRisk(leaving: Replica[]): Siblings[] {
     const atRisk: Siblings[] = [];
@@ -71,6 +87,8 @@ export class WaveSimulation {
       if (!workload) continue;
       const before = this.world.layout.headcount(workload.id);
       this.#readyBefore.set(workload, before);
+      const [{ verdict }] = replicas;
+      if (verdict.migrates || verdict.lifted?.length) continue;
       if (replicas.length < before && !soleBudget(replicas[0])?.hopeless) continue;
       atRisk.push(replicas);
       const [first, ...others] = replicas.map((replica) => this.#at(replica).node);
@@ -89,6 +107,7 @@ export class WaveSimulation {
     const place = objection ? undefined : world.scheduler.choose(first);
     if (model.surge && place !== undefined) {
       world.layout.move(first, place);
+      this.troubles.push({ kind: "surged", ...this.#at(first) });
       if (guard?.hopeless) this.#surged.add(guard);
       return true;
     }
@@ -142,7 +161,7 @@ export class WaveSimulation {
     const evicted: Replica[] = [];
     const held = replicas.filter((replica) => {
       if (!mayGo(replica)) return true;
-      layout.move(replica, replica.fate === "vanishes" ? GONE : PENDING);
+      layout.move(replica, replica.fate === "moves" ? PENDING : GONE);
       if (random() < behaviour.haste) this.#settle([replica]);
       else evicted.push(replica);
       return false;
@@ -157,9 +176,7 @@ export class WaveSimulation {
     const healthy = this.world.layout.headcount(guard.id);
     if (this.#surged.has(guard)) return healthy + 1 > neededWithSurge(guard);
     // A budget that never allows has its own finding. Whoever accepts that expects it to be lifted.
-    return (
-      guard.hopeless || healthy > guard.sums.needed || goesFreely(replica.pod, { ...guard.sums, healthy })
-    );
+    return guard.hopeless || allows(replica.pod, guard.sums, healthy);
   }
 
   /** Places those of the pods that are pending and can be placed. Says whether any was. */
@@ -214,21 +231,24 @@ export class WaveSimulation {
       this.troubles.push({ kind: "deadlock", ...this.#at(replica), obstacles, guard });
     }
     const ready = this.world.layout.headcount(guard.id);
+    const removed = guard.replicas.filter(
+      (one) => one.fate === "vanishes" && this.world.layout.placeOf(one) === GONE,
+    );
     for (const replica of held) {
-      if (down.length === 0) this.troubles.push({ kind: "exhausted", ...this.#at(replica), guard, ready });
+      if (down.length === 0)
+        this.troubles.push({ kind: "exhausted", ...this.#at(replica), guard, ready, removed });
       else this.crowding.add(this.#at(replica).node);
     }
   }
 
   #noteWaiting(): Replica[] {
     const waiting = [...this.#origins.keys()].filter((replica) => this.#isDown(replica));
-    for (const replica of this.isExpected ? waiting : [])
-      if (!this.#awaited(replica))
-        this.troubles.push({
-          kind: "waits",
-          ...this.#at(replica),
-          obstacles: this.world.scheduler.obstacles(replica.shape),
-        });
+    for (const replica of waiting) {
+      const { migrates, mayReturn } = replica.verdict;
+      if (!migrates && (!this.isExpected || mayReturn || this.#awaited(replica))) continue;
+      const obstacles = this.world.scheduler.obstacles(replica.shape);
+      this.troubles.push({ kind: migrates ? "cannot migrate" : "waits", ...this.#at(replica), obstacles });
+    }
     return waiting;
   }
 
@@ -238,6 +258,8 @@ export class WaveSimulation {
       const { metadata, spec } = model.fleet.nodes[node]!;
       return !spec?.unschedulable || model.inProgress.has(metadata.name);
     });
+    for (const [replica, node] of this.#origins)
+      if (replica.fate === "rejoins" && returning.includes(node)) world.layout.move(replica, node);
     const step = Math.ceil(returning.length / RETURN_STEPS);
     for (let start = 0; start < returning.length; start += step) {
       for (const node of returning.slice(start, start + step)) world.layout.closed.delete(node);
@@ -254,6 +276,7 @@ export class WaveSimulation {
         layout.headcount(replica.workload.id) < this.#readyBefore.get(replica.workload)!,
     );
     for (const replica of stranded) {
+      if (replica.verdict.mayReturn) continue;
       const after = this.#awaited(replica);
       if (!after)
         this.troubles.push({

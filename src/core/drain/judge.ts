@@ -1,0 +1,182 @@
+import { isError, podFinding, type Finding } from "../findings/finding.ts";
+import type { Pod } from "../kube/objects.ts";
+import { controllerOf, isActive, isDaemon, isFinished, isHealthy, isTerminating } from "../kube/pods.ts";
+import type { Operator, OperatorView } from "../operators/operator.ts";
+import { operatorOf } from "../operators/operators.ts";
+import { exhaustedFinding, neverAllowsFinding, overlapFinding } from "./budget-findings.ts";
+import { allows, budgetTitle, goesFreely, needsBudget, neverAllows, type Tally } from "./budgets.ts";
+import { isRunningJob, jobTitle, jobWillBeInterrupted } from "./jobs.ts";
+import { filterPod, type PodPolicy } from "./pod-rules.ts";
+import { judgeReturn, whyItReturns } from "./returns.ts";
+import { surgeObjection } from "./scaling.ts";
+import type { Surroundings } from "./surroundings.ts";
+import { terminationFinding } from "./termination.ts";
+
+export interface Verdict {
+  /** "stays": the drain leaves it on its node, and that is no failure. */
+  when: "now" | "later" | "never" | "stays";
+  /** Why it stays, or what it waits for. */
+  reason: string;
+  /** With "never", at least one is an error. */
+  findings: Finding[];
+  /** The budgets that its operator lifts. */
+  lifted?: Tally[];
+  /** Its replacement may land on the cordoned node. */
+  mayReturn?: boolean;
+  /** It ends only once its work runs on another node. */
+  migrates?: boolean;
+}
+
+/** A verdict while the rules add to it. */
+interface Case extends Omit<Verdict, "when" | "reason"> {
+  readonly pod: Pod;
+  readonly policy: PodPolicy;
+  readonly around: Surroundings;
+  /** The budgets that it has yet to pass. Undefined where they are not known. */
+  tallies: Tally[] | undefined;
+  waitsFor: string[];
+  /** A budget keeps it until its Job has finished. */
+  outlasts?: boolean;
+}
+
+/** A finished pod on the same node is evicted at once, and its budget can be worked out from then on. */
+function withoutPassingPods(
+  { pod, policy, around }: Pick<Case, "pod" | "policy" | "around">,
+  sums: Tally,
+): Tally {
+  const passes = (other: Pod): boolean =>
+    isFinished(other) &&
+    around.goTogether(pod, other) &&
+    filterPod(other, policy, around).action === "remove";
+  return sums.withoutFinished && sums.unscaled.every(passes) ? sums.withoutFinished : sums;
+}
+
+function askOperator(one: Case, operator: Operator): void {
+  const { pod, policy, around } = one;
+  const query = operator.companions?.(pod);
+  const view: OperatorView = {
+    pod,
+    custom: around.custom,
+    companions: query && around.podsWith(query),
+    isUp: (other) => around.isUp(other),
+    hasOtherNode: () => around.hasOtherNode(pod),
+  };
+  const lifts = (one.tallies ?? []).flatMap((sums) => {
+    const how = operator.lifts?.(sums, view);
+    return how ? [{ sums, how }] : [];
+  });
+  const held = lifts[0]?.sums;
+  one.lifted = lifts.map(({ sums }) => sums);
+  one.tallies = one.tallies?.filter((sums) => !one.lifted?.includes(sums));
+  if (policy.disableEviction) return;
+  one.migrates = operator.migrates?.(view, held);
+
+  const block = operator.blocks?.(view, held);
+  if (block) {
+    const { code = held ? "BudgetNeverAllows" : "EvictionDenied", cause, remedy } = block;
+    const message = held
+      ? `${budgetTitle(held.budget)} allows no eviction, and ${operator.name} will not let the pod go: ${cause}`
+      : `${operator.name} will deny its eviction: ${cause}`;
+    one.findings.push(podFinding("error", code, pod, message, remedy, held && [held.budget]));
+    return;
+  }
+  if (one.migrates) one.waitsFor.push(`once ${operator.name} has migrated it`);
+  for (const { sums, how } of lifts) {
+    const message = `${budgetTitle(sums.budget)} holds it for now; ${operator.name} ${how}`;
+    const remedy = `none is needed; if the drain goes on waiting, read the log of ${operator.name}`;
+    one.findings.push(podFinding("warning", "BudgetManaged", pod, message, remedy, [sums.budget]));
+    if (!one.migrates) one.waitsFor.push(`once ${operator.name} lets it past ${budgetTitle(sums.budget)}`);
+  }
+}
+
+/** The pods that use up a budget for good before this one's turn: in order of name, as any order ends alike. */
+function removedBefore({ pod, policy, around }: Case, { covered }: Tally): Pod[] {
+  const isLost = (other: Pod): boolean => !controllerOf(other) && isHealthy(other);
+  return covered.filter(
+    (other) =>
+      isLost(other) &&
+      (!isLost(pod) || other.metadata.name < pod.metadata.name) &&
+      around.goTogether(pod, other) &&
+      filterPod(other, policy, around).action === "remove",
+  );
+}
+
+function askHopelessBudget(one: Case, sums: Tally): void {
+  const { pod, policy, around } = one;
+  if (isRunningJob(pod) && policy.waitForJobs > 0) {
+    const message = `${budgetTitle(sums.budget)} holds it until ${jobTitle(pod)} has finished, and the drain waits for that`;
+    const remedy = ["if the Job needs longer than the drain has, raise ", { option: "wait_for_jobs" }];
+    one.findings.push(podFinding("warning", "BudgetManaged", pod, message, remedy, [sums.budget]));
+    one.outlasts = true;
+    return;
+  }
+  const objection = around.isUp(pod)
+    ? (surgeObjection(pod, [sums], around) ??
+      (around.hasOtherNode(pod) ? undefined : "an extra pod has nowhere to land"))
+    : "its pod is not ready";
+  if (objection || !policy.surge)
+    one.findings.push(neverAllowsFinding(pod, sums, around, { isOn: policy.surge, objection }));
+  else if (!around.isSimulated && !allows(pod, sums, sums.healthy + 1))
+    one.findings.push(exhaustedFinding(pod, sums));
+}
+
+function askBudgets(one: Case): void {
+  const { pod, around, tallies = [] } = one;
+  const [sums] = tallies;
+  if (!sums || !needsBudget(pod)) return;
+  if (tallies.length > 1) {
+    one.findings.push(
+      overlapFinding(
+        pod,
+        tallies.map(({ budget }) => budget),
+      ),
+    );
+    return;
+  }
+  if (goesFreely(pod, sums)) return;
+  one.waitsFor.push(`in its turn under ${budgetTitle(sums.budget)}`);
+  if (neverAllows(sums)) return askHopelessBudget(one, sums);
+  if (around.isSimulated) return;
+  const removed = allows(pod, sums) ? removedBefore(one, sums) : [];
+  const healthy = sums.healthy - removed.length;
+  if (!allows(pod, sums, healthy)) one.findings.push(exhaustedFinding(pod, { ...sums, healthy }, removed));
+}
+
+/**
+ * Whether a pod can go now, later or never, and why. The drain acts on it, check mode prints it, and the
+ * plan simulates it.
+ */
+export function judgePod(pod: Pod, policy: PodPolicy, around: Surroundings): Verdict {
+  const filtered = filterPod(pod, policy, around);
+  if (filtered.action === "skip") return { when: "stays", reason: filtered.reason, findings: [] };
+  const findings = filtered.action === "refuse" ? [...filtered.findings] : [];
+  if (findings.length > 0 && isDaemon(pod) && !around.isOrphan(pod))
+    return { when: "never", reason: "", findings };
+
+  const known = policy.disableEviction || !isActive(pod) ? [] : around.budgetsOf(pod);
+  const tallies = known?.map((sums) => withoutPassingPods({ pod, policy, around }, sums));
+  const one: Case = { pod, policy, around, tallies, findings, waitsFor: [] };
+  const operator = isActive(pod) ? operatorOf(pod) : undefined;
+  if (operator) askOperator(one, operator);
+
+  const goesElsewhere = !around.hasReturned && (operator?.perNode ?? one.migrates);
+  const returns = goesElsewhere ? undefined : whyItReturns(pod, around);
+  const returned = returns && judgeReturn(pod, returns, one.tallies, around);
+  if (returned && around.hasReturned && filtered.action === "remove") {
+    const when = returned.waits ? "later" : isError(returned.finding) ? "never" : "stays";
+    return { when, reason: "it returns to the cordoned node", findings: [returned.finding], mayReturn: true };
+  }
+
+  askBudgets(one);
+  if (returned) findings.push(returned.finding);
+  if (isRunningJob(pod) && !one.outlasts)
+    findings.push(jobWillBeInterrupted(pod, around.jobOf(pod), policy.waitForJobs));
+  if (isRunningJob(pod) && policy.waitForJobs > 0)
+    one.waitsFor.unshift("after its Job has had time to finish");
+  const ending = terminationFinding(pod, around.nodeOf(pod), policy, around.now);
+  if (ending) findings.push(ending);
+
+  const { waitsFor, lifted, migrates } = one;
+  const when = findings.some(isError) ? "never" : waitsFor.length > 0 || isTerminating(pod) ? "later" : "now";
+  return { when, reason: waitsFor.join(", "), findings, lifted, migrates, mayReturn: returned !== undefined };
+}

@@ -1,0 +1,39 @@
+import type { Claim, Job, Node, Objects, Pod } from "../kube/objects.ts";
+import type { WorkloadRef } from "../kube/pods.ts";
+import type { PodQuery } from "../operators/operator.ts";
+import type { CustomByKind } from "../snapshot/custom.ts";
+import type { Tally } from "./budgets.ts";
+import type { Circumstances } from "./pod-rules.ts";
+
+export type Owner = Objects["Deployment" | "ReplicaSet" | "ReplicationController" | "StatefulSet"];
+
+/**
+ * What the judgement of a pod may ask about the cluster. The plan answers from its snapshot, and a drain
+ * from what it has just read. Undefined means "there is none" or "not known".
+ */
+export interface Surroundings extends Circumstances {
+  nodeOf(pod: Pod): Node | undefined;
+  /** The budgets that cover the pod. Undefined where budgets could not be read. */
+  budgetsOf(pod: Pod): Tally[] | undefined;
+  owner(workload: WorkloadRef): Owner | undefined;
+  autoscalerOf(workload: WorkloadRef): Objects["HorizontalPodAutoscaler"] | undefined;
+  jobOf(pod: Pod): Job | undefined;
+  claimsOf(pod: Pod): Claim[];
+  podsWith(query: PodQuery): Pod[] | undefined;
+  custom: CustomByKind;
+  /** Whether another node has the labels, and only the taints, that the pod allows. */
+  hasOtherNode(pod: Pod): boolean;
+  /** Whether a pod is ready, or will be before this node's turn. */
+  isUp(pod: Pod): boolean;
+  /** Whether the nodes of two pods are drained together. */
+  goTogether(pod: Pod, other: Pod): boolean;
+  /**
+   * Set by the plan, whose simulation asks `allows` as the roll goes on: today's count of ready pods
+   * then decides nothing.
+   */
+  isSimulated?: boolean;
+  /** The pod is known to be one that its controller has put back on the cordoned node. */
+  hasReturned?: boolean;
+  /** Why a surge that was tried, or weighed against the live cluster, is not made. */
+  surgeDeclined?: string;
+}

@@ -1,0 +1,44 @@
+import { conditionOf } from "../kube/objects.ts";
+import { controllerOf } from "../kube/pods.ts";
+import { isOwnedBy, labelOf, objectOf, type Operator, type OperatorView } from "./operator.ts";
+
+const REMEDY =
+  "make the VM able to migrate, stop it before the roll, or set its evictionStrategy to LiveMigrateIfPossible";
+
+function machineOf(view: OperatorView): { strategy?: string; cannotMigrate?: { reason?: string } } {
+  const machine = objectOf(view, "VirtualMachineInstance", controllerOf(view.pod)?.name);
+  const condition = machine && conditionOf(machine, "LiveMigratable");
+  return {
+    strategy:
+      machine?.spec?.evictionStrategy ?? view.custom.KubeVirt?.[0]?.spec?.configuration?.evictionStrategy,
+    cannotMigrate: condition?.status === "False" ? condition : undefined,
+  };
+}
+
+export const kubeVirt: Operator = {
+  name: "KubeVirt",
+  runs: (pod) => labelOf(pod, "kubevirt.io") === "virt-launcher",
+  reads: ["VirtualMachineInstance", "KubeVirt"],
+  denials: {
+    later: /triggered evacuation|Evacuation in progress/i,
+    never: { words: /not live-migratable/, remedy: REMEDY },
+  },
+
+  lifts: ({ budget }) =>
+    isOwnedBy(budget, "VirtualMachineInstance") ||
+    budget.metadata.name.startsWith("kubevirt-disruption-budget-")
+      ? "migrates the VM to another node once the eviction is asked for"
+      : undefined,
+
+  blocks(view, held) {
+    const { strategy = held && "LiveMigrate", cannotMigrate } = machineOf(view);
+    if (strategy !== "LiveMigrate" || !cannotMigrate) return undefined;
+    const why = cannotMigrate.reason ? ` (${cannotMigrate.reason})` : "";
+    return { cause: `its VM may leave only by live migration, and cannot migrate${why}`, remedy: REMEDY };
+  },
+
+  migrates(view, held) {
+    const { strategy = held ? "LiveMigrate" : "", cannotMigrate } = machineOf(view);
+    return strategy.startsWith("LiveMigrate") && !cannotMigrate;
+  },
+};

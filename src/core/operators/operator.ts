@@ -1,0 +1,71 @@
+import type { Tally } from "../drain/budgets.ts";
+import type { Code } from "../findings/finding.ts";
+import type { Gate } from "../gates/gate.ts";
+import type { Pod } from "../kube/objects.ts";
+import type { CustomByKind, CustomKind, CustomObject } from "../snapshot/custom.ts";
+
+/** Pods that have a label with this value, in one namespace or in any. */
+export interface PodQuery {
+  label: string;
+  value: string;
+  namespace?: string;
+}
+
+/** What an operator's entry may know about one of its pods. */
+export interface OperatorView {
+  pod: Pod;
+  /** A kind is missing where it was not read: the entry then judges from pods and budgets alone. */
+  custom: CustomByKind;
+  /** The pods that the entry's `companions` asks for. Undefined where they were not read. */
+  companions: Pod[] | undefined;
+  /** Whether a pod is ready, or will be before this node's turn. */
+  isUp: (pod: Pod) => boolean;
+  hasOtherNode: () => boolean;
+}
+
+/** Why an operator will never let a pod go, and that project's own remedy. */
+export interface Block {
+  code?: Code;
+  cause: string;
+  remedy: string;
+}
+
+/** What slipway knows of a project that guards or moves its own pods. */
+export interface Operator {
+  name: string;
+  /** Whether it runs this pod. The rest of the entry is asked only about such pods. */
+  runs(pod: Pod): boolean;
+  reads?: CustomKind[];
+  companions?(pod: Pod): PodQuery;
+  /** How it lets the pod past this budget. Undefined for a budget that works as any other does. */
+  lifts?(sums: Tally, view: OperatorView): string | undefined;
+  /** `held` is the pod's budget that `lifts` knows, if it has one. */
+  blocks?(view: OperatorView, held: Tally | undefined): Block | undefined;
+  /** Whether it moves the pod's work to another node before the pod ends. */
+  migrates?(view: OperatorView, held: Tally | undefined): boolean;
+  /** Its pod belongs to its node, and is created there again after the uncordon. */
+  perNode?: true;
+  isPrimary?(pod: Pod): boolean;
+  /** Open when the project is ready to lose the next node. */
+  gate?: Gate;
+  /** Its webhook's words for "wait, I am moving it" and for "never". */
+  denials?: { later: RegExp; never?: { words: RegExp; remedy: string } };
+}
+
+export function labelOf({ metadata }: Pick<Pod, "metadata">, key: string): string | undefined {
+  return metadata.labels?.[key];
+}
+
+export function isOwnedBy({ metadata }: Pick<Pod, "metadata">, kind: string): boolean {
+  return metadata.ownerReferences?.some((owner) => owner.kind === kind) ?? false;
+}
+
+/** The operator's object of this name, in the pod's namespace. */
+export function objectOf<K extends CustomKind>(
+  { pod, custom }: OperatorView,
+  kind: K,
+  name: string | undefined,
+): CustomObject<K> | undefined {
+  const all: CustomObject<K>[] | undefined = custom[kind];
+  return all?.find(({ metadata }) => metadata.name === name && metadata.namespace === pod.metadata.namespace);
+}
