@@ -25,6 +25,10 @@ const frontOptions = {
     description: "The form of the result.",
   },
   quiet: { type: "boolean", flags: ["quiet", "q"], description: "Show no progress." },
+  v: {
+    type: "integer",
+    description: "As in kubectl: from level 6, print a line for each request on standard error.",
+  },
 } as const satisfies Table;
 
 const kubectlOptions = {

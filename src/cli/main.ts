@@ -10,15 +10,21 @@ import { readLine } from "./read-line.ts";
 import type { Subcommand } from "./subcommand.ts";
 import { textOf } from "./text.ts";
 
+const REQUESTS_LEVEL = 6;
+
 async function run(subcommand: Subcommand, words: string[]): Promise<number> {
-  const { args, checkMode, diff, quiet, spell, output, flags } = readLine(subcommand, words);
-  const display = quiet ? undefined : displayOn(process.stderr);
+  const { args, checkMode, diff, quiet, verbosity, spell, output, flags } = readLine(subcommand, words);
+  await subcommand.checkFlags?.(flags, args);
+  const traces = verbosity >= REQUESTS_LEVEL;
+  // On a terminal, progress redraws its lines, and would wipe out those of the requests.
+  const display = quiet || (traces && process.stderr.isTTY) ? undefined : displayOn(process.stderr);
   const { result, status } = await execute(subcommand.command, await subcommand.step(), args, {
     checkMode,
     diff,
     spell,
     signal: stopOnInterrupt(),
     onProgress: display?.show,
+    onRequest: traces ? (line) => process.stderr.write(`${printable(line)}\n`) : undefined,
   });
   display?.end();
 
@@ -26,7 +32,13 @@ async function run(subcommand: Subcommand, words: string[]): Promise<number> {
   const own = status === 2 ? undefined : await subcommand.present?.(result, { output, flags, usual });
   if (output === "text" && status === 2) process.stderr.write(`slipway: ${usual}\n`);
   else process.stdout.write(`${own ?? (output === "json" ? toJson(result, 2) : usual)}\n`);
-  return status;
+  try {
+    if (status !== 2) await subcommand.save?.(result, { output, flags, usual });
+    return status;
+  } catch (error) {
+    process.stderr.write(`slipway: ${printable(messageOf(error))}\n`);
+    return 2;
+  }
 }
 
 function wantsAssistance(words: string[]): boolean {

@@ -1,3 +1,5 @@
+import type { PlanOutline } from "../core/plan/outline.ts";
+import type { Result } from "../run/result.ts";
 import { command } from "../options/commands/upgrade-plan.ts";
 import { subcommand } from "./subcommand.ts";
 
@@ -13,5 +15,17 @@ export const plan = subcommand({
     ],
     ["plan node1 node2 --surge", "Plan two nodes, with extra replicas where they help"],
   ],
-  present: async (result, view) => (await import("./plan-summary.ts")).presentPlan(result, view),
+  checkFlags: async ({ report }, { snapshot, kubeconfig }) => {
+    if (report) (await import("./report-file.ts")).refuseToOverwrite(report, { snapshot, kubeconfig });
+  },
+  present: async (result, view) =>
+    (await import("./plan-summary.ts")).presentPlan(result, { ...view, flags: {} }),
+  async save(result, { flags: { report } }) {
+    if (!report || !result.waves) return;
+    const { planPage } = await import("../report/plan-page.ts");
+    (await import("./report-file.ts")).writeReport(
+      report,
+      planPage(result as Result & PlanOutline, result.findings),
+    );
+  },
 });

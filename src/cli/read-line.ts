@@ -12,6 +12,7 @@ export interface Invocation extends Omit<View, "usual"> {
   checkMode: boolean;
   diff: boolean;
   quiet: boolean;
+  verbosity: number;
   spell: Spelling;
 }
 
@@ -40,6 +41,8 @@ function spellOut(words: string[], flags: Map<string, Flag>): string[] {
     if (word.startsWith("--") && isSwitch(word.slice(2)))
       spelt.push(`${word}=${isValueOf(word, rest[0]) ? rest.shift() : "true"}`);
     else if (word.startsWith("--no-") && isSwitch(word.slice(5))) spelt.push(`--${word.slice(5)}=false`);
+    // The parser would take a lone dash, which names standard input, for a flag.
+    else if (rest[0] === "-" && flags.has(word.slice(2))) spelt.push(`${word}=${rest.shift()}`);
     else spelt.push(word);
   }
   return spelt;
@@ -103,7 +106,8 @@ export function readLine(subcommand: Subcommand, words: string[]): Invocation {
   const { insecure_skip_tls_verify: insecure, ...args } = given;
   if (insecure !== undefined) args.validate_certs = !switchOf("insecure-skip-tls-verify", insecure);
 
-  const { output = "text", dry_run: dryRun = "none" } = front;
+  const { output = "text", dry_run: dryRun = "none", v: level = "0" } = front;
+  if (!/^\d+$/.test(level)) throw new InputError(`-v must be a whole number, such as 6, not "${level}"`);
   if (output !== "text" && output !== "json")
     throw new InputError(`--output must be text or json, not "${output}"`);
   return {
@@ -113,6 +117,7 @@ export function readLine(subcommand: Subcommand, words: string[]): Invocation {
     checkMode: switchOf("dry-run", KUBECTL_DRY_RUN.get(dryRun) ?? dryRun),
     diff: switchOf("diff", front.diff),
     quiet: switchOf("quiet", front.quiet),
+    verbosity: Number(level),
     spell(path) {
       const { one, many, label = "" } = subcommand.operands ?? {};
       if (path[0] === one || path[0] === many) return label;

@@ -17,15 +17,19 @@ export interface Subcommand<T extends Table = Table, Extra = unknown> {
   only?: readonly string[];
   /** It speaks to no cluster, so it has no connection flags. */
   local?: true;
-  /** Flags for `present` alone, each taking a value, with their descriptions. */
+  /** Flags for `present` and `save` alone, each taking a value, with their descriptions. */
   ownFlags?: Readonly<Record<string, string>>;
   /** Command lines, without the leading "slipway", and what each does. Tests run them. */
   examples: readonly (readonly [line: string, purpose: string])[];
   /**
-   * Acts on `ownFlags` and gives the text for standard output, already printable. Undefined asks for the
+   * Gives the text for standard output, already printable. Undefined asks for the
    * usual: the message and the findings as text, or the result as JSON.
    */
   present?: (result: Result & Partial<Extra>, view: View) => Promise<string | undefined>;
+  /** Throws an InputError for `ownFlags` that must not be acted on. It is called before the step. */
+  checkFlags?: (flags: View["flags"], args: Mapping) => Promise<void>;
+  /** Writes the files that `ownFlags` name. The result is printed first, so a failure here does not lose it. */
+  save?: (result: Result & Partial<Extra>, view: View) => Promise<void>;
 }
 
 export interface View {

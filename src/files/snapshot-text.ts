@@ -1,7 +1,11 @@
+import { getBOMEncoding, TextDecoder } from "@exodus/bytes/encoding-lite.js";
 import { createReadStream, statSync } from "node:fs";
-import { StringDecoder } from "node:string_decoder";
-import { InputError, messageOf } from "../core/errors.ts";
-import { readTextFile } from "./text.ts";
+import { addAbortSignal } from "node:stream";
+import { InputError } from "../core/errors.ts";
+import { cannotRead } from "./text.ts";
+
+/** The paths that mean standard input, which may be a socket and so cannot be opened by a name. */
+export const STANDARD_INPUT = ["-", "/dev/stdin"];
 
 /** kubectl's JSON for 5,000 nodes and 150,000 pods comes to a few GiB. */
 export const SIZE_LIMIT = 8 * 2 ** 30;
@@ -50,7 +54,7 @@ export class TextWindow {
   }
 }
 
-/** Each but the last is of an even length, so that a pipe does not split a UTF-16 unit. */
+/** A pipe gives small pieces. They are gathered, so that the first holds the whole byte order mark. */
 async function* chunksOf(path: string, what: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
   const checkSize = (size: number): void => {
     if (size > SIZE_LIMIT)
@@ -58,43 +62,37 @@ async function* chunksOf(path: string, what: string, signal?: AbortSignal): Asyn
         `${what} is too large: the limit is ${SIZE_LIMIT / 2 ** 30} GiB; slipway snapshot writes a far smaller file`,
       );
   };
-  let rest = Buffer.alloc(0);
-  let total = 0;
+  const gathered: Buffer[] = [];
+  let [total, given] = [0, 0];
   try {
-    checkSize(statSync(path).size);
-    for await (const bytes of createReadStream(path, { highWaterMark: CHUNK })) {
-      signal?.throwIfAborted();
+    const isInput = STANDARD_INPUT.includes(path);
+    if (!isInput) checkSize(statSync(path).size);
+    const stream = isInput ? process.stdin : createReadStream(path, { highWaterMark: CHUNK });
+    for await (const bytes of signal ? addAbortSignal(signal, stream) : stream) {
       checkSize((total += (bytes as Buffer).length));
-      rest = Buffer.concat([rest, bytes as Buffer]);
-      if (rest.length < CHUNK) continue;
-      const even = rest.length - (rest.length % 2);
-      yield rest.subarray(0, even);
-      rest = rest.subarray(even);
+      gathered.push(bytes as Buffer);
+      if (total - given < CHUNK) continue;
+      given = total;
+      yield Buffer.concat(gathered.splice(0));
     }
   } catch (error) {
-    if (!(error as NodeJS.ErrnoException).code) throw error;
-    // A file that cannot be opened fails there in the same way, and gets the usual words.
-    if (total === 0) await readTextFile(path, "the snapshot");
-    throw new InputError(`cannot read ${what}: ${messageOf(error)}`);
+    signal?.throwIfAborted();
+    throw error instanceof InputError ? error : cannotRead(path, "the snapshot", error);
   }
-  if (rest.length > 0) yield rest;
+  yield Buffer.concat(gathered);
 }
 
 async function* decoded(chunks: AsyncGenerator<Buffer>, what: string): AsyncGenerator<string> {
-  let decoder: StringDecoder | undefined;
-  let isBigEndian = false;
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
   for await (const bytes of chunks) {
-    const isFirst = !decoder;
-    if (!decoder) {
-      const [first, second] = bytes;
-      if (first === 0x1f && second === 0x8b) throw new InputError(`${what} is compressed: unpack it first`);
-      isBigEndian = first === 0xfe || first === 0;
-      decoder = new StringDecoder(isBigEndian || first === 0xff || second === 0 ? "utf16le" : "utf8");
-    }
-    if (isBigEndian) bytes.subarray(0, bytes.length - (bytes.length % 2)).swap16();
-    const piece = decoder.write(bytes);
-    if (isFirst && piece.startsWith("\0"))
-      throw new InputError(`${what} is not text: it should be JSON or YAML`);
-    yield isFirst ? piece.replace(/^\ufeff+/, "") : piece;
+    if (!decoder && bytes[0] === 0x1f && bytes[1] === 0x8b)
+      throw new InputError(`${what} is compressed: unpack it first`);
+    decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? "utf-8");
+    const piece = decoder.decode(bytes, { stream: true });
+    if (piece.includes("\0"))
+      throw new InputError(
+        `${what} is not text: it should be JSON or YAML, in UTF-8 or with a byte order mark`,
+      );
+    yield piece;
   }
 }

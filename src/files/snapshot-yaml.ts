@@ -34,7 +34,8 @@ export async function readYaml(window: TextWindow, sink: Sink): Promise<void> {
     const documents = await parse(match?.index ?? window.text.length);
     const indent = match?.[1];
     if (match && indent !== undefined) {
-      head = { ...documents.find(isMapping), items: [] };
+      const fields = documents.find(isMapping) ?? {};
+      head = { ...(head ? endAppended(head, fields, sink) : fields), items: [] };
       window.take(match[0].length);
       await readItems(indent, head);
       // What follows a list may at once be the next document.
@@ -47,4 +48,14 @@ export async function readYaml(window: TextWindow, sink: Sink): Promise<void> {
     head = undefined;
     if (!match) return;
   }
+}
+
+/** Ends a list that the next follows with no ---. Of the fields between them, those that it has are the next one's. */
+function endAppended(
+  list: Record<string, unknown>,
+  between: Record<string, unknown>,
+  sink: Sink,
+): Record<string, unknown> {
+  sink.document({ ...between, ...list });
+  return Object.fromEntries(Object.entries(between).filter(([key]) => key in list));
 }

@@ -17,6 +17,8 @@ export interface RunOptions {
   /** Stops the step, which still resolves with a truthful result. */
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
+  /** Takes a line for each request to the API server, with its outcome and time. */
+  onRequest?: (line: string) => void;
 }
 
 export interface Execution<Extra> {
@@ -50,6 +52,7 @@ export async function execute<T extends Table, Extra>(
     checkMode: Boolean(options.checkMode || args.dry_run),
     patience: args.connect_timeout ?? command.patience ?? DEFAULT_PATIENCE,
     clock: systemClock,
+    trace: options.onRequest,
   });
   const [context, end] = openContext({
     bind: (signal) => connection.bind(signal),

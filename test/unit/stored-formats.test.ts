@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { isOurCordon } from "../../src/core/kube/cordon.ts";
+import { cordonPatch, isOurCordon } from "../../src/core/kube/cordon.ts";
+import { readRecord } from "../../src/core/kube/records.ts";
 import { nodeRecordOf } from "../../src/core/roll/node-record.ts";
 import { rollRecordOf } from "../../src/core/roll/roll-record.ts";
 import { surgeOf } from "../../src/core/drain/surge.ts";
@@ -12,10 +13,13 @@ const annotated = (annotations: object, rest = {}): any => ({
 describe("format 1 opens whole", () => {
   test("a cordon", () => {
     const managedFields = [{ manager: "slipway", fieldsV1: { "f:spec": { "f:unschedulable": {} } } }];
-    const node = annotated(
-      { "slipway.k8s/cordon": '{"version":1,"at":"2026-01-02T03:04:05.000Z"}' },
-      { managedFields },
-    );
+    const text = '{"version":1,"at":"2026-01-02T03:04:05.000Z"}';
+    const node = annotated({ "slipway.k8s/cordon": text }, { managedFields });
+    const { at } = readRecord<{ at: string }>(text, "the cordon", (record) => Boolean(record.at))!;
+    // Whoever changes what a cordon stores must add its new format here.
+    expect(cordonPatch(annotated({}), Date.parse(at))).toMatchObject({
+      metadata: { annotations: node.metadata.annotations },
+    });
     expect(isOurCordon({ ...node, spec: { unschedulable: true } })).toBe(true);
   });
 
