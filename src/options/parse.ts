@@ -3,6 +3,7 @@ import { InputError } from "../core/errors.ts";
 import { didYouMean } from "../core/nearest.ts";
 import { isMapping } from "../core/kube/objects.ts";
 import { parseSelector } from "../core/kube/selector.ts";
+import { versionFault } from "../core/kube/version.ts";
 import { listed } from "../core/text.ts";
 import type { ConnectionArgs } from "./connection.ts";
 import { normalise } from "./normalise.ts";
@@ -61,6 +62,8 @@ function checkValues(args: Mapping, table: Table, spell: Spelling, path: string[
     for (const item of [args[name] ?? []].flat()) {
       if (options && isMapping(item)) checkValues(item, options, spell, [...path, name]);
       if (type === "selector" || type === "selectors") parseSelector(String(item));
+      const fault = type === "version" && versionFault(String(item));
+      if (fault) throw new InputError(`${spell([...path, name])} ${fault}`);
       check?.(String(item), spell([...path, name]));
     }
   }

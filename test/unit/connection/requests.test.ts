@@ -57,7 +57,7 @@ describe.concurrent("the CLI", () => {
       let requests = 0;
       using server = await serve("http", (_, response) => response.end((requests++, EMPTY)));
       const { stdout, stderr } = await runCli([
-        "recycle-check",
+        "snapshot",
         "--server",
         server.url,
         "--token",
@@ -67,7 +67,7 @@ describe.concurrent("the CLI", () => {
         ...flag,
       ]);
       const lines = stderr.match(/^GET http:\/\/127.0.0.1:\d+\/api\S+ 200 in \d+ ms$/gm) ?? [];
-      expect(JSON.parse(stdout).failed).toBe(false);
+      expect(JSON.parse(stdout).kind).toBe("List");
       expect(requests).toBeGreaterThan(0);
       expect(lines).toHaveLength(flag[0] === "-v5" ? 0 : requests);
       expect(stderr).not.toContain("s3cret");
