@@ -66,7 +66,7 @@ describe.concurrent("the CLI", () => {
         "json",
         ...flag,
       ]);
-      const lines = stderr.match(/^GET http:\/\/127.0.0.1:\d+\/api\S+ 200 in \d+ ms$/gm) ?? [];
+      const lines = stderr.match(/^GET http:\/\/127.0.0.1:\d+\/\S+ 200 in \d+ ms$/gm) ?? [];
       expect(JSON.parse(stdout).kind).toBe("List");
       expect(requests).toBeGreaterThan(0);
       expect(lines).toHaveLength(flag[0] === "-v5" ? 0 : requests);
