@@ -2,65 +2,72 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import yargs from "yargs";
-import { groupBy } from "../../src/core/text.ts";
+import { buildCollection } from "../../scripts/tally.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
-import { accountOf, tryCluster, verdictOn, type Trial } from "./trial.ts";
+import { inLanes } from "../support/lanes.ts";
+import { accountOf, tryCluster, verdictOn, VERDICTS, withOperators, type Trial } from "./trial.ts";
 
-const { from, clusters, lanes, keep } = yargs(process.argv.slice(2))
+/** The share of rolls that may finish although the plan refused them. */
+const MOST_TOO_CAREFUL = 0.04;
+
+const { from, clusters, lanes, keep, build } = yargs(process.argv.slice(2))
   .usage("npm run judge -- [OPTIONS]")
   .options({
     from: { type: "number", default: 1001, description: "The first seed" },
     clusters: { type: "number", default: 100 },
-    lanes: { type: "number", default: 20, description: "Clusters at once, up to 64" },
+    lanes: { type: "number", default: 20, description: "Clusters at once, up to 63" },
     keep: { type: "string", description: "A folder for each cluster's dump and account" },
+    build: { type: "boolean", default: true, description: "Build first" },
   })
   .check(
     ({ from, clusters, lanes }) =>
       [from, clusters, lanes].every((value) => Number.isInteger(value) && value > 0) ||
       "Give whole numbers above 0",
   )
-  .check(({ lanes }) => lanes <= 64 || "The sandbox has users for 64 lanes")
+  .check(({ lanes }) => lanes <= 63 || "The sandbox has users for 63 lanes")
   .version(false)
   .strict()
   .parseSync();
 
-if (keep) mkdirSync(keep, { recursive: true });
-const sandbox = await startSandbox();
-const startedAt = Date.now();
-const seeds = Array.from({ length: clusters }, (_, index) => from + index).values();
-const trials: Trial[] = [];
-let broken = 0;
-
-async function lane(): Promise<void> {
-  for (const seed of seeds) {
-    const trial = await tryCluster(seed).catch(
-      (error) => void console.log(`seed ${seed} could not be tried: ${error}\n`),
-    );
-    if (!trial) {
-      broken++;
-      continue;
-    }
-    trials.push(trial);
-    if (!verdictOn(trial).startsWith("both")) console.log(`${accountOf(trial)}\n`);
-    if (!keep) continue;
+async function judge(seed: number): Promise<Trial[]> {
+  const trial = await tryCluster(seed).catch(
+    (error) => void console.log(`seed ${seed} could not be tried: ${error}\n`),
+  );
+  if (!trial) return [];
+  const isWrong = !verdictOn(trial).startsWith("both") || trial.disagreements.length > 0;
+  if (isWrong) console.log(`${accountOf(trial)}\n`);
+  else console.error(`seed ${seed}: ${verdictOn(trial)}`);
+  if (keep) {
     writeFileSync(join(keep, `${seed}.json`), JSON.stringify(trial.dump));
     writeFileSync(join(keep, `${seed}.txt`), `${accountOf(trial)}\n`);
   }
+  return [trial];
 }
-await Promise.all(Array.from({ length: lanes }, lane));
+
+if (keep) mkdirSync(keep, { recursive: true });
+if (build && !(await buildCollection())) process.exit(1);
+const sandbox = await startSandbox();
+const startedAt = Date.now();
+const trials = (await withOperators(() => inLanes({ from, count: clusters, lanes }, judge))).flat();
 await sandbox.stop();
 
-const verdicts = groupBy(trials, verdictOn);
-const having = (verdict: ReturnType<typeof verdictOn>): number => verdicts.get(verdict)?.length ?? 0;
-const agreed = having("both finish") + having("both stick");
+const having = (verdict: string): number => trials.filter((trial) => verdictOn(trial) === verdict).length;
+const line = (count: number, what: string): void => console.log(`${String(count).padStart(4)} ${what}`);
+const disagreements = trials.flatMap((trial) => trial.disagreements).length;
+const codes = trials.flatMap(({ blockers }) => [...new Set(blockers.map(({ code }) => code))]);
 console.log(
   `Seeds ${from} to ${from + clusters - 1}, on ${sandbox.version}, in ${Math.round((Date.now() - startedAt) / 1000)} s`,
 );
-for (const verdict of ["both finish", "both stick", "too careful", "UNSOUND"] as const)
-  console.log(`${String(having(verdict)).padStart(4)} ${verdict}`);
-const codes = groupBy(
-  trials.flatMap(({ blockers }) => [...new Set(blockers.map(({ code }) => code))]),
-  (code) => code,
+for (const verdict of VERDICTS) line(having(verdict), verdict);
+line(clusters - trials.length, "could not be tried");
+line(
+  disagreements,
+  `disagreements of plan, --check and drain, on ${trials.reduce((sum, trial) => sum + trial.podsCompared, 0)} pods`,
 );
-console.log(`Blockers: ${[...codes].map(([code, all]) => `${code} in ${all.length}`).join(", ")}`);
-process.exitCode = broken > 0 || having("UNSOUND") > 0 || agreed < 0.95 * clusters ? 1 : 0;
+const tally = [...new Set(codes)].map((code) => `${code} in ${codes.filter((one) => one === code).length}`);
+console.log(`Blockers: ${tally.join(", ")}`);
+const holds =
+  trials.length === clusters &&
+  having("UNSOUND") + disagreements === 0 &&
+  having("too careful") <= Math.ceil(MOST_TOO_CAREFUL * clusters);
+process.exitCode = holds ? 0 : 1;

@@ -2,8 +2,9 @@ import type { Manifest } from "../sandbox/api.ts";
 import type { Cluster } from "../support/cluster.ts";
 import type { WorkloadOptions } from "../support/manifests.ts";
 import { waitFor } from "../sandbox/wait.ts";
-import { conditionOf } from "../sandbox/api.ts";
+import { conditionOf, isReady } from "../sandbox/api.ts";
 import { Dice } from "../soak/dice.ts";
+import { drawExtras } from "./extras.ts";
 
 const HOST = "kubernetes.io/hostname";
 const ZONE = "topology.kubernetes.io/zone";
@@ -85,7 +86,11 @@ async function addStatefulSet({ dice, cluster, nodes }: Site, options: WorkloadO
   for (let ordinal = 0; ordinal < options.replicas!; ordinal++) {
     const { name, zone } = dice.pick(nodes);
     const required = isLocal ? among(HOST, [name]) : among(ZONE, [zone]);
-    const volume = await cluster.pv({ type: "nfs", spec: { nodeAffinity: { required } } });
+    const volume = await cluster.pv({
+      type: "nfs",
+      labels: cluster.lane,
+      spec: { nodeAffinity: { required } },
+    });
     await cluster.pvc({ name: `data-${options.name}-${ordinal}`, volume });
   }
   const claim = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
@@ -98,7 +103,7 @@ async function addStatefulSet({ dice, cluster, nodes }: Site, options: WorkloadO
 async function settle(cluster: Cluster, workloads: Manifest[]): Promise<Manifest[]> {
   const isTurnedAway = (pod: Manifest): boolean => conditionOf(pod, "PodScheduled")?.status === "False";
   const hasStarted = (pod: Manifest): boolean =>
-    pod.status.phase === "Running" && !pod.metadata.deletionTimestamp;
+    ["Running", "Succeeded"].includes(pod.status.phase) && !pod.metadata.deletionTimestamp;
   return waitFor("the pods to settle", async () => {
     const pods = await cluster.list("Pod");
     const isWhole = ({ metadata, spec }: Manifest): boolean => {
@@ -201,7 +206,9 @@ const mishaps: Record<string, (site: Site, workloads: Manifest[]) => Promise<unk
     cluster.pod({ on: dice.pick(nodes).name, labels: { app: "bare" } }),
   "second budget": async ({ cluster }, [first]) => first && cluster.budget(first, { maxUnavailable: 1 }),
   "sick pod": async ({ dice, cluster }) => {
-    const pods = (await cluster.list("Pod")).filter(({ spec }) => spec.nodeName);
+    const pods = (await cluster.list("Pod")).filter(
+      (pod) => isReady(pod) && /^app\d/.test(pod.metadata.name),
+    );
     if (pods.length === 0) return;
     const pod = dice.pick(pods);
     await cluster.behave(pod, { state: "unready" });
@@ -221,6 +228,8 @@ export async function buildScenario(seed: number, cluster: Cluster): Promise<Sce
   const [maxUnavailable, surge] = [dice.pick([1, 2, 3]), dice.chance(0.25)];
   const site: Site = { dice, cluster, nodes: await addNodes(dice, cluster), apps: [] };
   const story = [site.nodes.map(({ zone, cpu }) => `${cpu} CPUs in ${zone}`).join(", ")];
+  const extras = drawExtras(new Dice(`judge/${seed}/extras`), cluster);
+  story.push(...(await extras.first()));
   const workloads = await trim(site, await addWorkloads(site, story));
   await addBudgets(site, workloads, story);
   if (dice.chance(0.4)) {
@@ -228,5 +237,6 @@ export async function buildScenario(seed: number, cluster: Cluster): Promise<Sce
     await mishaps[mishap]!(site, workloads);
     story.push(mishap);
   }
+  story.push(...(await extras.last()));
   return { maxUnavailable, surge, story };
 }

@@ -1,5 +1,4 @@
 import { DUMP_COMMAND } from "../../../src/core/snapshot/snapshot.ts";
-import { accountOf, tryCluster, verdictOn } from "../../judge/trial.ts";
 import { expect, temporaryFile, test, type Manifest } from "../../support/index.ts";
 
 const errorsOf = ({ findings }: Manifest): string[] =>
@@ -101,15 +100,4 @@ test.concurrent("a node that was cordoned outside a roll, by any tool, is a warn
     { code: "ForeignCordon", node: admins },
     { code: "ForeignCordon", node: ours },
   ]);
-});
-
-// Seeds whose outcome does not hang on where the scheduler first puts their pods. `npm run judge` tries 100.
-test.concurrent.for([
-  [2, "both finish"],
-  [3, "both finish"],
-  [4, "both stick"],
-  [13, "both stick"],
-] as const)("the plan and a real roll agree on random cluster %d: %s", async ([seed, verdict]) => {
-  const trial = await tryCluster(seed);
-  expect(verdictOn(trial), accountOf(trial)).toBe(verdict);
 });

@@ -1,0 +1,68 @@
+import type { Manifest } from "../sandbox/api.ts";
+import { workloadOf } from "./live-view.ts";
+
+/** With these the plan speaks of a pod's replacement, which only the scheduler or admission can confirm. */
+const ABOUT_REPLACEMENTS = ["NoCapacity", "PinnedToNode", "ReplacementRefused"];
+/** A drain that meets one of these evicts nothing, as kubectl's does. */
+const REFUSALS = ["UnmanagedPod", "LocalData", "DaemonSetPod"];
+
+/** What was said and done about one node, all from one state of the cluster. */
+export interface Hearing {
+  node: string;
+  /** Its pods before the drain. */
+  pods: Manifest[];
+  /** The results of `upgrade_plan` for this node, of `drain` in check mode, and of the roll's drain. */
+  plan: Manifest;
+  check: Manifest;
+  drain: Manifest;
+  /** From the API server: the UIDs of the pods that the drain left, and the workloads that then lacked a pod. */
+  left: Set<string>;
+  short: Set<string>;
+}
+
+const errorsOf = (result: Manifest): Manifest[] =>
+  result.findings.filter(({ severity }: Manifest) => severity === "error");
+
+const outcomeIn = (result: Manifest, { metadata }: Manifest): string | undefined =>
+  result.pods?.find(({ uid }: Manifest) => uid === metadata.uid)?.outcome;
+
+/** Each pod about which the plan, check mode and the drain do not say the same, with what they said. */
+export function disagreementsIn({ node, pods, plan, check, drain, left, short }: Hearing): string[] {
+  const wasRefused = errorsOf(drain).some(({ code }) => REFUSALS.includes(code));
+  const isHeld = (pod: Manifest): boolean =>
+    left.has(pod.metadata.uid) && outcomeIn(drain, pod) !== "skipped";
+
+  return pods.flatMap((pod) => {
+    const workload = workloadOf(pod);
+    const fellows = pods.filter((other) => workloadOf(other) === workload);
+    // One finding may stand for all the pods that a workload has on the node.
+    const codesIn = (result: Manifest): string[] =>
+      errorsOf(result)
+        .filter(({ object }) =>
+          [workload, ...fellows.map(({ metadata }) => metadata.name)].includes(object.name),
+        )
+        .map(({ code }) => code);
+    const [planned, checked] = [codesIn(plan), codesIn(check)];
+    const planBlocks = planned.some((code) => !ABOUT_REPLACEMENTS.includes(code));
+    const checkBlocks = checked.some((code) => !ABOUT_REPLACEMENTS.includes(code));
+    const waitsForAnother =
+      wasRefused ||
+      short.has(workload) ||
+      // Longhorn frees its instance manager only once the node's volumes have left.
+      (workload === "instance-manager" && pods.some((other) => other !== pod && isHeld(other)));
+    const isDisputed =
+      (planBlocks && checked.length === 0) ||
+      (checkBlocks && planned.length === 0) ||
+      (checkBlocks && !fellows.some(isHeld)) ||
+      (isHeld(pod) && checked.length === 0 && !waitsForAnother) ||
+      (outcomeIn(check, pod) === "skipped" && !left.has(pod.metadata.uid)) ||
+      (outcomeIn(check, pod) === "would_evict" && outcomeIn(drain, pod) === "skipped" && !wasRefused);
+    if (!isDisputed) return [];
+    const said = [
+      `the plan has ${planned.join() || "no error"}`,
+      `check mode has ${checked.join() || "no error"} and says ${outcomeIn(check, pod)}`,
+      `the drain says ${outcomeIn(drain, pod)}, and the pod ${left.has(pod.metadata.uid) ? "stayed" : "went"}`,
+    ];
+    return [`${pod.metadata.name} on ${node}: ${said.join("; ")}`];
+  });
+}

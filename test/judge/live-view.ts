@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isReady, type Manifest } from "../sandbox/api.ts";
+import { Informer } from "../sandbox/informer.ts";
+import type { Cluster } from "../support/cluster.ts";
+
+const LOOK_MS = 500;
+/** Well over the longest that the scheduler, a stand-in or a step waits before it tries again. */
+const STILL_LOOKS = 24;
+/** A Job replaces an evicted pod after 10 s, then after 20 s, then after 40 s. */
+const JOB_LOOKS = 90;
+
+/** The name under which the judge counts a pod. */
+export const workloadOf = ({ metadata: { labels } }: Manifest): string =>
+  labels.app ?? labels["cnpg.io/cluster"] ?? labels["longhorn.io/component"];
+
+/** A cluster's pods and budgets, as a watch of the judge's own shows them. */
+export class LiveView {
+  private readonly cluster: Cluster;
+  private readonly podWatch: Informer;
+  private readonly budgetWatch: Informer;
+  private changes = 0;
+
+  static async start(cluster: Cluster): Promise<LiveView> {
+    const view = new LiveView(cluster);
+    for (const watch of [view.podWatch, view.budgetWatch]) {
+      await watch.start(() => view.changes++);
+      cluster.onClose(() => watch.stop());
+    }
+    return view;
+  }
+
+  private constructor(cluster: Cluster) {
+    this.cluster = cluster;
+    this.podWatch = new Informer(cluster.api, cluster.collectionPath("Pod"));
+    this.budgetWatch = new Informer(cluster.api, cluster.collectionPath("PodDisruptionBudget"));
+  }
+
+  pods(): Manifest[] {
+    return this.podWatch.items();
+  }
+
+  /** How many ready pods each workload has. A Job is left out: nothing promises that it runs again. */
+  readyCounts(): Map<string, number> {
+    const counts = new Map<string, number>();
+    for (const name of this.pods().filter(isReady).map(workloadOf))
+      if (name !== "job") counts.set(name, (counts.get(name) ?? 0) + 1);
+    return counts;
+  }
+
+  /** Waits until the controllers have caught up, so that two readers in a row see the same cluster. */
+  async rest(): Promise<void> {
+    await this.quietFor(2, () => false);
+  }
+
+  /** Resolves once nothing has changed for long enough to call a roll stuck, or once `isOver`. */
+  async standstill(isOver: () => boolean): Promise<void> {
+    await this.quietFor(STILL_LOOKS, isOver);
+    if (!isOver() && (await this.holdsForJob())) await this.quietFor(JOB_LOOKS - STILL_LOOKS, isOver);
+  }
+
+  /** Looks are counted, not seconds, so that a starved machine does not pass for a quiet cluster. */
+  private async quietFor(looks: number, isOver: () => boolean): Promise<void> {
+    for (let [quiet, seen] = [0, this.changes]; quiet < looks && !isOver(); seen = this.changes) {
+      await sleep(LOOK_MS);
+      quiet = seen === this.changes && !this.isBusy() ? quiet + 1 : 0;
+    }
+  }
+
+  private isBusy(): boolean {
+    const isMoving = ({ metadata, spec, status }: Manifest): boolean =>
+      metadata.deletionTimestamp || (spec.nodeName && status.phase === "Pending");
+    const countsAnEviction = ({ status }: Manifest): boolean =>
+      Object.keys(status.disruptedPods ?? {}).length > 0 && status.conditions?.[0]?.reason !== "SyncFailed";
+    return this.pods().some(isMoving) || this.budgetWatch.items().some(countsAnEviction);
+  }
+
+  private async holdsForJob(): Promise<boolean> {
+    const jobs = await this.cluster.list("Job");
+    return jobs.some(({ status }) => !status.active && !status.conditions?.length);
+  }
+}

@@ -1,0 +1,149 @@
+import type { Manifest } from "../sandbox/api.ts";
+import { kubelet } from "../sandbox/sandbox.ts";
+import type { Cluster } from "../support/cluster.ts";
+import { laneProxy } from "../support/lanes.ts";
+import type { FaultProxy } from "../support/proxy.ts";
+import { disagreementsIn } from "./agreement.ts";
+import { LiveView, workloadOf } from "./live-view.ts";
+import type { Scenario } from "./scenario.ts";
+
+class Stuck extends Error {}
+
+const blockersOf = ({ findings }: Manifest): Manifest[] =>
+  findings.filter(({ severity }: Manifest) => severity === "error");
+
+const complaintOf = (result: Manifest): string =>
+  [result.msg, ...blockersOf(result).map(({ code, object }) => `${code} ${object.name}`)].join("; ");
+
+/** Takes one cluster through the steps of the built `roll` module, as the role does. */
+export class Roll {
+  readonly disagreements: string[] = [];
+  /** The pods about which the plan, check mode and the drain were compared. */
+  podsCompared = 0;
+  private readonly cluster: Cluster;
+  private readonly view: LiveView;
+  private readonly proxy: FaultProxy;
+  private readonly drain: Manifest;
+  private readonly scenario: Scenario;
+  private readonly readyAtStart: Map<string, number>;
+  private run?: Manifest;
+  private accept: string[] = [];
+  /** The workloads that lacked a pod when the cluster came to stand still. */
+  private short = new Set<string>();
+
+  static async open(cluster: Cluster, scenario: Scenario): Promise<Roll> {
+    const view = await LiveView.start(cluster);
+    await view.rest();
+    return new Roll(cluster, scenario, view, await laneProxy(cluster));
+  }
+
+  private constructor(cluster: Cluster, scenario: Scenario, view: LiveView, proxy: FaultProxy) {
+    this.cluster = cluster;
+    this.scenario = scenario;
+    this.view = view;
+    this.proxy = proxy;
+    this.readyAtStart = view.readyCounts();
+    this.drain = {
+      surge: scenario.surge,
+      discard_emptydir: [`${cluster.namespace}/postgres`],
+      delete_options: { ignore_daemonsets: true },
+    };
+  }
+
+  /** Begins the roll, past the plan's blockers if it has any, and gives those and the waves. */
+  async begin(): Promise<{ blockers: Manifest[]; waves: string[][] }> {
+    const hosts = this.cluster.nodeNames.map((name) => ({ name }));
+    const begin = () =>
+      this.step("begin", { hosts, max_unavailable: this.scenario.maxUnavailable, accept: this.accept });
+    const verdict = await begin();
+    const blockers = blockersOf(verdict);
+    this.accept = [...new Set(blockers.map(({ code }) => code))];
+    const begun = verdict.failed ? await begin() : verdict;
+    if (begun.failed) throw new Error(`the roll did not begin: ${complaintOf(begun)}`);
+    this.run = begun.run;
+    return { blockers, waves: begun.waves };
+  }
+
+  /** Gives where the roll stuck, if it did. */
+  async go(waves: string[][]): Promise<string | undefined> {
+    const [planned, all] = [waves.flat(), this.cluster.nodeNames].map((nodes) => nodes.toSorted().join());
+    if (planned !== all) throw new Error(`the waves hold ${planned}, and the nodes are ${all}`);
+    try {
+      for (const wave of waves) await this.takeWave(wave);
+      await this.insist("finish");
+      await this.view.standstill(() => this.lacking().length === 0);
+      const lacking = this.lacking();
+      return lacking.length > 0 ? `it finished, but these lack ready pods: ${lacking.join(", ")}` : undefined;
+    } catch (error) {
+      if (error instanceof Stuck) return error.message;
+      throw error;
+    }
+  }
+
+  /** What is accepted gets a roll as far as its evictions. It never excuses what follows from them. */
+  private async takeWave(nodes: string[]): Promise<void> {
+    const { accept } = this;
+    await this.view.rest();
+    const forecasts = await Promise.all(nodes.map((node) => this.forecast(node)));
+    await this.insist("cordon", { nodes, accept });
+    const drains = await Promise.all(nodes.map((node) => this.step("drain", { nodes: [node], accept })));
+    const left = new Set((await this.cluster.list("Pod")).map(({ metadata }) => metadata.uid as string));
+    for (const [index, forecast] of forecasts.entries()) {
+      this.podsCompared += forecast.pods.length;
+      this.disagreements.push(
+        ...disagreementsIn({ ...forecast, drain: drains[index]!, left, short: this.short }),
+      );
+    }
+    const failed = drains.find((result) => result.failed);
+    if (failed) throw new Stuck(`drain: ${complaintOf(failed)}`);
+    const upgrade = async (node: string): Promise<void> => {
+      await this.insist("upgrade", { nodes: [node], accept });
+      await kubelet.restart(node);
+      await this.insist("verify", { nodes: [node] });
+    };
+    for (const outcome of await Promise.allSettled(nodes.map(upgrade)))
+      if (outcome.status === "rejected") throw outcome.reason;
+    await this.insist("settle", { nodes });
+  }
+
+  private async forecast(node: string) {
+    const args = { ...this.drain, kubeconfig: this.proxy.kubeconfig };
+    const pods = this.view.pods().filter(({ spec }) => spec.nodeName === node);
+    const plan = await this.cluster.runModule("upgrade_plan", { ...args, nodes: [node] });
+    const check = await this.cluster.runModule("drain", { ...args, name: node }, { check: true });
+    if (!plan.waves || !check.pods) throw new Error(`no forecast for ${node}: ${plan.msg}; ${check.msg}`);
+    return { node, pods, plan, check };
+  }
+
+  private async insist(step: string, args: Manifest = {}): Promise<void> {
+    const result = await this.step(step, args);
+    if (result.failed) throw new Stuck(`${step}: ${complaintOf(result)}`);
+  }
+
+  /** Runs a step, and interrupts it once the cluster stands still. */
+  private async step(step: string, args: Manifest): Promise<Manifest> {
+    const { cluster, proxy, run, drain } = this;
+    const asked = proxy.requests.length;
+    const common = { kubeconfig: proxy.kubeconfig, namespace: cluster.namespace, timeout: 300 };
+    const running = cluster.runModule("roll", { ...common, connect_timeout: 60, step, run, drain, ...args });
+    let isOver = false;
+    const watch = async (): Promise<void> => {
+      // A module that is slow to start is not stuck.
+      while (!isOver && proxy.requests.length === asked) await this.view.rest();
+      await this.view.standstill(() => isOver);
+      if (isOver) return;
+      const unplaced = this.view.pods().filter(({ spec }) => !spec.nodeName);
+      this.short = new Set([...this.short, ...this.lacking(), ...unplaced.map(workloadOf)]);
+      running.signal("SIGTERM");
+    };
+    if (step !== "begin") watch().catch(() => undefined);
+    return running.finally(() => (isOver = true));
+  }
+
+  private lacking(): string[] {
+    const now = this.view.readyCounts();
+    return [...this.readyAtStart]
+      .filter(([name, ready]) => (now.get(name) ?? 0) < ready)
+      .map(([name]) => name);
+  }
+}
