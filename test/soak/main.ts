@@ -2,48 +2,67 @@
 import yargs from "yargs";
 import { buildCollection } from "../../scripts/tally.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
-import { complaintAbout, soak } from "./soak.ts";
-import { COUNTERS, type Trial } from "./trial.ts";
+import { inLanes } from "../support/lanes.ts";
+import { runDrain } from "./drain.ts";
+import { runRoll } from "./rolls/trial.ts";
+import { complaintAbout, totals, type Part, type Trial } from "./soak.ts";
 
-const { seed, drains, lanes, from, build } = yargs(process.argv.slice(2))
+const PARTS = { drains: { run: runDrain, lanes: 10 }, rolls: { run: runRoll, lanes: 6 } };
+
+const options = yargs(process.argv.slice(2))
   .usage("npm run soak -- [OPTIONS]")
   .options({
     seed: { type: "number", default: 1 },
-    drains: { type: "number", default: 200 },
-    lanes: { type: "number", default: 10, description: "Drains at once, up to 64" },
-    from: { type: "number", default: 1, description: "The first drain's number" },
+    drains: { type: "number", default: 200, description: "How many single drains" },
+    rolls: { type: "number", default: 100, description: "How many whole rolls" },
+    only: { choices: ["drains", "rolls"] as const, description: "Leave the other part out" },
+    lanes: {
+      type: "number",
+      description: "Trials at once, up to 64",
+      defaultDescription: "10 drains, 6 rolls",
+    },
+    from: { type: "number", default: 1, description: "The first trial's number" },
+    verbose: { type: "boolean", default: false, description: "Also print the log of a trial that went well" },
     build: { type: "boolean", default: true, description: "Build first" },
   })
   .check(
-    ({ seed, drains, lanes, from }) =>
-      [seed, drains, lanes, from].every((value) => Number.isInteger(value) && value > 0) ||
+    ({ seed, drains, rolls, lanes = 1, from }) =>
+      [seed, drains, rolls, lanes, from].every((value) => Number.isInteger(value) && value > 0) ||
       "Give whole numbers above 0",
   )
-  .check(({ lanes }) => lanes <= 64 || "The sandbox has users for 64 lanes")
+  .check(({ lanes = 1 }) => lanes <= 64 || "The sandbox has users for 64 lanes")
   .version(false)
   .strict()
   .parseSync();
 
-if (build && !(await buildCollection())) process.exit(1);
-const sandbox = await startSandbox();
-const startedAt = Date.now();
-let done = 0;
-const onTrial = (trial: Trial): void => {
-  const complaint = complaintAbout(trial, seed);
-  if (complaint) console.log(`${complaint}\n`);
-  if (++done % 10 === 0) console.error(`${done} of ${drains}`);
-};
-const trials = await soak({ seed, drains, lanes, from, onTrial });
-await sandbox.stop();
+/** Prints the part's figures, and gives whether all its trials went well. */
+async function soak(part: Part): Promise<boolean> {
+  const { seed, from, verbose, lanes = PARTS[part].lanes, [part]: count } = options;
+  const startedAt = Date.now();
+  let done = 0;
+  const trials = await inLanes({ from, count, lanes }, async (number) => {
+    const trial = await PARTS[part].run(seed, number).catch((error: Error): Trial => ({
+      number,
+      violations: { "trials that could not be made": [error.stack ?? error.message] },
+      endured: {},
+      log: [],
+    }));
+    const report =
+      complaintAbout(trial, part, seed) ?? (verbose && [`Trial ${number}`, ...trial.log].join("\n"));
+    if (report) console.log(`${report}\n`);
+    if (++done % 10 === 0) console.error(`${done} of ${count} ${part}`);
+    return trial;
+  });
+  const endured = [...totals(trials.map((trial) => trial.endured))].map(([what, sum]) => `${sum} ${what}`);
+  const counters = [...totals(trials.map((trial) => trial.violations))];
+  const seconds = Math.round((Date.now() - startedAt) / 1000);
+  console.log(`Seed ${seed}: ${count} ${part} in ${seconds} s, with ${endured.join("; ")}`);
+  for (const [counter, sum] of counters) console.log(`${String(sum).padStart(4)} ${counter}`);
+  return counters.every(([, sum]) => sum === 0);
+}
 
-const total = (count: (trial: Trial) => number): number =>
-  trials.reduce((sum, trial) => sum + count(trial), 0);
-const endured = Object.keys(trials[0]!.endured).map(
-  (what) => `${total((trial) => trial.endured[what]!)} ${what}`,
-);
-console.log(
-  `Seed ${seed}: ${drains} drains in ${Math.round((Date.now() - startedAt) / 1000)} s, with ${endured.join(", ")}`,
-);
-for (const counter of COUNTERS)
-  console.log(`${String(total((trial) => trial.violations[counter].length)).padStart(4)} ${counter}`);
-process.exitCode = trials.some((trial) => complaintAbout(trial, seed)) ? 1 : 0;
+if (options.build && !(await buildCollection())) process.exit(1);
+const sandbox = await startSandbox();
+for (const part of options.only ? [options.only] : (["drains", "rolls"] as const))
+  if (!(await soak(part))) process.exitCode = 1;
+await sandbox.stop();

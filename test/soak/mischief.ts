@@ -4,9 +4,6 @@ import type { Handle } from "../support/process.ts";
 import type { FaultProxy } from "../support/proxy.ts";
 import type { Dice } from "./dice.ts";
 
-const FAULT_RATE = 0.15;
-const MOST_FAULTS_A_RUN = 5;
-
 const FAULTS: Record<string, (proxy: FaultProxy) => Fault | undefined | Promise<undefined>> = {
   "500": () => ({ status: 500 }),
   "503": () => ({ status: 503, body: "upstream connect error" }),
@@ -21,10 +18,10 @@ const FAULTS: Record<string, (proxy: FaultProxy) => Fault | undefined | Promise<
 };
 
 /** Spoils some of the requests to come, and returns the list in which it notes how. */
-export function injectFaults(proxy: FaultProxy, dice: Dice): string[] {
+export function injectFaults(proxy: FaultProxy, dice: Dice, { rate = 0.15, most = 5 } = {}): string[] {
   const injected: string[] = [];
   proxy.intercept((request) => {
-    if (injected.length >= MOST_FAULTS_A_RUN || !dice.chance(FAULT_RATE)) return undefined;
+    if (injected.length >= most || !dice.chance(rate)) return undefined;
     // A write of unknown fate is the hardest fault, so writes get more than their share of it.
     const name = anyWrite(request) && dice.chance(0.4) ? "reply lost" : dice.pick(Object.keys(FAULTS));
     injected.push(`${name} at ${request.method} ${request.path}`);
