@@ -28,6 +28,17 @@ const search = (health: string, availableNodes: number, counts: number[], phase 
 
 /** By gate: the kind, and its states by name. */
 export const OPERATOR_STATES = {
+  longhorn: {
+    kind: "Volume",
+    states: {
+      healthy: { object: volume("attached", "healthy") },
+      detached: { object: volume("detached", "unknown") },
+      degraded: { object: volume("attached", "degraded"), closed: 'status.robustness is "degraded"' },
+      faulted: { object: volume("detached", "faulted"), closed: "faulted" },
+      unreachable: { object: volume("attached", "unknown"), closed: "unknown" },
+      attaching: { object: volume("attaching", "unknown"), closed: "attaching" },
+    },
+  },
   "rook-ceph": {
     kind: "CephCluster",
     states: {
@@ -46,17 +57,6 @@ export const OPERATOR_STATES = {
       unexplained: { object: ceph("HEALTH_WARN"), closed: 'status.ceph.health is "HEALTH_WARN"' },
       error: { object: ceph("HEALTH_ERR", { error: "timed out" }), closed: "HEALTH_ERR" },
       silent: { object: { status: { phase: "Ready" } }, closed: "status.ceph.health is not set" },
-    },
-  },
-  longhorn: {
-    kind: "Volume",
-    states: {
-      healthy: { object: volume("attached", "healthy") },
-      detached: { object: volume("detached", "unknown") },
-      degraded: { object: volume("attached", "degraded"), closed: 'status.robustness is "degraded"' },
-      faulted: { object: volume("detached", "faulted"), closed: "faulted" },
-      unreachable: { object: volume("attached", "unknown"), closed: "unknown" },
-      attaching: { object: volume("attaching", "unknown"), closed: "attaching" },
     },
   },
   "cloudnative-pg": {

@@ -1,4 +1,4 @@
-import { cloudNativePgGate, eckGate, longhornGate, rookCephGate, strimziGate } from "../operators/gates.ts";
+import { operators } from "../operators/operators.ts";
 import type { Gate } from "./gate.ts";
 
-export const builtInGates: Gate[] = [rookCephGate, longhornGate, cloudNativePgGate, strimziGate, eckGate];
+export const builtInGates: Gate[] = operators.flatMap(({ gate }) => gate ?? []);

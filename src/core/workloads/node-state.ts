@@ -8,14 +8,14 @@ import {
   type ObjectRef,
   type Pod,
 } from "../kube/objects.ts";
-import { controllerOf, isDaemon, isMirror } from "../kube/pods.ts";
+import { controllerOf, isPerNode, isMirror } from "../kube/pods.ts";
 import { isAtVersion } from "../kube/version.ts";
 
 /** "DaemonSet ns/name" or, for a static pod, "Pod ns/name": what stays the same when the pod is made anew. */
 export function nodePodKey(pod: Pod): string | undefined {
   const { namespace, name } = pod.metadata;
   if (isMirror(pod)) return `Pod ${namespace}/${name}`;
-  return isDaemon(pod) ? `DaemonSet ${namespace}/${controllerOf(pod)?.name}` : undefined;
+  return isPerNode(pod) ? `DaemonSet ${namespace}/${controllerOf(pod)?.name}` : undefined;
 }
 
 export function refOfKey(key: string): Required<ObjectRef> {

@@ -1,7 +1,7 @@
 import { nodeGone } from "../../core/kube/cordon.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
 import { conditionOf, refTo, titleOf, type Pod } from "../../core/kube/objects.ts";
-import { isActive, isDaemon, isHealthy, isTerminating } from "../../core/kube/pods.ts";
+import { isActive, isPerNode, isHealthy, isTerminating } from "../../core/kube/pods.ts";
 import { groupBy } from "../../core/text.ts";
 import { isFromOldBoot, isOnOldBoot, oldBoot, oldPodStatus, type BootGoal } from "../../core/gates/boot.ts";
 import { troubleOf } from "../../core/workloads/pod-trouble.ts";
@@ -41,7 +41,7 @@ interface Look extends Progress {
 function mayNeedUncordon(pod: Pod): boolean {
   const { cause } = troubleOf(pod);
   const initRuns = pod.status?.initContainerStatuses?.some(({ state }) => state?.running);
-  return isDaemon(pod) && (cause === "probe" || cause === "crash" || (cause === "starting" && !!initRuns));
+  return isPerNode(pod) && (cause === "probe" || cause === "crash" || (cause === "starting" && !!initRuns));
 }
 
 function putOff(pod: Pod): Finding {

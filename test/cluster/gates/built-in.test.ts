@@ -43,7 +43,7 @@ test("each built-in gate closes for the unsafe states of its operator, and for n
   );
 
   const skipped = await check({ skip_gates: gates.slice(1).map(([name]) => name) });
-  expect(skipped.gates).toMatchObject([{ name: "rook-ceph" }]);
+  expect(skipped.gates).toMatchObject([{ name: "longhorn" }]);
 
   const { kubeconfig } = await cluster.account([{ apiGroups: [""], resources: ["nodes"], verbs: ["list"] }]);
   const unchecked = await check({ kubeconfig });
