@@ -1,5 +1,6 @@
 import js from "@eslint/js";
 import { defineConfig, includeIgnoreFile } from "eslint/config";
+import { createNodeResolver, importX } from "eslint-plugin-import-x";
 import globals from "globals";
 import { fileURLToPath } from "node:url";
 import ts from "typescript-eslint";
@@ -43,4 +44,13 @@ export default defineConfig(
   },
   { files: ["test/**", "bench/**", "demo/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
   layering,
+  {
+    plugins: { "import-x": importX },
+    settings: {
+      "import-x/extensions": [".ts", ".js", ".mjs"],
+      "import-x/resolver-next": [createNodeResolver()],
+      "import-x/ignore": ["node_modules"],
+    },
+    rules: { "import-x/no-cycle": ["error", { ignoreExternal: true, includeTypes: true }] },
+  },
 );

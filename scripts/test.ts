@@ -1,49 +1,40 @@
-// npm test: the build, the static checks and every test. Arguments go to vitest, and skip the static checks.
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { ANSIBLE_VERSIONS, ansiblePath, installPrograms } from "../test/sandbox/programs.ts";
-import { run, type Finished } from "../test/support/process.ts";
-import { buildCollection, finish, projects, root, sum, vitest, type Tally } from "./tally.ts";
+// npm test: the build, the static checks and every test. Arguments go to vitest, and skip the static checks,
+// unless they are all names of those: npm test -- ruff mypy
+import { installPrograms } from "../test/sandbox/programs.ts";
+import { STATIC_CHECKS } from "./static-checks.ts";
+import { buildCollection, finish, projects, sum, vitest, type Tally } from "./tally.ts";
 
 const FAILURE: Tally = { passed: 0, failed: 1 };
-const tool = (name: string, ...args: string[]) =>
-  run(join(root, "node_modules/.bin", name), args, { cwd: root });
 
-async function ansibleLint(): Promise<Finished> {
-  const yaml = ["galaxy.yml", "meta", "roles", "playbooks", "demo"].filter((path) =>
-    existsSync(join(root, path)),
-  );
-  return run("ansible-lint", ["--profile", "production", "--offline", "--nocolor", ...yaml], {
-    cwd: root,
-    path: await ansiblePath(ANSIBLE_VERSIONS[0]),
-    env: { ANSIBLE_COLLECTIONS_PATH: join(root, "dist/collections") },
-  });
-}
+type Job = () => Promise<Tally>;
 
-const STATIC_CHECKS: Record<string, () => Promise<Finished>> = {
-  tsc: () => tool("tsc"),
-  eslint: () => tool("eslint", "--max-warnings", "0", "."),
-  prettier: () => tool("prettier", "--check", "."),
-  "ansible-lint": ansibleLint,
-};
-
-/** One at a time, so that they fill the waits of the sandbox's tests without starving them. */
-async function withoutSandbox(): Promise<Tally> {
-  const tallies: Tally[] = [];
-  for (const [name, check] of Object.entries(STATIC_CHECKS)) tallies.push(report(name, await check()));
-  return sum([...tallies, await vitest([...projects("unit", "recipes"), "--maxWorkers=1"], {}, "pipe")]);
-}
-
-function report(name: string, { status, stdout, stderr }: Finished): Tally {
+const staticCheck = (name: string): Job => async () => {
+  const { status, stdout, stderr } = await STATIC_CHECKS[name]!();
   console.log(status === 0 ? `${name}: ok` : `${name}: FAILED\n${stdout}${stderr}`);
   return status === 0 ? { passed: 1, failed: 0 } : FAILURE;
+};
+
+const withoutSandbox = (project: string): Job => () => vitest([...projects(project), "--maxWorkers=1"], {}, "pipe");
+
+/** Takes jobs from the queue, one at a time, until it is empty. */
+async function lane(queue: Job[]): Promise<Tally> {
+  const tallies: Tally[] = [];
+  for (let job = queue.shift(); job; job = queue.shift()) tallies.push(await job());
+  return sum(tallies);
 }
 
 async function everything(args: string[]): Promise<Tally> {
-  await installPrograms();
-  if (!(await buildCollection())) return FAILURE;
-  if (args.length > 0) return vitest(args);
-  return sum(await Promise.all([vitest(projects("cluster", "ansible", "package")), withoutSandbox()]));
+  const [isBuilt] = await Promise.all([buildCollection(), installPrograms()]);
+  if (!isBuilt) return FAILURE;
+  if (args.length > 0) return args.every((word) => Object.hasOwn(STATIC_CHECKS, word)) ? lane(args.map(staticCheck)) : vitest(args);
+  // Two lanes, so that the other jobs fill the waits of the sandbox's tests without starving them. The longest go first.
+  const queue = [
+    () => vitest(projects("cluster", "ansible", "package")),
+    withoutSandbox("recipes"),
+    withoutSandbox("unit"),
+    ...Object.keys(STATIC_CHECKS).map(staticCheck),
+  ];
+  return sum(await Promise.all([lane(queue), lane(queue)]));
 }
 
 finish(

@@ -170,6 +170,8 @@ export interface Cluster {
   write: Writer;
   /** The API server's URL, without any login. */
   server(): Promise<string>;
+  /** The kubeconfig context in use. Undefined for `host` alone, or a pod's own account. */
+  contextName(): Promise<string | undefined>;
 }
 
 export interface Clock {

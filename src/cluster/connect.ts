@@ -64,6 +64,7 @@ export function connect(args: ConnectionArgs, settings: Settings): Connection {
             (await import("./http/web.ts")).getText(url, request, { env: around.env, secrets, signal }),
         },
         server: async () => (await (client ??= open())).url,
+        contextName: async () => (await (client ??= open())).contextName,
       };
     },
     secrets: () => secrets.list(),

@@ -8,5 +8,5 @@ export async function openClient(given: Omit<ClientSetting, "endpoint">): Promis
   const { args, around, secrets } = given;
   const profile = await chooseProfile(args, around);
   const setting = { ...given, endpoint: await endpointOf(profile, args, around.env, secrets) };
-  return new Client(new Credentials(profile, setting), setting);
+  return new Client(new Credentials(profile, setting), setting, profile.context);
 }

@@ -64,6 +64,7 @@ export class Client {
   constructor(
     credentials: Credentials,
     private readonly setting: ClientSetting,
+    readonly contextName: string | undefined,
   ) {
     this.#credentials = credentials;
     this.#transport = new Transport(setting.endpoint, setting.around.env, setting.lifetime);

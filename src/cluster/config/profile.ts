@@ -12,8 +12,9 @@ import { loadKubeconfig, type Loaded } from "./kubeconfig.ts";
 export interface Profile {
   cluster: Cluster;
   user: User;
-  /** The context to look up again for newer credentials, where it came from files. */
-  rereadableContext?: string;
+  context?: string;
+  /** The context came from files, so it can be looked up again for newer credentials. */
+  canBeReread?: boolean;
 }
 
 export function bringsCredentials(args: ConnectionArgs): boolean {
@@ -49,7 +50,7 @@ function profileOf(loaded: Loaded, name: string, args: ConnectionArgs): Profile 
   return {
     cluster: cluster ?? noCluster,
     user: user ?? noUser,
-    rereadableContext: loaded.canBeReread ? name : undefined,
+    context: name, canBeReread: loaded.canBeReread,
   };
 }
 

@@ -1,7 +1,7 @@
 import { request } from "node:http";
 import type { Socket } from "node:net";
 import { messageOf } from "../../core/errors.ts";
-import { openSocket, secure, systemAuthorities } from "./dial.ts";
+import { openSocket, secure, systemAuthorities } from "./sockets.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { Fault } from "./faults.ts";
 import { hostOf, portOf } from "./proxy-rules.ts";

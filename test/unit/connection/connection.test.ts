@@ -89,6 +89,7 @@ test("over plain http, only a token that was given for it is sent", async () => 
   for (const args of [{ kubeconfig }, { kubeconfig, api_key: "Bearer given" }]) {
     using client = openConnection(args);
     await client.read.fetch(["version"]);
+    expect(await client.contextName()).toBe("production");
   }
   expect(server.authorizations).toEqual([undefined, "Bearer given"]);
 });
