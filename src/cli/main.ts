@@ -1,6 +1,7 @@
 import { InputError, messageOf } from "../core/errors.ts";
 import { didYouMean } from "../core/nearest.ts";
 import { printable } from "../core/text.ts";
+import { toBoolean } from "../options/normalise.ts";
 import { badInput, execute } from "../run/execute.ts";
 import { stopOnInterrupt } from "../run/interrupt.ts";
 import { toJson } from "../run/result.ts";
@@ -16,8 +17,11 @@ async function run(subcommand: Subcommand, words: string[]): Promise<number> {
   const { args, checkMode, diff, quiet, verbosity, spell, output, flags } = readLine(subcommand, words);
   await subcommand.checkFlags?.(flags, args);
   const traces = verbosity >= REQUESTS_LEVEL;
+  // What --watch shows is the command's output, and not progress beside it.
+  const screen =
+    output === "text" && toBoolean(args.watch ?? false) === true ? process.stdout : process.stderr;
   // On a terminal, progress redraws its lines, and would wipe out those of the requests.
-  const display = quiet || (traces && process.stderr.isTTY) ? undefined : displayOn(process.stderr);
+  const display = quiet || (traces && process.stderr.isTTY) ? undefined : displayOn(screen);
   const { result, status } = await execute(subcommand.command, await subcommand.step(), args, {
     checkMode,
     diff,

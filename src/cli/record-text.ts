@@ -5,9 +5,9 @@ import type { RollSummary } from "../core/record/story.ts";
 import { duration, minuteOf } from "../core/record/time.ts";
 import { caveatsOf, failureOf, lowestOf, versionsOf } from "../core/record/words.ts";
 import { count, printable } from "../core/text.ts";
-import { writePage } from "../steps/record/write-page.ts";
 import { recordPage } from "../report/record-page.ts";
 import type { Result } from "../run/result.ts";
+import { writeReport } from "./report-file.ts";
 import type { View } from "./subcommand.ts";
 import { table } from "./text.ts";
 
@@ -59,17 +59,14 @@ function nodeTable(nodes: NodeReport[]): string[] {
   );
 }
 
-export async function presentReport(
-  result: Result & Partial<RollReport>,
-  { flags, output, usual }: View,
-): Promise<string | undefined> {
-  if (!result.roll && !result.failed && flags.report !== undefined)
-    throw new InputError(`there is no record to write to ${flags.report}: ${result.msg}`);
-  if (!result.roll) return undefined;
-  const report = result as RollReport;
-  if (flags.report !== undefined) await writePage(flags.report, recordPage(report));
-  if (output !== "text") return undefined;
+export function saveReport(result: Result & Partial<RollReport>, path: string): void {
+  if (result.roll) writeReport(path, recordPage(result as RollReport));
+  else if (!result.failed) throw new InputError(`there is no record to write to ${path}`);
+}
 
+export function presentReport(result: Partial<RollReport>, { output, usual }: View): string | undefined {
+  if (!result.roll || output !== "text") return undefined;
+  const report = result as RollReport;
   const { roll, predicted, nodes } = report;
   const workloads = report.workloads.map((one) => [
     titleOf(one),

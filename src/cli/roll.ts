@@ -63,5 +63,11 @@ export const rollCommands: Record<string, Subcommand> = {
       ["report --output json", "The same with every detail, for a script"],
     ],
     present: async (result, view) => (await import("./record-text.ts")).presentReport(result, view),
+    checkFlags: async ({ report: path }, { kubeconfig }) => {
+      if (path) (await import("./report-file.ts")).refuseToOverwrite(path, { kubeconfig });
+    },
+    save: async (result, { flags: { report: path } }) => {
+      if (path) (await import("./record-text.ts")).saveReport(result, path);
+    },
   }),
 };

@@ -38,9 +38,16 @@ ${body}
 `.source;
 }
 
-export function factsOf(facts: Record<string, string | number | undefined>): Html {
-  const known = Object.entries(facts).filter(([, value]) => value !== undefined);
-  return markup`<dl>${known.map(([name, value]) => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>\n`;
+type Facts = Record<string, string | number | undefined>;
+
+/** Each group begins a new line. */
+export function factsOf(...groups: Facts[]): Html {
+  const lines = groups.map((facts) =>
+    Object.entries(facts).map(
+      ([name, value]) => value !== undefined && markup`<div><dt>${name}</dt><dd>${value}</dd></div>`,
+    ),
+  );
+  return markup`<dl>${lines.map((line, index) => [index > 0 && markup`<div class="line"></div>`, line])}</dl>\n`;
 }
 
 export function sectionOf(id: string, heading: string, ...body: Content[]): Html {

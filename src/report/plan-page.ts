@@ -1,57 +1,60 @@
 import type { Finding, Severity } from "../core/findings/finding.ts";
-import { titleOf } from "../core/kube/objects.ts";
+import type { Settings } from "../core/findings/settings.ts";
+import type { Impact } from "../core/plan/impact.ts";
 import { outlineWaves, type PlanOutline, type WaveOutline } from "../core/plan/outline.ts";
+import { duration, minuteOf } from "../core/record/time.ts";
 import { count, groupBy } from "../core/text.ts";
-import { markup, type Html } from "./html.ts";
-import { style } from "./style.ts";
+import { markup, type Content, type Html } from "./html.ts";
+import { cardOf, causesOf, factsOf, pageOf, sectionOf, sentence, tableOf, type Row } from "./page.ts";
+import { impactFacts, lossesOf, restartsOf } from "./plan-impact.ts";
 
-/** Findings that differ only in their object. */
-type Cause = [Finding, ...Finding[]];
+/** `upgrade_plan`'s result. */
+export type PagePlan = PlanOutline & Partial<Impact> & { context?: string; settings?: Settings };
+
+const hasImpact = (plan: PagePlan): plan is PagePlan & Impact => plan.restarts !== undefined;
 
 const headings: Record<Severity, string> = { error: "Blockers", warning: "Warnings", info: "Notes" };
 
-/** One page for a change ticket: no script, and nothing that it fetches. */
-export function planPage(
-  plan: PlanOutline,
-  findings: Finding[],
-  settings: Record<string, string> = {},
-): string {
-  const causes = [
-    ...groupBy(findings, (one) => [one.severity, one.code, one.message, one.remedy].join("\n")).values(),
-  ];
+/** The plan as a change ticket. `settings` are further facts to state, by their labels. */
+export function planPage(plan: PagePlan, findings: Finding[], settings: Record<string, string> = {}): string {
+  const causes = causesOf(findings);
   const anchors = new Map<string | undefined, number>();
   for (const [index, cause] of causes.entries())
     for (const { node } of cause) if (!anchors.has(node)) anchors.set(node, index);
-  const verdict = plan.feasible ? "This roll is feasible" : "This roll is not feasible";
-
-  return markup`<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Upgrade plan: ${verdict}</title>
-<style>${style}</style>
-</head>
-<body>
-<header class="${plan.feasible ? "clear" : "error"}">
-<p>Upgrade plan</p>
-<h1>${verdict}</h1>
-<p>${tallyOf(findings)}</p>
-</header>
-${factsOf(plan, settings)}
-${wavesOf(outlineWaves(plan, findings), anchors)}
-${plan.up_to_date.length > 0 && markup`<h2>Already at ${plan.target_version}</h2><p>${plan.up_to_date.join(", ")}</p>`}
-${Object.entries(headings).map(([severity, heading]) => {
-  const cards = causes.flatMap((cause, index) =>
-    cause[0].severity === severity ? [cardOf(cause, index)] : [],
+  const cardsOf = (severity: Severity): Content => {
+    const cards = causes.flatMap((cause, index) =>
+      cause[0].severity === severity ? [cardOf(cause, `finding-${index}`)] : [],
+    );
+    return cards.length > 0 && sectionOf(severity, headings[severity], cards);
+  };
+  const heading = {
+    kind: "Upgrade plan",
+    verdict: plan.feasible ? "This roll is feasible" : "This roll is not feasible",
+    tally: tallyOf(findings),
+    tone: plan.feasible ? "clear" : "error",
+  } as const;
+  const body = [
+    planFacts(plan, settings),
+    cardsOf("error"),
+    settingsOf(plan),
+    hasImpact(plan) && lossesOf(plan),
+    wavesOf(plan, outlineWaves(plan, findings), anchors),
+    plan.up_to_date.length > 0 &&
+      sectionOf(
+        "up-to-date",
+        `Already at ${plan.target_version}`,
+        markup`<p>${plan.up_to_date.join(", ")}</p>`,
+      ),
+    gatesOf(plan),
+    hasImpact(plan) && restartsOf(plan, findings),
+    cardsOf("warning"),
+    cardsOf("info"),
+  ];
+  return pageOf(
+    heading,
+    body,
+    "Made by slipway, from a model of the scheduler. It holds for the cluster as it was read.",
   );
-  return cards.length > 0 && markup`<section><h2>${heading}</h2>${cards}</section>`;
-})}
-<footer>Made by slipway plan, from a model of the scheduler. It holds for the cluster as it was read.</footer>
-</body>
-</html>
-`.source;
 }
 
 function tallyOf(findings: Finding[]): string {
@@ -61,35 +64,90 @@ function tallyOf(findings: Finding[]): string {
   return `${count(having("error").length, "blocker")}${where}, and ${count(having("warning").length, "warning")}`;
 }
 
-function factsOf(plan: PlanOutline, settings: Record<string, string>): Html {
-  const facts = Object.entries({
-    "Nodes to upgrade": plan.waves.flat().length,
-    Waves: plan.waves.length,
-    "Most nodes at a time": plan.max_unavailable,
-    "Target version": plan.target_version,
-    "API server": plan.server_version,
-    "Cluster read at": plan.taken_at?.replace(/T(\d\d:\d\d).*Z/, " $1 UTC"),
-    "Read from": plan.read_from,
-    Options: plan.assumes.join("; ") || "none",
-    ...settings,
-  });
-  return markup`<dl>${facts.map(([name, value]) => value !== undefined && markup`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
+function kubeletsOf({ nodes, waves }: PlanOutline): string | undefined {
+  const rolled = new Set(waves.flat());
+  const byVersion = groupBy(
+    nodes.filter(({ name }) => rolled.has(name)),
+    ({ kubelet_version = "unknown" }) => kubelet_version,
+  );
+  const versions = [...byVersion].map(([version, alike]) =>
+    byVersion.size > 1 ? `${version} (${count(alike.length, "node")})` : version,
+  );
+  return versions.join(", ") || undefined;
 }
 
-function wavesOf(waves: WaveOutline[], anchors: Map<string | undefined, number>): Html | false {
-  const zones = [...new Set(waves.map(({ zone }) => zone))].sort();
-  const rows = waves.map(({ number, role, zone, nodes }) => {
-    const chips = nodes.map((node) => chipOf(node, anchors.get(node.name)));
-    const cells = zones.map((column) => markup`<td>${column === zone && chips}</td>`);
-    return markup`<tr><th scope="row">${number} <small>${role}</small></th>${cells}</tr>\n`;
-  });
-  const heads = zones.map(
-    (zone) => markup`<th scope="col">${zone ?? (zones.length > 1 ? "No zone" : "Nodes")}</th>`,
+function planFacts(plan: PagePlan, settings: Record<string, string>): Html {
+  return factsOf(
+    {
+      "Nodes to upgrade": plan.waves.flat().length,
+      Waves: plan.waves.length,
+      "Most nodes at a time": plan.max_unavailable,
+      Forecast: plan.estimate && duration(plan.estimate.seconds),
+      ...(hasImpact(plan) && impactFacts(plan)),
+    },
+    {
+      Context: plan.context,
+      "Kubelets now": kubeletsOf(plan),
+      "Target version": plan.target_version,
+      "API server": plan.server_version,
+      "Cluster read at": plan.taken_at && minuteOf(plan.taken_at),
+      "Read from": plan.read_from,
+      Options: plan.assumes.join("; ") || "none",
+      ...settings,
+    },
   );
+}
+
+function settingsOf({ settings }: PagePlan): Content {
+  if (!settings?.variables.length) return false;
+  const rest =
+    settings.unsolved > 0
+      ? `, once ${count(settings.unsolved, "other blocker is", "other blockers are")} fixed`
+      : "";
+  return sectionOf(
+    "settings",
+    "Settings that would pass",
+    markup`<p>The plan passes with these variables${rest}. Read each line first: it gives something up.</p>`,
+    markup`<pre>${settings.variables.map((line) => markup`${line}\n`)}</pre>`,
+  );
+}
+
+function gatesOf({ gates = [] }: PlanOutline): Content {
+  const rows = gates.map(({ name, open, reason }): Row => ({
+    tone: open ? undefined : "error",
+    cells: [name, open ? "open" : "closed", reason],
+  }));
+  return rows.length > 0 && sectionOf("gates", "Gates", tableOf(["Gate", "Now", "Why"], rows));
+}
+
+function wavesOf(
+  { estimate }: PlanOutline,
+  waves: WaveOutline[],
+  anchors: Map<string | undefined, number>,
+): Content {
+  const zones = [...new Set(waves.map(({ zone }) => zone))].sort();
+  const hasNarrow = waves.some(({ narrowed }) => narrowed);
+  const rows = waves.map(({ number, role, zone, nodes, seconds, narrowed }) => {
+    const chips = nodes.map((node) => chipOf(node, anchors.get(node.name)));
+    const cells = zones.map((column) => markup`<td class="zone">${column === zone && chips}</td>`);
+    const time = estimate && markup`<td class="aside time">${duration(seconds ?? 0)}</td>`;
+    const why = hasNarrow && markup`<td class="aside"><small>${narrowed}</small></td>`;
+    return markup`<tr><th scope="row">${number} <small>${role}</small></th>${cells}${time}${why}</tr>\n`;
+  });
+  const heads = [
+    "Wave",
+    ...zones.map((zone) => zone ?? (zones.length > 1 ? "No zone" : "Nodes")),
+    ...(estimate ? ["Forecast"] : []),
+    ...(hasNarrow ? ["Why fewer nodes than asked"] : []),
+  ].map((text) => markup`<th scope="col">${text}</th>`);
   return (
     waves.length > 0 &&
-    markup`<h2>Nodes by wave and zone</h2>
-<div class="wide"><table><thead><tr><th scope="col">Wave</th>${heads}</tr></thead><tbody>${rows}</tbody></table></div>`
+    sectionOf(
+      "waves",
+      "Nodes by wave and zone",
+      markup`<div class="wide"><table><thead><tr>${heads}</tr></thead><tbody>${rows}</tbody></table></div>`,
+      estimate && markup`<p id="basis"><small>${sentence(estimate.basis)}</small></p>`,
+    )
   );
 }
 
@@ -102,18 +160,4 @@ function chipOf(
   const [tone, note] =
     errors > 0 ? ["error", count(errors, "blocker")] : ["warning", count(warnings, "warning")];
   return markup`<a class="node ${tone}" title="${title}" href="#finding-${anchor}">${name} <small>${note}</small></a>`;
-}
-
-function cardOf(cause: Cause, index: number): Html {
-  const [{ severity, code, message, remedy }] = cause;
-  const [first, ...others] = cause.map(({ object, node }) =>
-    node && node !== object.name ? `${titleOf(object)} on ${node}` : titleOf(object),
-  );
-  const items = others.map((other) => markup`<li>${other}</li>`);
-  return markup`<article class="${severity}" id="finding-${index}">
-<h3><code>${code}</code>${first}</h3>
-${others.length > 0 && markup`<details${others.length <= 6 && markup` open`}><summary>and ${others.length} more</summary><ul>${items}</ul></details>`}
-<p>${message.replace(/^\w/, (letter) => letter.toUpperCase())}.</p>
-${remedy !== "" && markup`<p><b>Remedy:</b> ${remedy}.</p>`}
-</article>\n`;
 }

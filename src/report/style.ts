@@ -30,8 +30,11 @@ td { overflow-wrap: normal; font-variant-numeric: tabular-nums; }
 tr { break-inside: avoid; }
 tr[class] { background: var(--tint); }
 tr[class] td:first-child { box-shadow: inset 3px 0 var(--tone); }
-#waves td { min-width: 11rem; }
-#waves td.aside { min-width: 0; padding-top: .6rem; }
+#waves .zone { min-width: 9rem; }
+#waves .time { white-space: nowrap; }
+dl .line { flex-basis: 100%; }
+pre { margin: .4rem 0; padding: .6rem .9rem; border-radius: 6px; background: var(--panel); font-size: .85rem; white-space: pre-wrap; }
+#waves .aside { padding-top: .6rem; }
 #nodes td { font-size: .88rem; }
 #nodes td:not(:last-child) { white-space: nowrap; }
 #forecast table { min-width: 32rem; table-layout: fixed; }
@@ -78,7 +81,7 @@ footer { margin-top: 1.75rem; }
   body { max-width: none; padding: 0; font-size: 11px; }
   html { font-size: 12px; }
   .wide { overflow: visible; }
-  td, #waves td, #nodes td:not(:last-child) { min-width: 0; overflow-wrap: anywhere; white-space: normal; }
+  td, #waves .zone, #nodes td:not(:last-child) { min-width: 0; overflow-wrap: anywhere; white-space: normal; }
   article:has(ul) { break-inside: auto; }
 }
 `);

@@ -22,6 +22,8 @@ export type Moment = (typeof moments)[number];
 
 export interface Evictions extends ObjectRef {
   pods: number;
+  /** How long one took from its eviction until it had gone. */
+  stop_seconds?: number;
 }
 
 /** What a roll did to one node. */

@@ -1,4 +1,4 @@
-import { SURGE_KEY, surgeOf } from "../../core/drain/surge.ts";
+import { readSurge } from "../../core/drain/surge.ts";
 import { Stopped } from "../../core/errors.ts";
 import type { Deployment, Objects } from "../../core/kube/objects.ts";
 import { summaryOf } from "../../core/record/gather.ts";
@@ -32,12 +32,8 @@ export interface Observation {
 /** A surge's extra replica is not one that the workload needs. */
 function countsOf(kind: BuiltInKind, object: BuiltIn): WorkloadState {
   const state = stateOf(kind, object);
-  if (kind !== "Deployment" || !object.metadata.labels?.[SURGE_KEY]) return state;
-  try {
-    return { ...state, desired: Math.min(state.desired, surgeOf(object as Deployment)!.from) };
-  } catch {
-    return state;
-  }
+  const surge = kind === "Deployment" ? readSurge(object as Deployment).record : undefined;
+  return surge ? { ...state, desired: Math.min(state.desired, surge.from) } : state;
 }
 
 /** Reads the controllers' own counts: a watch on every pod would be far heavier. */

@@ -7,7 +7,7 @@ import { temporaryFile, temporaryFolder } from "../../support/process.ts";
 import { runCli } from "../../support/runners.ts";
 import { openBrowser } from "./browser.ts";
 import { example, exampleFlags } from "./example.ts";
-import { app, node, snapshotOf } from "../plan/sketch.ts";
+import { app, node, nodes, snapshotOf } from "../plan/sketch.ts";
 
 let browser: Browser;
 beforeAll(async () => void (browser = await openBrowser()), 60_000);
@@ -33,13 +33,13 @@ async function reportOn(snapshot: unknown, flags: string[] = []) {
 test("the page shows nodes by wave and zone, leads from a node to its remedy, and fetches nothing", async () => {
   const { page, requests } = await reportOn(example, exampleFlags);
   expect(await page.locator("h1").innerText()).toBe("This roll is not feasible");
-  expect(await page.locator("thead th").allInnerTexts()).toEqual([
+  expect((await page.locator("#waves thead th").allInnerTexts()).slice(0, 4)).toEqual([
     "Wave",
     "eu-west-1a",
     "eu-west-1b",
     "eu-west-1c",
   ]);
-  expect(await page.locator("tbody tr").nth(1).locator("th, td").allInnerTexts()).toEqual([
+  expect(await page.locator("#waves tbody tr").nth(1).locator("th, .zone").allInnerTexts()).toEqual([
     "2 canary",
     "worker-a1",
     "",
@@ -54,7 +54,7 @@ test("the page shows nodes by wave and zone, leads from a node to its remedy, an
   expect(requests.filter((url) => url !== page.url())).toEqual([]);
 
   await page.setViewportSize({ width: 380, height: 700 });
-  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(380);
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(380);
 });
 
 test("the page says what was read, and the options that its verdict rests on", async () => {
@@ -79,9 +79,49 @@ test("text from the cluster stays text, in the page and in the terminal", async 
     snapshotOf([node(odd, { zone: odd, version: odd }), app(`${odd}\u001b[2J`, [odd], { kind: "bare" })]),
   );
   expect(await page.locator("#mark").count()).toBe(0);
-  expect(await page.locator("thead th").last().innerText()).toBe(odd);
+  expect(await page.locator("#waves thead th").nth(1).innerText()).toBe(odd);
   expect(await page.locator(".node").getAttribute("title")).toBe(`1 pod, kubelet ${odd}`);
   expect(await page.locator("article h3").innerText()).toContain(`${odd}\\u001b[2J-0 on ${odd}`);
   expect(stdout).toContain("\\u001b[2J");
   expect(stdout).not.toContain("\u001b");
 });
+
+test.each([12, 500])(
+  "at %i nodes, the ticket names all that restarts or is lost, in plain sight",
+  async (amount) => {
+    const fleet = nodes(amount, { cpu: 8 });
+    const names = fleet.map(({ metadata }) => metadata.name);
+    const scratch = { volumes: [{ name: "scratch", emptyDir: {} }] };
+    const { page } = await reportOn(
+      snapshotOf([
+        fleet,
+        app("cache", names, { spec: scratch }),
+        app("checkout", ["n2"], { budget: { minAvailable: 1 } }),
+        app("backup", ["n3"], { kind: "Job" }),
+        app("debug", ["n4"], { kind: "bare" }),
+      ]),
+      [
+        "--max-unavailable",
+        "25%",
+        "--delete-emptydir-data",
+        "--force",
+        "--surge",
+        "--target-version",
+        "v1.34.3",
+      ],
+    );
+    const textOf = (selector: string) => page.locator(selector).innerText();
+
+    expect(await page.locator(".node").count()).toBe(amount);
+    expect(await textOf("dl")).toMatch(/Kubelets now\s+v1.33.4\s+Target version\s+v1.34.3/);
+    expect(await textOf("dl")).toMatch(new RegExp(`Data lost\\s+${amount + 1} pods`));
+    const losses = await textOf("#losses");
+    expect(losses.match(/shop\/cache-\d+\s+Deployment shop\/cache\s+n\d+\s.*scratch/g)).toHaveLength(amount);
+    expect(losses).toContain("shop/debug-0");
+    expect(await textOf("#jobs")).toMatch(/shop\/backup\s+n3\s+its pod is evicted/);
+    expect(await textOf("#restarts")).toMatch(/shop\/checkout\s+1 of 1\s+surged from 1 to 2 replicas/);
+    expect(await textOf("#restarts")).toContain(`${amount} of ${amount}`);
+    expect(await page.locator("details, script").count()).toBe(0);
+  },
+  60_000,
+);
