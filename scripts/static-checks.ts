@@ -5,12 +5,16 @@ import { ANSIBLE_VERSIONS, ansiblePath, toolFolder } from "../test/sandbox/progr
 import { run, type Finished } from "../test/support/process.ts";
 import { root } from "./tally.ts";
 
-const tool = (name: string, ...args: string[]) => run(join(root, "node_modules/.bin", name), args, { cwd: root });
+const tool = (name: string, ...args: string[]) =>
+  run(join(root, "node_modules/.bin", name), args, { cwd: root });
 
-const ruff = async (...args: string[]) => run("ruff", [...args, "--no-cache"], { cwd: root, path: [await toolFolder("ruff")] });
+const ruff = async (...args: string[]) =>
+  run("ruff", [...args, "--no-cache"], { cwd: root, path: [await toolFolder("ruff")] });
 
 async function ansibleLint(): Promise<Finished> {
-  const yaml = ["galaxy.yml", "meta", "roles", "playbooks", "demo"].filter((path) => existsSync(join(root, path)));
+  const yaml = ["galaxy.yml", "meta", "roles", "playbooks", "demo"].filter((path) =>
+    existsSync(join(root, path)),
+  );
   return run("ansible-lint", ["--profile", "production", "--offline", "--nocolor", ...yaml], {
     cwd: root,
     path: await ansiblePath(ANSIBLE_VERSIONS[0]),
@@ -20,9 +24,14 @@ async function ansibleLint(): Promise<Finished> {
 
 /** It reads Ansible's own source, through the Python that Ansible runs on. */
 async function mypy(): Promise<Finished> {
-  const { stdout } = await run("ansible-playbook", ["--version"], { path: await ansiblePath(ANSIBLE_VERSIONS[0]) });
+  const { stdout } = await run("ansible-playbook", ["--version"], {
+    path: await ansiblePath(ANSIBLE_VERSIONS[0]),
+  });
   const [, python = "python3"] = /python version = .*\((.+)\)$/m.exec(stdout) ?? [];
-  return run("mypy", ["--python-executable", python, "--cache-dir", devNull], { cwd: root, path: [await toolFolder("mypy")] });
+  return run("mypy", ["--python-executable", python, "--cache-dir", devNull], {
+    cwd: root,
+    path: [await toolFolder("mypy")],
+  });
 }
 
 export const STATIC_CHECKS: Record<string, () => Promise<Finished>> = {

@@ -8,13 +8,18 @@ const FAILURE: Tally = { passed: 0, failed: 1 };
 
 type Job = () => Promise<Tally>;
 
-const staticCheck = (name: string): Job => async () => {
-  const { status, stdout, stderr } = await STATIC_CHECKS[name]!();
-  console.log(status === 0 ? `${name}: ok` : `${name}: FAILED\n${stdout}${stderr}`);
-  return status === 0 ? { passed: 1, failed: 0 } : FAILURE;
-};
+const staticCheck =
+  (name: string): Job =>
+  async () => {
+    const { status, stdout, stderr } = await STATIC_CHECKS[name]!();
+    console.log(status === 0 ? `${name}: ok` : `${name}: FAILED\n${stdout}${stderr}`);
+    return status === 0 ? { passed: 1, failed: 0 } : FAILURE;
+  };
 
-const withoutSandbox = (project: string): Job => () => vitest([...projects(project), "--maxWorkers=1"], {}, "pipe");
+const withoutSandbox =
+  (project: string): Job =>
+  () =>
+    vitest([...projects(project), "--maxWorkers=1"], {}, "pipe");
 
 /** Takes jobs from the queue, one at a time, until it is empty. */
 async function lane(queue: Job[]): Promise<Tally> {
@@ -26,7 +31,10 @@ async function lane(queue: Job[]): Promise<Tally> {
 async function everything(args: string[]): Promise<Tally> {
   const [isBuilt] = await Promise.all([buildCollection(), installPrograms()]);
   if (!isBuilt) return FAILURE;
-  if (args.length > 0) return args.every((word) => Object.hasOwn(STATIC_CHECKS, word)) ? lane(args.map(staticCheck)) : vitest(args);
+  if (args.length > 0)
+    return args.every((word) => Object.hasOwn(STATIC_CHECKS, word))
+      ? lane(args.map(staticCheck))
+      : vitest(args);
   // Two lanes, so that the other jobs fill the waits of the sandbox's tests without starving them. The longest go first.
   const queue = [
     () => vitest(projects("cluster", "ansible", "package")),

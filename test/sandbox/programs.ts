@@ -76,7 +76,7 @@ const TOOLS = {
   procps: { version: "4", packages: ["procps-ng=4"], programs: ["ps"] },
   ruff: { version: "0.16.9", packages: ["ruff=0.16.9"], programs: ["ruff"] },
   // Its Python must know the syntax of Ansible's source.
-  mypy: { version: "2.3.0", packages: ["mypy=2.3.0", "python=3.14"], programs: ["mypy"] },
+  mypy: { version: "1.20.0", packages: ["mypy=1.20.0", "python=3.14"], programs: ["mypy"] },
 };
 
 /** The folder that holds these programs from conda-forge, which are installed into the cache if need be. */

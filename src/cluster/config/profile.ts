@@ -50,7 +50,8 @@ function profileOf(loaded: Loaded, name: string, args: ConnectionArgs): Profile 
   return {
     cluster: cluster ?? noCluster,
     user: user ?? noUser,
-    context: name, canBeReread: loaded.canBeReread,
+    context: name,
+    canBeReread: loaded.canBeReread,
   };
 }
 
