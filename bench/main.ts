@@ -11,7 +11,7 @@ import { drainTargets, sizeTargets } from "./targets.ts";
 import { TOOLS, type Tool } from "./tools.ts";
 
 /** Programs of their own, which print their own figures. */
-const SCRIPTS = ["plan", "storage"];
+const SCRIPTS = ["plan", "storage", "forecast"];
 const SCENARIOS = ["empty", "20", "100", "budget", "scale", "roll", ...SCRIPTS];
 
 const options = yargs(process.argv.slice(2))

@@ -1,9 +1,8 @@
-import { writeFile } from "node:fs/promises";
-import { InputError, messageOf } from "../core/errors.ts";
 import type { Settings } from "../core/findings/settings.ts";
+import { gateLines } from "../core/gates/gate.ts";
 import { outlineWaves, type PlanOutline, type WaveOutline } from "../core/plan/outline.ts";
+import { duration } from "../core/record/time.ts";
 import { count, listed, printable } from "../core/text.ts";
-import { planPage } from "../report/plan-page.ts";
 import type { Result } from "../run/result.ts";
 import type { View } from "./subcommand.ts";
 import { table } from "./text.ts";
@@ -11,16 +10,12 @@ import { table } from "./text.ts";
 const MOST_ROWS = 40;
 
 /** The waves, then the verdict and the findings, which so stay on the screen. */
-export async function presentPlan(
-  result: Result & Partial<PlanOutline> & { settings?: Settings },
-  { flags, output, usual }: View,
-): Promise<string | undefined> {
+export function presentPlan(
+  result: Result & Partial<PlanOutline>,
+  { output, usual }: View,
+): string | undefined {
   if (!result.waves) return undefined;
   const plan = result as Result & PlanOutline;
-  if (flags.report !== undefined)
-    await writeFile(flags.report, planPage(plan, plan.findings)).catch((error: unknown) => {
-      throw new InputError(`cannot write the report: ${messageOf(error)}`);
-    });
   if (output === "json" || plan.waves.length === 0) return undefined;
 
   const waves = outlineWaves(plan, plan.findings);
@@ -33,7 +28,14 @@ export async function presentPlan(
   const hidden = waves.length - shown.length;
   const rest =
     hidden > 0 ? `\n… and ${count(hidden, "more wave")}; --output json and --report have them all` : "";
-  return `${table([["WAVE", "ZONE", "NODES", "NOTES"], ...shown.map(rowOf)])}${rest}\n\n${usual}${result.settings ? settingsText(result.settings) : ""}`;
+  return [
+    table([["WAVE", "ZONE", "NODES", "TIME", "NOTES"], ...shown.map(rowOf)]) + rest,
+    gateLines(plan.gates ?? []).join("\n"),
+    plan.estimate && `It will take about ${duration(plan.estimate.seconds)}. ${plan.estimate.basis}`,
+    usual + (plan.settings ? settingsText(plan.settings) : ""),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 function settingsText({ flags, variables, unsolved }: Settings): string {
@@ -53,13 +55,14 @@ function settingsText({ flags, variables, unsolved }: Settings): string {
     .join("\n");
 }
 
-function rowOf({ number, role, zone, nodes }: WaveOutline): string[] {
+function rowOf({ number, role, zone, nodes, seconds, narrowed }: WaveOutline): string[] {
   const blocked = nodes.filter(({ errors }) => errors > 0).map(({ name }) => name);
   const warnings = nodes.reduce((sum, node) => sum + node.warnings, 0);
   const notes = [
     role,
     blocked.length > 0 && `BLOCKED${nodes.length > 1 ? ` at ${listed(blocked, 3)}` : ""}`,
     warnings > 0 && count(warnings, "warning"),
+    !role && narrowed,
   ];
   return [
     String(number),
@@ -68,6 +71,7 @@ function rowOf({ number, role, zone, nodes }: WaveOutline): string[] {
       nodes.map(({ name }) => name),
       6,
     ),
+    seconds === undefined ? "-" : duration(seconds),
     notes.filter(Boolean).join("; "),
   ];
 }

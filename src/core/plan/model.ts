@@ -158,12 +158,9 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
 }
 
 /** Why a surge would be declined, short of there being nowhere to land. */
-export function surgeObjection({ around }: Model, { pod, guards }: Replica): string | undefined {
-  return objectionToSurge(
-    pod,
-    guards.map(({ sums }) => sums),
-    around,
-  );
+export function surgeObjection({ around, directory }: Model, { pod, guards }: Replica): string | undefined {
+  const tallies = guards.map(({ sums }) => sums);
+  return objectionToSurge(pod, tallies, around) ?? directory.whyNoExtraPod(pod);
 }
 
 /** Also puts a StatefulSet's pods in the order of their ordinals. */

@@ -1,5 +1,7 @@
 import type { Finding } from "../findings/finding.ts";
+import type { Settings } from "../findings/settings.ts";
 import type { GateState } from "../gates/gate.ts";
+import type { Impact } from "./impact.ts";
 
 export interface PlannedNode {
   name: string;
@@ -27,7 +29,7 @@ export interface Narrowed {
 }
 
 /** A plan as its result has it. */
-export interface PlanOutline {
+export interface PlanOutline extends Partial<Impact> {
   feasible: boolean;
   waves: string[][];
   max_unavailable: number;
@@ -40,7 +42,11 @@ export interface PlanOutline {
   server_version?: string;
   taken_at?: string;
   read_from: string;
+  /** The kubeconfig context. */
+  context?: string;
   assumes: string[];
+  /** What would pass a plan that is not feasible. */
+  settings?: Settings;
 }
 
 export interface WaveOutline {

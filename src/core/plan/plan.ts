@@ -1,17 +1,24 @@
 import { InputError } from "../errors.ts";
 import { accepting, isAccepted, isError, type Code, type Finding } from "../findings/finding.ts";
 import type { PodPolicy } from "../drain/pod-rules.ts";
+import type { Settings } from "../findings/settings.ts";
+import type { GateReport, GateState } from "../gates/gate.ts";
 import { quorumFindings } from "../gates/quorum.ts";
 import { count } from "../text.ts";
 import { impactOf, type Impact } from "./impact.ts";
 import { buildModel, type Terms } from "./model.ts";
-import { nodeFindings, skewFindings } from "./checks/nodes.ts";
+import { admissionFindings } from "./checks/admission.ts";
+import { nodeFindings, removedApiFindings, skewFindings } from "./checks/nodes.ts";
 import { podFindings } from "./checks/pods.ts";
 import type { ClusterState } from "../snapshot/state.ts";
 import { troubleFindings } from "./checks/troubles.ts";
+import { forecast } from "./forecast/forecast.ts";
+import type { Estimate, Narrowed } from "./outline.ts";
+import { waveRulesOf } from "./simulate/wave-rules.ts";
 import { simulateRoll } from "./simulate/waves.ts";
+import type { WaveOptions } from "./wave-options.ts";
 
-export interface Roll {
+export interface Roll extends WaveOptions {
   /** Exact names. */
   nodes: string[];
   /** Nodes that an interrupted roll left cordoned. They go first, whatever their state. */
@@ -20,12 +27,14 @@ export interface Roll {
   maxUnavailable: number | string;
   targetVersion?: string;
   accept?: readonly string[];
+  /** The gates, where they were read. */
+  gates?: GateReport;
   now: number;
 }
 
 export interface DrainRules {
   policy: PodPolicy;
-  /** Seconds that a drain gives a pod to stop; 0 for as long as it takes. */
+  /** Seconds that a drain may take; 0 for no limit. */
   timeout: number;
 }
 
@@ -37,6 +46,10 @@ export interface Plan {
   /** How many errors `accept` has turned into warnings. */
   accepted: number;
   impact: Impact;
+  narrowed: Narrowed[];
+  estimate: Estimate;
+  gates?: GateState[];
+  settings?: Settings;
 }
 
 const severities = ["error", "warning", "info"];
@@ -66,15 +79,20 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
   const model = buildModel(state, terms);
   const { nodes } = model.fleet;
   const maxUnavailable = countOf(roll.maxUnavailable, terms.rolled.size);
-  const walk = simulateRoll(model, maxUnavailable);
-  const waves = walk.waves.map((wave) => wave.map((node) => nodes[node]!.metadata.name));
+  const { waves: simulated, troubles } = simulateRoll(model, waveRulesOf(state, model, maxUnavailable, roll));
+  const waves = simulated.map((wave) => wave.nodes.map((node) => nodes[node]!.metadata.name));
+  const { estimate, findings: slowDrains } = forecast(model, simulated, roll, timeout);
   const found = [
     ...state.findings.filter(({ object }) => rules.policy.surge || object.kind !== "HorizontalPodAutoscaler"),
     ...skewFindings(nodes, terms, state.serverVersion, roll.targetVersion),
+    ...removedApiFindings(state, roll.targetVersion),
+    ...(roll.gates?.findings ?? []),
     ...nodeFindings(nodes, terms),
     ...quorumFindings(state.nodes, state.objects.Pod ?? [], waves, inProgress),
-    ...podFindings(model, state.objects.Pod ?? [], timeout),
-    ...troubleFindings(model, walk.troubles),
+    ...podFindings(model, state.objects.Pod ?? [], rules.policy.gracePeriod === undefined ? timeout : 0),
+    ...troubleFindings(model, troubles),
+    ...admissionFindings(model, state, troubles[0] ?? []),
+    ...slowDrains,
   ];
 
   const turns = new Map(waves.flat().map((name, turn) => [name, turn]));
@@ -84,8 +102,19 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
     roll.accept,
   ).sort((a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity) || turnOf(a) - turnOf(b));
   const accepted = found.filter(isError).length - findings.filter(isError).length;
-  const impact = impactOf(model, walk.troubles[0] ?? []);
-  return { feasible: !findings.some(isError), waves, findings, maxUnavailable, accepted, impact };
+  return {
+    feasible: !findings.some(isError),
+    waves,
+    findings,
+    maxUnavailable,
+    accepted,
+    impact: impactOf(model, troubles[0] ?? []),
+    narrowed: simulated.flatMap(({ nodes: { length }, reason }, index) =>
+      length < maxUnavailable ? { wave: index + 1, reason } : [],
+    ),
+    estimate,
+    gates: roll.gates?.gates,
+  };
 }
 
 /** Completes "the roll …". */

@@ -4,8 +4,9 @@ export interface Timings {
   rolls: number;
   /** By node: from the start of the user's tasks until the node was verified. */
   nodeSeconds: Record<string, number>;
-  /** What a wave spent on other things than its drain, its nodes' tasks and its workloads. */
+  /** What the role's own steps cost a wave before its nodes' tasks, and after them with the gates and any soak. */
   waveSeconds?: number;
+  settleSeconds?: number;
   /** By workload, such as "Deployment shop/api": from a pod's eviction until it had gone. */
   stopSeconds?: Record<string, number>;
 }

@@ -1,34 +1,35 @@
+import { median } from "../numbers.ts";
 import type { Timings } from "../plan/wave-options.ts";
 import { groupBy } from "../text.ts";
 import { LONGEST_GAP } from "./report.ts";
 import { moments, type Moment, type NodeStory, type Story } from "./story.ts";
 import { secondsBetween } from "./time.ts";
 
-function median(values: number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  return (sorted[Math.floor(middle)]! + sorted[Math.ceil(middle)]!) / 2;
-}
-
 function isClean({ outcome, failure, times }: NodeStory): boolean {
   return outcome === "done" && !failure && moments.every((moment) => times[moment]);
 }
 
-/** For each wave that went through: its time between drain and tasks, and from its end to the next cordon. */
-function overheadsOf({ nodes }: Story): number[] {
+/**
+ * What every wave of a roll cost, whatever pods it moved. A phase that may also wait for pods counts as in
+ * the wave that was quickest at it, since the forecast adds those waits itself.
+ */
+function fixedCostsOf({ nodes }: Story): { steps: number; settle: number } | undefined {
   const waves = groupBy(nodes, ({ wave }) => wave);
   const at = (wave: number, moment: Moment): string[] =>
     (waves.get(wave) ?? []).flatMap(({ times }) => times[moment] ?? []).sort();
-  return [...waves].flatMap(([number, members]) => {
-    const [next] = at(number + 1, "cordoned");
-    if (!next || !members.every(isClean)) return [];
-    const gap = secondsBetween(at(number, "done").at(-1)!, next);
-    const unmount = secondsBetween(at(number, "drained").at(-1)!, at(number, "upgrading").at(-1)!);
-    return gap > LONGEST_GAP ? [] : [gap + unmount];
+  const clean = [...waves].filter(([, members]) => members.every(isClean)).map(([wave]) => wave);
+  const least = (from: Moment, to: Moment): number =>
+    Math.min(...clean.map((wave) => secondsBetween(at(wave, from).at(-1)!, at(wave, to).at(-1)!)));
+  const gaps = clean.flatMap((wave) => {
+    const [next] = at(wave + 1, "cordoned");
+    return next ? secondsBetween(at(wave, "done").at(-1)!, next) : [];
   });
+  const gap = median(gaps.filter((seconds) => seconds <= LONGEST_GAP));
+  if (gap === undefined) return undefined;
+  return { steps: gap + least("drained", "upgrading"), settle: least("verified", "done") };
 }
 
-/** What earlier rolls say of the next one's pace. Undefined where none of them finished a node. */
+/** What earlier rolls, newest first, say of the next one's pace. Undefined where none of them finished a node. */
 export function timingsOf(stories: Story[]): Timings | undefined {
   const telling = stories.filter(({ nodes }) => nodes.some(isClean));
   if (telling.length === 0) return undefined;
@@ -37,10 +38,11 @@ export function timingsOf(stories: Story[]): Timings | undefined {
     ({ name }) => name,
   );
   const tasksOf = ({ times }: NodeStory): number => secondsBetween(times.upgrading!, times.verified!);
-  const overheads = telling.flatMap(overheadsOf);
+  const costs = telling.flatMap((story) => fixedCostsOf(story) ?? []);
   return {
     rolls: telling.length,
-    nodeSeconds: Object.fromEntries([...byNode].map(([name, past]) => [name, median(past.map(tasksOf))])),
-    waveSeconds: overheads.length > 0 ? median(overheads) : undefined,
+    nodeSeconds: Object.fromEntries([...byNode].map(([name, past]) => [name, median(past.map(tasksOf))!])),
+    waveSeconds: median(costs.map(({ steps }) => steps)),
+    settleSeconds: median(costs.map(({ settle }) => settle)),
   };
 }

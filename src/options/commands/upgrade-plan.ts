@@ -36,7 +36,14 @@ export const command = defineCommand({
     ...gateOptions,
     snapshot: {
       type: "path",
-      description: "A file to plan from in place of a cluster: what slipway snapshot or kubectl get prints.",
+      description:
+        "A file to plan from in place of a cluster: what slipway snapshot or kubectl get prints. A - reads standard input.",
+    },
+    namespace: {
+      type: "string",
+      default: "kube-system",
+      flags: ["namespace", "n"],
+      description: "Where the records of earlier rolls are kept. The estimate uses their times.",
     },
     accept,
     fail_on: failOn,
@@ -68,6 +75,22 @@ export const command = defineCommand({
     server_version: { type: "str", description: "The API server's version, where it is known." },
     taken_at: { type: "str", description: "When the cluster was read, where that is known." },
     read_from: { type: "str", description: "The API server's URL, or the snapshot's path." },
+    context: { type: "str", description: "The kubeconfig context, where it is known." },
+    restarts: {
+      type: "list",
+      description: "Each workload that has pods evicted: kind, namespace, name, pods and replicas.",
+    },
+    losses: { type: "list", description: "What is lost for good: pod, workload, node and what." },
+    jobs: {
+      type: "list",
+      description: "Each running Job's pod: the Job's namespace and name, node, and whether the drain waits.",
+    },
+    surges: { type: "list", description: "Each Deployment that is surged: namespace, name, from and to." },
+    settings: {
+      type: "dict",
+      description:
+        "For a roll that is not feasible, what would pass it: items, flags, variables (lines of YAML for the role), and unsolved (how many blockers no setting lifts).",
+    },
     assumes: {
       type: "list",
       description: "The options that are set and that bear on the verdict, in words.",

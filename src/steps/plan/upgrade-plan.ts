@@ -1,40 +1,36 @@
 import { InputError } from "../../core/errors.ts";
-import { type Finding } from "../../core/findings/finding.ts";
+import type { Finding } from "../../core/findings/finding.ts";
 import { NodeDirectory } from "../../core/kube/node-names.ts";
-import { kubeletVersionOf, type Node } from "../../core/kube/objects.ts";
-import { compareNames } from "../../core/plan/model.ts";
-import type { PlannedNode, PlanOutline } from "../../core/plan/outline.ts";
-import type { Settings } from "../../core/findings/settings.ts";
-import type { Impact } from "../../core/plan/impact.ts";
+import type { Node } from "../../core/kube/objects.ts";
+import { matches, parseSelector } from "../../core/kube/selector.ts";
+import { componentsBehind } from "../../core/kube/version.ts";
+import type { PlanOutline } from "../../core/plan/outline.ts";
 import { countOf, plan, verdictOf, type Plan, type Roll } from "../../core/plan/plan.ts";
-import type { ClusterState } from "../../core/snapshot/state.ts";
-import { isControlPlane, zoneOf } from "../../core/plan/simulate/waves.ts";
-import { isFinished } from "../../core/kube/pods.ts";
 import { isDone } from "../../core/roll/agenda.ts";
 import { isOut, unfinished } from "../../core/roll/node-record.ts";
-import { matches, parseSelector } from "../../core/kube/selector.ts";
-import { count, groupBy } from "../../core/text.ts";
+import type { ClusterState } from "../../core/snapshot/state.ts";
+import { count } from "../../core/text.ts";
 import type { command } from "../../options/commands/upgrade-plan.ts";
 import { podPolicyOf, timeoutOf, type DrainOptions } from "../../options/drain-options.ts";
+import { validateGates } from "../../options/gate-options.ts";
 import { DEFAULT_TIMEOUT } from "../../options/shared.ts";
 import type { ArgsOf } from "../../options/table.ts";
-import { readCluster } from "../snapshot/read-cluster.ts";
-import { settingsToPass } from "./settings.ts";
+import { planGates } from "../gates/plan-gates.ts";
+import { readTimings } from "../record/history.ts";
 import type { Step } from "../shared/step.ts";
+import { readCluster } from "../snapshot/read-cluster.ts";
+import { readForPlan } from "../snapshot/read-for-plan.ts";
+import { outlineOf } from "./outline.ts";
+import { settingsToPass } from "./settings.ts";
 
 export { readCluster, type ClusterState, type Plan };
 
-type Args = ArgsOf<typeof command.options>;
+type Args = ArgsOf<typeof command.options> & { context?: string };
 
 /** Pure, and the same for the same state. A plan that is not feasible has the settings that would pass it. */
-export function planRoll(
-  state: ClusterState,
-  { drain, ...roll }: Roll & { drain: DrainOptions },
-): Plan & { settings?: Settings } {
-  const planWith = (options: DrainOptions): Plan => {
-    const policy = podPolicyOf(options);
-    return plan(state, roll, { policy, timeout: policy.gracePeriod === undefined ? timeoutOf(options) : 0 });
-  };
+export function planRoll(state: ClusterState, { drain, ...roll }: Roll & { drain: DrainOptions }): Plan {
+  const planWith = (options: DrainOptions): Plan =>
+    plan(state, roll, { policy: podPolicyOf(options), timeout: timeoutOf(options) });
   const planned = planWith(drain);
   if (planned.feasible) return planned;
   return {
@@ -43,77 +39,59 @@ export function planRoll(
   };
 }
 
-export const upgradePlan: Step<Args, PlanOutline & Impact & { settings?: Settings }> = async (
-  context,
-  args,
-) => {
-  const { snapshot, target_version } = args;
-  const state =
+export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
+  const { snapshot, target_version, accept } = args;
+  const reading = context.within(args.timeout ?? DEFAULT_TIMEOUT);
+  await validateGates(args);
+  const [state, timings] = await Promise.all(
     snapshot === undefined
-      ? await readCluster(context.within(args.timeout ?? DEFAULT_TIMEOUT))
-      : await (await import("../../files/snapshot.ts")).readSnapshot(snapshot, context.signal);
+      ? [
+          readForPlan(reading, { targetVersion: target_version, nodes: args.nodes }),
+          readTimings(reading, args.namespace),
+        ]
+      : [(await import("../../files/snapshot.ts")).readSnapshot(snapshot, context.signal), undefined],
+  );
 
-  const chosen = choose(state.nodes, args).sort((a, b) => compareNames(a.metadata.name, b.metadata.name));
-  const isUpToDate = (node: Node): boolean => isDone(node, undefined, target_version);
+  const chosen = choose(state.nodes, args);
+  const behind = componentsBehind(state.objects.Pod ?? [], target_version);
+  const isToDo = (node: Node): boolean =>
+    !isDone(node, undefined, target_version) || behind.has(node.metadata.name);
   const names = (nodes: Node[]): string[] => nodes.map(({ metadata }) => metadata.name);
   const planned = planRoll(state, {
-    nodes: names(chosen.filter((node) => !isUpToDate(node))),
+    nodes: names(chosen.filter(isToDo)),
     inProgress: names(chosen.filter(isOut)),
     maxUnavailable: countOf(args.max_unavailable, chosen.length),
+    canary: args.canary ? new NodeDirectory(state.nodes).require(args.canary).metadata.name : undefined,
+    preferUpgraded: args.prefer_upgraded,
+    timings,
+    gates: await planGates(reading, state, args),
     targetVersion: target_version,
     drain: args,
-    accept: args.accept,
+    accept,
     now: Date.parse(state.takenAt ?? "") || context.clock.now(),
   });
+  const source =
+    snapshot === undefined
+      ? { read_from: await context.server(), context: args.context }
+      : { read_from: snapshot };
+  const outline = outlineOf(planned, state, chosen, { drain: args, accept, target_version, ...source });
 
-  const { feasible, waves, findings, maxUnavailable, impact, settings } = planned;
-
-  const upToDate = names(chosen.filter(isUpToDate));
+  const { waves, up_to_date } = outline;
   const size = `${count(waves.flat().length, "node")} in ${count(waves.length, "wave")}`;
   const done =
-    upToDate.length > 0
-      ? `; ${count(upToDate.length, "node is", "nodes are")} already at ${target_version}`
+    up_to_date.length > 0
+      ? `; ${count(up_to_date.length, "node is", "nodes are")} already at ${target_version}`
       : "";
   return {
     msg: `the roll of ${size} ${verdictOf(planned)}${done}`,
-    findings: [...findings, ...state.nodes.filter(isOut).map(leftByRoll)],
-    feasible,
-    waves,
-    max_unavailable: maxUnavailable,
-    up_to_date: upToDate,
-    nodes: describe(chosen, state),
-    target_version,
-    server_version: state.serverVersion,
-    taken_at: state.takenAt,
-    read_from: snapshot ?? (await context.server()),
-    assumes: assumptionsOf(args),
-    ...impact,
-    settings,
+    findings: [...planned.findings, ...state.nodes.filter(isOut).map(leftByRoll)],
+    ...outline,
   };
 };
 
 function leftByRoll(node: Node): Finding {
   const remedy = "run the playbook again, which finishes it first";
   return { ...unfinished(node, "warning", remedy), node: node.metadata.name };
-}
-
-/** The options that are set and that bear on the verdict. */
-function assumptionsOf({
-  delete_options,
-  surge,
-  pod_selectors,
-  discard_emptydir,
-  force_pods,
-  accept,
-}: Args): string[] {
-  const { ignore_daemonsets, force, delete_emptydir_data, disable_eviction } = delete_options;
-  const switches = { ignore_daemonsets, force, delete_emptydir_data, disable_eviction, surge };
-  return [
-    ...Object.entries(switches).flatMap(([name, isOn]) => (isOn ? [name] : [])),
-    ...Object.entries({ pod_selectors, discard_emptydir, force_pods, accept }).flatMap(([name, values]) =>
-      values?.length ? [`${name}: ${values.join(", ")}`] : [],
-    ),
-  ];
 }
 
 function choose(all: Node[], { nodes, selector }: Args): Node[] {
@@ -125,15 +103,4 @@ function choose(all: Node[], { nodes, selector }: Args): Node[] {
   const chosen = all.filter(({ metadata }) => matches(wanted, metadata.labels));
   if (chosen.length > 0) return chosen;
   throw new InputError(selector ? `no node matches the selector "${selector}"` : "the cluster has no nodes");
-}
-
-function describe(nodes: Node[], { objects }: ClusterState): PlannedNode[] {
-  const pods = groupBy(objects.Pod?.filter((pod) => !isFinished(pod)) ?? [], ({ spec }) => spec?.nodeName);
-  return nodes.map((node) => ({
-    name: node.metadata.name,
-    zone: zoneOf(node),
-    control_plane: isControlPlane(node),
-    kubelet_version: kubeletVersionOf(node),
-    pods: pods.get(node.metadata.name)?.length ?? 0,
-  }));
 }

@@ -134,15 +134,24 @@ export function snapshotOf(sketch: Sketch): Manifest {
   return { apiVersion: "v1", kind: "List", slipway, items: sketch.flat() };
 }
 
-/** Takes upgrade_plan's arguments, and `inProgress`. */
-export function planOf(sketch: Sketch, { inProgress, ...given }: Manifest = {}) {
+export function stateOf(sketch: Sketch) {
   const reader = new SnapshotReader("the sketch");
   reader.document(snapshotOf(sketch));
-  const state = reader.finish();
+  return reader.finish();
+}
+
+/** Takes upgrade_plan's arguments, and `inProgress`, `limits`, `soak` and `timings`. */
+export function planOf(sketch: Sketch, { inProgress, limits, soak, timings, ...given }: Manifest = {}) {
+  const state = stateOf(sketch);
   const args = parseArguments(command, given, {});
   const plan = planRoll(state, {
     nodes: args.nodes ?? state.nodes.map(({ metadata }) => metadata.name),
     inProgress,
+    limits,
+    soak,
+    timings,
+    canary: args.canary,
+    preferUpgraded: args.prefer_upgraded,
     maxUnavailable: args.max_unavailable,
     targetVersion: args.target_version,
     accept: args.accept,

@@ -1,6 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { app, CONTROL_PLANE, HOST, node, nodes, peers, planOf } from "./sketch.ts";
+import { buildModel } from "../../../src/core/plan/model.ts";
+import { RollSimulation } from "../../../src/core/plan/simulate/roll-simulation.ts";
+import { waveRulesOf } from "../../../src/core/plan/simulate/wave-rules.ts";
+import { command } from "../../../src/options/commands/upgrade-plan.ts";
+import { podPolicyOf } from "../../../src/options/drain-options.ts";
+import { parseArguments } from "../../../src/options/parse.ts";
+import { app, CONTROL_PLANE, HOST, node, nodes, peers, planOf, stateOf } from "./sketch.ts";
 
 const names = (amount: number) => nodes(amount).map(({ metadata }) => metadata.name);
 const sizes = (waves: string[][]) => waves.map((wave) => wave.length);
@@ -94,6 +100,21 @@ test("any plan has each node once, keeps waves within a zone and the limit, and 
         expect(planOf(cluster.toReversed(), { max_unavailable: most })).toEqual(plan);
       },
     ),
+    { seed: 1, numRuns: 30 },
+  );
+});
+
+test("a wave that is narrowed keeps the node whose turn it is, in any order of the nodes", () => {
+  const state = stateOf([nodes(8), app("big", names(6), { cpu: 3 })]);
+  const policy = podPolicyOf(parseArguments(command, {}, {}));
+  const model = buildModel(state, { rolled: new Set(names(8)), inProgress: new Set(), policy, now: 0 });
+  const rules = waveRulesOf(state, model, 4, {});
+  fc.assert(
+    fc.property(fc.shuffledSubarray([...names(8).keys()], { minLength: 8 }), (order) => {
+      const wave = new RollSimulation(model, rules, order, 3).widest(order[0]!, new Set(order), "");
+      expect(wave).toContain(order[0]);
+      expect(wave!.length).toBeLessThan(4);
+    }),
     { seed: 1, numRuns: 30 },
   );
 });

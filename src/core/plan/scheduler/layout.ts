@@ -27,11 +27,14 @@ export class Layout<T extends PlacedPod> {
   /** Beside `residents`, and far quicker to search. */
   readonly #families: number[][];
   readonly #places: Int32Array;
+  /** How often each pod has left a node. Until it first does it is today's pod, and then its replacement. */
+  readonly #departures: Int32Array;
   readonly #free: Float64Array;
   readonly #width: number;
   readonly #headcounts: Int32Array;
   readonly #counts: (Map<number, number> | undefined)[] = [];
-  #journal: [pod: T, from: number][] = [];
+  /** Each move since the last commit: its pod, and where that was. */
+  #journal: { pods: T[]; places: number[] } = { pods: [], places: [] };
 
   constructor(
     readonly fleet: Fleet,
@@ -40,6 +43,7 @@ export class Layout<T extends PlacedPod> {
     this.residents = fleet.nodes.map(() => []);
     this.#families = fleet.nodes.map(() => []);
     this.#places = new Int32Array(sizes.pods).fill(GONE);
+    this.#departures = new Int32Array(sizes.pods);
     this.#free = fleet.allocatable.slice();
     this.#width = fleet.resources.length;
     this.#headcounts = new Int32Array(sizes.headcounts);
@@ -82,21 +86,30 @@ export class Layout<T extends PlacedPod> {
 
   /** `to` is a node, PENDING or GONE. */
   move(pod: T, to: number): void {
-    this.#journal.push([pod, this.placeOf(pod)]);
+    const from = this.placeOf(pod);
+    this.#journal.pods.push(pod);
+    this.#journal.places.push(from);
+    this.#lift(pod);
+    if (from >= 0) this.#departures[pod.id]!++;
     this.#put(pod, to);
   }
 
   commit(): void {
-    this.#journal = [];
+    this.#journal = { pods: [], places: [] };
   }
 
   /** Takes back every move since the last commit. */
   rollBack(): void {
-    for (const [pod, from] of this.#journal.reverse()) this.#put(pod, from);
-    this.commit();
+    const { pods, places } = this.#journal;
+    for (let pod = pods.pop(); pod; pod = pods.pop()) {
+      const from = places.pop()!;
+      this.#lift(pod);
+      if (from >= 0) this.#departures[pod.id]!--;
+      this.#put(pod, from);
+    }
   }
 
-  #put(pod: T, to: number): void {
+  #lift(pod: T): void {
     const from = this.placeOf(pod);
     if (from === PENDING) this.pending.delete(pod);
     if (from >= 0) {
@@ -106,6 +119,9 @@ export class Layout<T extends PlacedPod> {
       this.#add(pod, from, -1);
       if (this.vacated.at(-1) !== from) this.vacated.push(from);
     }
+  }
+
+  #put(pod: T, to: number): void {
     this.#places[pod.id] = to;
     if (to === PENDING) this.pending.add(pod);
     if (to >= 0) {
@@ -115,9 +131,9 @@ export class Layout<T extends PlacedPod> {
     }
   }
 
-  #add({ shape, headcounts }: T, node: number, sign: 1 | -1): void {
-    for (const { resource, amount } of shape.demand)
-      this.#free[node * this.#width + resource]! -= sign * amount;
+  #add({ id: pod, shape, headcounts }: T, node: number, sign: 1 | -1): void {
+    const demand = shape.held && this.#departures[pod] === 0 ? shape.held : shape.demand;
+    for (const { resource, amount } of demand) this.#free[node * this.#width + resource]! -= sign * amount;
     for (const id of headcounts) this.#headcounts[id]! += sign;
     for (const { id, domainOf } of shape.peers.counted) {
       const domain = domainOf[node]!;

@@ -1,7 +1,7 @@
 import { titleOf } from "../../kube/objects.ts";
 import type { Model, Replica, Workload } from "../model.ts";
 import type { Layout } from "../scheduler/layout.ts";
-import type { Objection } from "./wave-rules.ts";
+import type { Objection } from "./data-rules.ts";
 
 export interface Candidates {
   /** Nodes that are in the wave already. */
@@ -20,23 +20,23 @@ export function pickWave(
 ): { nodes: number[]; reason?: string } {
   if (start.length >= width) return { nodes: start };
   const wave = new Set<number>();
+  const names = new Set<string>();
+  const nameOf = (node: number): string => fleet.nodes[node]!.metadata.name;
   const taken = new Map<Workload, number>();
   const take = (node: number): void => {
     wave.add(node);
+    names.add(nameOf(node));
     for (const [workload, pods] of readyPodsOn(layout, node))
       taken.set(workload, (taken.get(workload) ?? 0) + pods);
   };
-  const takesLastPod: Objection = (node) => {
+  const objectionTo = (node: number): string | undefined => {
+    for (const rule of objections) {
+      const objection = rule(nameOf(node), names);
+      if (objection) return objection;
+    }
     for (const [workload, pods] of readyPodsOn(layout, node))
       if (taken.has(workload) && taken.get(workload)! + pods >= layout.headcount(workload.id))
         return `${titleOf(workload.ref)} would have no ready pod`;
-    return undefined;
-  };
-  const objectionTo = (node: number): string | undefined => {
-    for (const rule of [...objections, takesLastPod]) {
-      const objection = rule(node, wave);
-      if (objection) return objection;
-    }
     return undefined;
   };
 
@@ -47,7 +47,7 @@ export function pickWave(
     if (wave.size >= width) break;
     if (wave.has(node) || dropped.has(node)) continue;
     const objection = objectionTo(node);
-    if (objection) reason ??= `with ${fleet.nodes[node]!.metadata.name} too, ${objection}`;
+    if (objection) reason ??= `with ${nameOf(node)} too, ${objection}`;
     else take(node);
     if (reason && --looks === 0) break;
   }

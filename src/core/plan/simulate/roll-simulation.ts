@@ -35,7 +35,7 @@ interface Failure {
 
 /** Takes a roll forward a wave at a time, in all worlds at once. */
 export class RollSimulation {
-  readonly taken: Wave[] = [];
+  readonly waves: Wave[] = [];
   /** For each world, what happened to its pods. The first world is the expected one. */
   readonly troubles: Trouble[][];
   readonly #worlds: World[];
@@ -55,10 +55,6 @@ export class RollSimulation {
     this.#toDo = new Set(rolled);
     this.#worlds = Array.from({ length: worlds }, (_, seed) => new World(model, seed));
     this.troubles = this.#worlds.map(() => []);
-  }
-
-  get waves(): number[][] {
-    return this.taken.map(({ nodes }) => nodes);
   }
 
   /** Takes the wave, whatever comes of it. */
@@ -89,7 +85,7 @@ export class RollSimulation {
       }
       if (wave.length === 1) return undefined;
       reason = failure.reason;
-      const others = wave.slice(1);
+      const others = wave.filter((node) => node !== head);
       const blamed = others.filter((node) => failure.culprits.has(node));
       // Where room is short nearly all are to blame, and yet half of them may fit.
       const suspects = blamed.length > 0 ? blamed : others;
@@ -147,7 +143,7 @@ export class RollSimulation {
     const evictions = nodes.flatMap((node, index) =>
       leaving[index]!.map((replica) => ({ replica, node, lands: landing(layout.placeOf(replica)) })),
     );
-    this.taken.push({ nodes, reason, evictions });
+    this.waves.push({ nodes, reason, evictions });
     for (const node of nodes) {
       this.#toDo.delete(node);
       this.#upgraded.add(node);

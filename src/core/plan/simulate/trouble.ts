@@ -1,6 +1,6 @@
 import type { CountedBudget, Replica } from "../model.ts";
 
-/** What befalls a pod while `node` is upgraded. `obstacles` is why the open nodes turned it away. */
+/** What happens to a pod while `node` is upgraded. `obstacles` is why the open nodes turned it away. */
 export type Trouble = { replica: Replica; node: number } & (
   | { kind: "waits"; obstacles: string[] }
   /** Its Deployment gets an extra replica. */

@@ -1,14 +1,59 @@
-/** Why a node may not join these others in a wave, if it may not. A node is its index in the fleet. */
-export type Objection = (node: number, wave: ReadonlySet<number>) => string | undefined;
+import { InputError } from "../../errors.ts";
+import { membersOf } from "../../gates/quorum.ts";
+import { isControlPlane } from "../../kube/node-roles.ts";
+import { isPrimary } from "../../operators/operators.ts";
+import type { ClusterState } from "../../snapshot/state.ts";
+import type { Model } from "../model.ts";
+import type { WaveOptions } from "../wave-options.ts";
+import { dataRules, type Objection } from "./data-rules.ts";
 
-/** What decides the order and the width of waves, before any is simulated. */
+/** What decides the order and the width of waves, before any is simulated. Nodes go by their names. */
 export interface WaveRules {
   maxUnavailable: number;
-  canary?: number;
+  canary?: string;
   /** Whether the nodes still to do have the steering taint. */
   steers: boolean;
   /** Nodes to take before the others of their kind, and after them. */
-  early: ReadonlySet<number>;
-  late: ReadonlySet<number>;
+  early: ReadonlySet<string>;
+  late: ReadonlySet<string>;
   objections: Objection[];
+}
+
+export function waveRulesOf(
+  state: ClusterState,
+  { replicas }: Model,
+  maxUnavailable: number,
+  { canary, preferUpgraded = true, limits = {} }: WaveOptions,
+): WaveRules {
+  if (canary !== undefined) checkCanary(state, canary);
+  // Taking a member that is down costs the quorum nothing.
+  const down = membersOf(state.nodes, state.objects.Pod ?? []).filter(({ trouble }) => trouble);
+  // Once the other nodes are done, a primary's successor stays where it is.
+  const primaries = replicas.filter(({ pod }) => isPrimary(pod));
+  return {
+    maxUnavailable,
+    canary,
+    steers: preferUpgraded,
+    early: new Set(down.map(({ node }) => node)),
+    late: new Set(primaries.flatMap(({ pod }) => pod.spec?.nodeName ?? [])),
+    objections: [...ownLimits(limits, maxUnavailable), ...dataRules(state)],
+  };
+}
+
+function checkCanary({ nodes }: ClusterState, name: string): void {
+  const node = nodes.find(({ metadata }) => metadata.name === name);
+  if (!node) throw new InputError(`the canary "${name}" is not a node of this cluster`);
+  if (isControlPlane(node))
+    throw new InputError(
+      `the canary ${name} is a control-plane node, and those go first anyway: name a worker`,
+    );
+}
+
+function ownLimits(given: Record<string, number>, maxUnavailable: number): Objection[] {
+  const limits = new Map(Object.entries(given).filter(([, limit]) => limit < maxUnavailable));
+  const rule: Objection = (node, wave) => {
+    const strict = [...wave, node].find((one) => (limits.get(one) ?? Infinity) <= wave.size);
+    return strict && `the wave would be wider than ${strict}'s own max_unavailable of ${limits.get(strict)}`;
+  };
+  return limits.size > 0 ? [rule] : [];
 }

@@ -22,12 +22,7 @@ const CANARY = "the canary goes alone";
 const PUT_OFF = "the node could not be drained in its turn, so it goes alone at the end";
 
 /** Simulates the roll by zone and name. Where that may stick and the cluster is small, looks for an order that does not. */
-export function simulateRoll(model: Model, given: number | WaveRules): RollSimulation {
-  const none = new Set<number>();
-  const rules =
-    typeof given === "number"
-      ? { maxUnavailable: given, steers: true, early: none, late: none, objections: [] }
-      : given;
+export function simulateRoll(model: Model, rules: WaveRules): RollSimulation {
   const { nodes } = model.fleet;
   const moving = model.replicas.filter(({ pod }) => model.rolled.has(pod.spec?.nodeName ?? "")).length;
   // A pod that is only counted costs about a fifth of one that is moved.
@@ -56,15 +51,15 @@ export function simulateRoll(model: Model, given: number | WaveRules): RollSimul
 
 function simulateOrder(model: Model, rules: WaveRules, order: number[], worlds: number): RollSimulation {
   const { nodes } = model.fleet;
-  const { maxUnavailable, early, late } = rules;
+  const { maxUnavailable } = rules;
+  const nameOf = (node: number): string => nodes[node]!.metadata.name;
+  const isLate = (node: number): boolean => rules.late.has(nameOf(node));
   const simulation = new RollSimulation(model, rules, order, worlds);
-  const turnOf = (node: number): number => (early.has(node) ? -1 : Number(late.has(node)));
+  const turnOf = (node: number): number => (rules.early.has(nameOf(node)) ? -1 : Number(isLate(node)));
   const rolled = order.toSorted((a, b) => turnOf(a) - turnOf(b));
   const having = (resumed: boolean, control: boolean): number[] =>
     rolled.filter(
-      (node) =>
-        model.inProgress.has(nodes[node]!.metadata.name) === resumed &&
-        isControlPlane(nodes[node]!) === control,
+      (node) => model.inProgress.has(nameOf(node)) === resumed && isControlPlane(nodes[node]!) === control,
     );
   const byZone = (among: number[]) => groupBy(among, (node) => zoneOf(nodes[node]!));
 
@@ -78,10 +73,11 @@ function simulateOrder(model: Model, rules: WaveRules, order: number[], worlds: 
   const workers = new Set(having(false, false));
   // A node that cannot be drained now is put off: the others may have made room for it by then.
   const putOff: number[] = [];
-  if (rules.canary !== undefined && workers.delete(rules.canary)) simulation.force([rules.canary], CANARY);
+  const canary = order.find((node) => nameOf(node) === rules.canary);
+  if (canary !== undefined && workers.delete(canary)) simulation.force([canary], CANARY);
   else if (resumed.length === 0) {
     // A canary proves little unless pods can land on it.
-    const open = [...workers].filter((node) => !late.has(node) && !untoleratedTaint(undefined, nodes[node]!));
+    const open = [...workers].filter((node) => !isLate(node) && !untoleratedTaint(undefined, nodes[node]!));
     for (const node of new Set([...open, ...workers])) {
       workers.delete(node);
       if (simulation.widest(node, new Set([node]), CANARY)) break;
@@ -89,13 +85,12 @@ function simulateOrder(model: Model, rules: WaveRules, order: number[], worlds: 
     }
   }
 
-  const turns = groupBy(workers, (node) => late.has(node));
-  for (const [isLate, members] of turns)
+  const turns = groupBy(workers, isLate);
+  for (const [late, members] of turns)
     for (const [zone, ofZone] of byZone(members)) {
       const queue = new Set(ofZone);
       const last = `no other node is left${zone ? ` in zone ${zone}` : ""}`;
-      const reason =
-        !isLate && turns.has(true) ? `${last}, except any that hold a primary and go late` : last;
+      const reason = !late && turns.has(true) ? `${last}, except any that hold a primary and go late` : last;
       for (const head of queue) {
         const wave = simulation.widest(head, queue, reason);
         if (!wave) putOff.push(head);
@@ -103,5 +98,7 @@ function simulateOrder(model: Model, rules: WaveRules, order: number[], worlds: 
       }
     }
   for (const node of putOff) simulation.force([node], PUT_OFF);
+  if (simulation.waves.flatMap((wave) => wave.nodes).length !== order.length)
+    throw new Error("the plan's waves do not hold each node once, which is a fault in slipway");
   return simulation;
 }

@@ -1,0 +1,108 @@
+import { budgetTitle } from "../../drain/budgets.ts";
+import { podFinding, type Finding } from "../../findings/finding.ts";
+import { median } from "../../numbers.ts";
+import { duration } from "../../record/time.ts";
+import { count, groupBy } from "../../text.ts";
+import type { Model, Replica } from "../model.ts";
+import type { Estimate } from "../outline.ts";
+import type { Wave } from "../simulate/roll-simulation.ts";
+import type { WaveOptions } from "../wave-options.ts";
+import { ASSUMED_START, ASSUMED_STOP, graceOf, Pace } from "./pace.ts";
+import { timeWave, type Chain, type WaveTime } from "./wave-time.ts";
+
+/** What the role's own steps cost a wave, until a roll has measured it. */
+const ASSUMED_WAVE = 1.5;
+/** How much longer than the forecast a timeout should be. */
+const MARGIN = 1.5;
+
+/** How long the waves will take, and the drains that would outlast `timeout`, which is 0 for none. */
+export function forecast(
+  model: Model,
+  waves: Wave[],
+  options: WaveOptions,
+  timeout: number,
+): { estimate: Estimate; findings: Finding[] } {
+  const { timings, soak = 0 } = options;
+  const pace = new Pace(model, timings);
+  const measured = new Map(Object.entries(timings?.nodeSeconds ?? {}));
+  const typicalTasks = median([...measured.values()]) ?? 0;
+  const fixed = (timings?.waveSeconds ?? ASSUMED_WAVE) + Math.max(soak, timings?.settleSeconds ?? 0);
+  const secondsOf = ({ nodes }: Wave, { drained, replaced, afterUncordon }: WaveTime): number => {
+    const tasks = Math.max(...nodes.map((node) => measured.get(nameOf(model, node)) ?? typicalTasks));
+    return fixed + Math.max(drained + tasks + afterUncordon, replaced);
+  };
+  const slowest = {
+    start: pace.start.bind(pace),
+    stop: (replica: Replica) => pace.measuredStop(replica) ?? graceOf(replica),
+  };
+
+  const seconds: number[] = [];
+  const slow: Chain[] = [];
+  let atWorst = 0;
+  for (const wave of waves) {
+    const time = timeWave(model, wave.evictions, pace);
+    seconds.push(Math.round(10 * secondsOf(wave, time)) / 10);
+    atWorst += secondsOf(wave, timeWave(model, wave.evictions, slowest));
+    if (timeout > 0) slow.push(...time.chains.filter((chain) => chain.seconds > timeout));
+  }
+  const total = Math.round(seconds.reduce((sum, one) => sum + one, 0));
+  const evicted = waves.flatMap(({ evictions }) => evictions.map(({ replica }) => replica));
+  const basis = [...aboutPods(evicted, pace, atWorst), ...aboutWaves(options, typicalTasks)].join(" ");
+  return {
+    estimate: { seconds: total, waves: seconds, basis },
+    findings: tooSlow(model, slow, pace, timeout),
+  };
+}
+
+function nameOf({ fleet }: Model, node: number): string {
+  return fleet.nodes[node]!.metadata.name;
+}
+
+function aboutPods(evicted: Replica[], pace: Pace, atWorst: number): string[] {
+  if (evicted.length === 0) return ["No pod is evicted."];
+  const workloads = [...new Set(evicted.map(({ workload }) => workload))].filter((one) => one !== undefined);
+  const unknown = workloads.filter((workload) => pace.shownStart(workload) === undefined).length;
+  const guess = duration(pace.typicalStart ?? ASSUMED_START);
+  const starts =
+    unknown < workloads.length || unknown === 0
+      ? "It rests on how long each workload's pods took to get ready, and on the turns that budgets make them take."
+      : "It rests on the turns that budgets make pods take.";
+  const stops = evicted.every((replica) => !replica.workload || pace.measuredStop(replica) !== undefined)
+    ? "The time that pods take to stop is from earlier rolls."
+    : `A pod whose stop was not measured is taken to stop within ${duration(ASSUMED_STOP)}; if each such pod uses its whole grace period, the roll takes ${duration(atWorst)}.`;
+  const guessed = `${count(unknown, "workload shows", "workloads show")} no start time, so ${guess} is assumed.`;
+  return [starts, ...(unknown > 0 ? [guessed] : []), stops];
+}
+
+function aboutWaves({ timings, soak }: WaveOptions, typicalTasks: number): string[] {
+  const hasTasks = timings && Object.keys(timings.nodeSeconds).length > 0;
+  return [
+    hasTasks
+      ? `Your tasks took about ${duration(typicalTasks)} a node in ${count(timings.rolls, "earlier roll")}.`
+      : "It leaves out your tasks and the reboot, as no earlier roll has measured them: add their time for each wave.",
+    ...(soak ? [`Each wave has a soak of ${duration(soak)}.`] : []),
+    "It leaves out waits for gates, operators and Jobs, image pulls that take longer than before, and pauses.",
+  ];
+}
+
+/** One warning for each workload. All give the one timeout that does for the whole roll. */
+function tooSlow(model: Model, slow: Chain[], pace: Pace, timeout: number): Finding[] {
+  const longestFirst = slow.toSorted((a, b) => b.seconds - a.seconds);
+  const enough = 60 * Math.ceil((MARGIN * (longestFirst[0]?.seconds ?? 0)) / 60);
+  const byWorkload = groupBy(longestFirst, ({ last }) => last.replica.family);
+  return [...byWorkload.values()].map(([{ last, budget, pods, atOnce, seconds }]) => {
+    const { pod, workload } = last.replica;
+    const start = workload ? duration(pace.start(workload)) : undefined;
+    const isChain = budget !== undefined && pods > atOnce;
+    const cause = isChain
+      ? `${budgetTitle(budget.sums.budget)} lets ${count(pods, "pod")} go ${atOnce} at a time${start ? `, and each takes about ${start} to get ready` : ""}`
+      : "its pods are slow to start or to stop";
+    const message = `the drain would take about ${duration(seconds)}, and its timeout is ${duration(timeout)}: ${cause}`;
+    const remedy = [
+      { set: "drain.timeout", to: `${enough / 60}m` },
+      ...(isChain ? [", or let the budget allow more pods to be down"] : []),
+    ];
+    const found = podFinding("warning", "DrainTooSlow", pod, message, remedy, budget && [budget.sums.budget]);
+    return { ...found, node: nameOf(model, last.node) };
+  });
+}

@@ -1,0 +1,88 @@
+import { groupBy } from "../../text.ts";
+import type { CountedBudget, Model, Replica, Workload } from "../model.ts";
+import type { Eviction } from "../simulate/roll-simulation.ts";
+
+export interface PodTimes {
+  start(workload: Workload): number;
+  stop(replica: Replica): number;
+}
+
+/** Pods that leave a node one after another, as a budget lets them. */
+export interface Chain {
+  /** The one that goes last. */
+  last: Eviction;
+  budget?: CountedBudget;
+  pods: number;
+  atOnce: number;
+  /** Until the last has gone. */
+  seconds: number;
+}
+
+/** Seconds from a wave's first eviction. */
+export interface WaveTime {
+  chains: Chain[];
+  /** Until its nodes' tasks may begin: all pods gone, and their replacements on upgraded nodes ready. */
+  drained: number;
+  /** Until every replacement that had a node at once is ready. */
+  replaced: number;
+  /** What the pods that wait for their own node need after the uncordon. */
+  afterUncordon: number;
+}
+
+/** From an eviction to its replacement's start, and from its being ready to the next eviction. */
+const CONTROLLERS = 0.15;
+
+export function timeWave({ surge }: Model, evictions: Eviction[], times: PodTimes): WaveTime {
+  const time: WaveTime = { chains: [], drained: 0, replaced: 0, afterUncordon: 0 };
+  const lastReady = new Map<Workload, number>();
+  const queued = new Map<Workload, number>();
+  const leaving = groupBy(evictions, ({ replica }) => replica.workload);
+  const isSurged = ({ workload }: Replica, budget: CountedBudget | undefined): boolean =>
+    surge &&
+    workload?.ref.kind === "Deployment" &&
+    (budget ? budget.hopeless : leaving.get(workload)!.length === workload.replicas.length);
+
+  for (const [budget, members] of groupBy(evictions, ({ replica }) => budgetOf(replica))) {
+    const atOnce = budget ? allowanceOf(budget) : members.length;
+    const free: number[] = [];
+    const chain: Chain = { last: members[0], budget, pods: members.length, atOnce, seconds: 0 };
+    // A pod that waits for its node keeps its place in the budget, so the others must pass first.
+    const waitsLast = members.toSorted((a, b) => Number(waits(a)) - Number(waits(b)));
+    for (const [turn, eviction] of waitsLast.entries()) {
+      const { replica, lands } = eviction;
+      const { workload } = replica;
+      const start = workload && replica.healthy ? times.start(workload) + CONTROLLERS : 0;
+      const allowed = free[turn % atOnce] ?? 0;
+      const gone = allowed + (isSurged(replica, budget) ? start : 0) + times.stop(replica);
+      if (gone >= chain.seconds) Object.assign(chain, { last: eviction, seconds: gone });
+      time.drained = Math.max(time.drained, gone);
+      if (!workload) continue;
+      if (waits(eviction)) {
+        const back = start + (workload.ordered ? (queued.get(workload) ?? 0) : 0);
+        queued.set(workload, back);
+        time.afterUncordon = Math.max(time.afterUncordon, back);
+        continue;
+      }
+      const created = workload.ref.kind === "StatefulSet" ? gone : allowed;
+      const ready = Math.max(created, workload.ordered ? (lastReady.get(workload) ?? 0) : 0) + start;
+      lastReady.set(workload, ready);
+      free[turn % atOnce] = ready;
+      time.replaced = Math.max(time.replaced, ready);
+      if (lands === "upgraded") time.drained = Math.max(time.drained, ready);
+    }
+    time.chains.push(chain);
+  }
+  return time;
+}
+
+function waits({ lands }: Eviction): boolean {
+  return lands === "same wave";
+}
+
+function budgetOf({ guards, healthy }: Replica): CountedBudget | undefined {
+  return healthy ? guards[0] : undefined;
+}
+
+function allowanceOf({ replicas, sums }: CountedBudget): number {
+  return Math.max(1, replicas.filter(({ healthy }) => healthy).length - sums.needed);
+}
