@@ -8,7 +8,7 @@ import type { Hold } from "./next-step.ts";
 import type { PodPolicy } from "./pod-rules.ts";
 import type { Refusal } from "./refusal.ts";
 import type { Surroundings } from "./surroundings.ts";
-import { deadNodeFinding, finalizerFinding } from "./termination.ts";
+import { deadNodeFinding, finalizerFinding, holdersOf } from "./termination.ts";
 
 export interface Knowledge {
   node: Node;
@@ -30,7 +30,8 @@ function about(pod: Pod, code: Code, message: string, remedy: string, budgets?: 
 function terminating(pod: Pod, { node, now }: Knowledge): Finding {
   const { finalizers = [], deletionTimestamp = "" } = pod.metadata;
   const isOverdue = Date.parse(deletionTimestamp) + OVERDUE_MS < now;
-  if (finalizers.length > 0) return finalizerFinding(pod, finalizers);
+  const holders = isOverdue ? finalizers : holdersOf(pod);
+  if (holders.length > 0) return finalizerFinding(pod, holders);
   if (!isReady(node)) return deadNodeFinding(pod, node);
   if (!isOverdue) return about(pod, "PodRemains", "it is terminating, within its grace period", MORE_TIME);
   const remedy = `read the kubelet's log on ${node.metadata.name}: a container does not stop, or a volume does not unmount`;
@@ -88,7 +89,7 @@ function turnedDown(pod: Pod, refusal: Refusal, budgets: Budget[], knowledge: Kn
 const waits = {
   sending: "its eviction has been sent, with no answer yet",
   order: "it waits for the pods before it in evict_order",
-  job: "the drain waits for its Job to finish",
+  job: "its Job is being allowed to finish",
   unsent: "its eviction has not been sent yet",
 };
 

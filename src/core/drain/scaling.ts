@@ -33,5 +33,8 @@ export function surgeObjection(pod: Pod, tallies: Tally[], around: Surroundings)
   const deployment = around.owner(workload) as Deployment | undefined;
   if (!deployment) return "its Deployment could not be read";
   const autoscaled = around.autoscalerOf(workload) !== undefined;
-  return whyNotSurge({ deployment, claims: around.claimsOf(pod), autoscaled, tallies });
+  return (
+    whyNotSurge({ deployment, claims: around.claimsOf(pod), autoscaled, tallies }) ??
+    around.whyNoExtraPod?.(pod)
+  );
 }

@@ -34,6 +34,8 @@ export interface Surroundings extends Circumstances {
   isSimulated?: boolean;
   /** The pod is known to be one that its controller has put back on the cordoned node. */
   hasReturned?: boolean;
+  /** Why there cannot be one more pod like this one, such as a full quota. */
+  whyNoExtraPod?(pod: Pod): string | undefined;
   /** Why a surge that was tried, or weighed against the live cluster, is not made. */
   surgeDeclined?: string;
 }

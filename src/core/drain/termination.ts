@@ -21,6 +21,10 @@ export function deadNodeFinding(pod: Pod, node: Node): Finding {
   );
 }
 
+export function holdersOf({ metadata }: Pod): string[] {
+  return metadata.finalizers?.filter((name) => !passing.includes(name)) ?? [];
+}
+
 export function finalizerFinding(pod: Pod, finalizers: string[]): Finding {
   const message = `it is terminating, and held by the finalizer ${listed(finalizers)}`;
   return stuck(pod, message, "check the controller that owns the finalizer");
@@ -33,8 +37,8 @@ export function terminationFinding(
   policy: PodPolicy,
   now: number,
 ): Finding | undefined {
-  const { finalizers, deletionTimestamp } = pod.metadata;
-  const holders = finalizers?.filter((name) => !passing.includes(name)) ?? [];
+  const { deletionTimestamp } = pod.metadata;
+  const holders = holdersOf(pod);
   if (holders.length > 0 && isTerminating(pod)) return finalizerFinding(pod, holders);
   const needsKubelet = policy.gracePeriod !== 0;
   if (needsKubelet && node && !isReady(node) && !isFinished(pod)) return deadNodeFinding(pod, node);

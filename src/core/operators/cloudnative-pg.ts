@@ -31,6 +31,7 @@ export const cloudNativePG: Operator = {
     namespace: pod.metadata.namespace,
   }),
   isPrimary,
+  needsSiblingsElsewhere: true,
 
   lifts: ({ budget }, { pod }) =>
     budget.metadata.name === `${labelOf(pod, CLUSTER)}-primary`

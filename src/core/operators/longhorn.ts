@@ -58,6 +58,18 @@ export const longhorn: Operator = {
   },
 
   blocks(view, held) {
+    const byHand = view.custom.LonghornVolume?.find(
+      ({ status }) =>
+        status?.state === "attached" &&
+        status.currentNodeID === view.pod.spec?.nodeName &&
+        status.kubernetesStatus &&
+        !status.kubernetesStatus.pvName,
+    );
+    if (held && byHand)
+      return {
+        cause: `the volume ${byHand.metadata.name} is attached to the node, and no pod's eviction would detach it`,
+        remedy: "detach that volume in Longhorn",
+      };
     const last = held && keepsLastReplica(view) ? lastReplicasHere(view) : [];
     if (last.length === 0) return undefined;
     return {

@@ -45,6 +45,8 @@ export interface Operator {
   migrates?(view: OperatorView, held: Tally | undefined): boolean;
   /** Its pod belongs to its node, and is created there again after the uncordon. */
   perNode?: true;
+  /** It lifts a budget only once the workload's other pods are ready on other nodes. */
+  needsSiblingsElsewhere?: true;
   isPrimary?(pod: Pod): boolean;
   /** Open when the project is ready to lose the next node. */
   gate?: Gate;

@@ -40,6 +40,7 @@ export function surroundingsIn({ objects, custom = {} }: ClusterState, known: Kn
     jobOf: (pod) =>
       directory.get("Job", { namespace: pod.metadata.namespace, name: controllerOf(pod)?.name ?? "" }),
     claimsOf: (pod) => directory.claimsOf(pod),
+    whyNoExtraPod: (pod) => directory.whyNoExtraPod(pod),
     podsWith({ label, value, namespace }) {
       const byValue = memo(podsByLabel, label, () =>
         groupBy(objects.Pod ?? [], ({ metadata }) => metadata.labels?.[label]),

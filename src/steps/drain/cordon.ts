@@ -13,9 +13,7 @@ import type { Context, Permission } from "../../ports.ts";
 import type { Outcome } from "../shared/step.ts";
 import { updateNode } from "../shared/update.ts";
 
-/** A lone patch is the first write, so its refusal comes in time without asking. */
-export async function lackingOnNodes(context: Context, nodes: Node[]): Promise<Permission[]> {
-  if (context.write.stores && nodes.length === 1) return [];
+export function lackingOnNodes(context: Context, nodes: Node[]): Promise<Permission[]> {
   return lacking(
     context,
     nodes.map(({ metadata: { name } }) => ({ verb: "patch", kind: "Node", name })),

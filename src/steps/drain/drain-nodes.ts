@@ -15,11 +15,10 @@ import { cordon, schedulingLine, schedulingOf, schedulingSentence, type Scheduli
 import { announce } from "../shared/events.ts";
 import type { Context } from "../../ports.ts";
 import type { Outcome } from "../shared/step.ts";
-import { NodeEmptier } from "./empty-node.ts";
-import { forecast, isHopeless, type PodForecast } from "./forecast.ts";
-import { ProgressBoard } from "./progress-board.ts";
-import { refusal, previewDrain } from "./preview.ts";
-import { survey as takeSurvey, type DrainArgs, type Survey, type Target } from "./survey.ts";
+import { isHopeless } from "./forecast.ts";
+import { methodFor } from "./methods.ts";
+import { refusal } from "./preview.ts";
+import { survey as takeSurvey, type DrainArgs, type Target } from "./survey.ts";
 import { isAbandoned, undoSurges } from "./undo-surge.ts";
 
 export interface Drained {
@@ -66,17 +65,6 @@ async function abandonedElsewhere(context: Context, surged: Deployment[]): Promi
   return surged.filter((_, index) => verdicts[index]);
 }
 
-/** Budgets are weighed beforehand only where that could change what happens: else the server's answer is quicker. */
-async function forecastsOf(context: Context, survey: Survey): Promise<PodForecast[][]> {
-  const { args, targets } = survey;
-  if (context.write.stores && !args.fail_fast) return targets.map(() => []);
-  const all = await Promise.all(targets.map((target) => forecast(context, survey, target)));
-  if (!context.write.stores) return all;
-  return all.map((forecasts) =>
-    forecasts.filter(({ findings }) => findings.some((one) => isHopeless(one, args))),
-  );
-}
-
 /** Takes back the extra replicas of drains that have died. These do not fail this drain. */
 async function undoAbandoned(context: Context, surged: Deployment[]): Promise<Finding[]> {
   const findings = await undoSurges(context, await abandonedElsewhere(context, surged));
@@ -110,7 +98,8 @@ export async function drainNodes(
   const isOurs = (deployment: Deployment): boolean =>
     nodes.some(({ metadata }) => metadata.name === surgeOf(deployment)?.node);
 
-  const forecasts = await forecastsOf(context, survey);
+  const method = methodFor(context, survey, expires);
+  const forecasts = await Promise.all(targets.map((target) => method.foresee(target)));
   const blocked = targets.filter(
     ({ pods }, index) =>
       [...pods.items.values()].some((pod) => filter(pod).action === "refuse") ||
@@ -120,21 +109,14 @@ export async function drainNodes(
   const going = targets.filter((target) => !(together ? blocked.includes(target) : isRefused));
   await Promise.all(going.map(async (target) => (target.node = await cordon(context, target.node))));
   const general = [...survey.findings];
-  if (going.length > 0)
-    general.push(
-      ...(await undoAbandoned(
-        context,
-        surged.filter((one) => !isOurs(one)),
-      )),
-    );
+  const others = going.length > 0 ? surged.filter((one) => !isOurs(one)) : [];
+  general.push(...(await undoAbandoned(context, others)));
 
-  const board = new ProgressBoard(context);
   async function empty(target: Target, index: number): Promise<NodeReport> {
     const foreseen = forecasts[index] ?? [];
     try {
       if (!going.includes(target)) return refusal(context, survey, target, foreseen);
-      if (!write.stores) return await previewDrain(context, survey, target, foreseen);
-      return await new NodeEmptier(context, survey, target, expires, board).run();
+      return await method.empty(target, foreseen);
     } finally {
       target.pods.close();
     }

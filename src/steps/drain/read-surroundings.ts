@@ -140,7 +140,10 @@ export class SurroundingsReader {
       this.#operators(context, pod),
     ]);
     const [scaling, allNodes] = tallies?.some(neverAllows)
-      ? await Promise.all([this.#scaling(context, pod), this.#once("nodes", () => context.read.list("Node"))])
+      ? await Promise.all([
+          this.#scaling(context, pod),
+          this.#once("nodes", () => optional.attempt("Node", NO_REMEDY, () => context.read.list("Node"))),
+        ])
       : [];
     const nodeOf = ({ spec }: Pod): Node | undefined =>
       nodes.find(({ metadata }) => metadata.name === spec?.nodeName);

@@ -45,7 +45,7 @@ async function undo(
     const record = surgeOf(now) ?? (replicasOf(now) === made?.to ? made : undefined);
     return record?.node === node ? undoPatch(now, record) : undefined;
   });
-  if (undone && undone !== current && context.write.stores) await awaitScaleDown(context, undone);
+  if (undone && undone !== current) await awaitScaleDown(context, undone);
 }
 
 /** Takes back the surge made for `node`, also after the step has stopped. Where it cannot, it says so. */

@@ -183,7 +183,7 @@ test.concurrent.for(["deployment", "statefulSet"] as const)(
 
     const result = await cluster.runModule("drain", { name: node });
 
-    expect([result.failed, codesOf(result)]).toEqual([true, ["PodReturns"]]);
+    expect([result.failed, codesOf(result, "warning")]).toEqual([false, ["PodReturns"]]);
     expect(await cluster.audit.evictions()).toHaveLength(2);
   },
 );

@@ -3,6 +3,7 @@ import { lossesOf, NOT_SELECTED } from "../../drain/pod-rules.ts";
 import { finding, podFinding, type Finding } from "../../findings/finding.ts";
 import { refTo, type Pod } from "../../kube/objects.ts";
 import { isMirror, isPerNode, isTerminating } from "../../kube/pods.ts";
+import { operatorOf } from "../../operators/operators.ts";
 import { groupBy } from "../../text.ts";
 import type { Model, Replica } from "../model.ts";
 import { unknownConstraints } from "../scheduler/unknowns.ts";
@@ -41,6 +42,20 @@ function leftBySelector({ pod, verdict }: Replica): Finding[] {
     ]),
   ];
 }
+
+const pinnedSiblings: Check = ({ pod, verdict, workload, home }) => {
+  const operator = verdict.lifted?.length && verdict.when !== "never" ? operatorOf(pod) : undefined;
+  if (!operator?.needsSiblingsElsewhere) return [];
+  const pinned = workload?.replicas.find(
+    (one) => one.pod !== pod && one.home === home && one.shape.pool.nodes.length < 2,
+  );
+  if (!pinned) return [];
+  const { name } = pinned.pod.metadata;
+  const message = `${operator.name} lets it go only when ${name} is ready on another node, and ${name} cannot leave this one`;
+  return [
+    podFinding("error", "PinnedToNode", pod, message, `replace ${name} with an instance on another node`),
+  ];
+};
 
 const lostClaims: Check = ({ pod, fate, workload }, { directory }) =>
   directory
@@ -93,7 +108,7 @@ export function podFindings(model: Model, pods: Pod[], timeout: number): Finding
   );
   const told = new Set<unknown>();
   const simulated = new Set<Pod>();
-  const checks = [judged, losses, lostClaims, slowToStop(timeout)];
+  const checks = [judged, pinnedSiblings, losses, lostClaims, slowToStop(timeout)];
 
   for (const replica of model.replicas) {
     const { pod, verdict, home, workload, family } = replica;

@@ -1,0 +1,213 @@
+import { command } from "../../../src/options/commands/drain.ts";
+import { execute } from "../../../src/run/execute.ts";
+import { drainNodes } from "../../../src/steps/drain/drain-nodes.ts";
+import { podsThatShouldHaveGone } from "../../../src/steps/drain/left-behind.ts";
+import { findNodes } from "../../../src/steps/shared/find-node.ts";
+import type { Manifest } from "../../sandbox/api.ts";
+import { expect, test, type Cluster } from "../../support/index.ts";
+import { CloudNativePg } from "../../support/operators/cloudnative-pg.ts";
+import { Longhorn } from "../../support/operators/longhorn.ts";
+import { codesOf } from "../../support/results.ts";
+
+const tolerant = { tolerations: [{ operator: "Exists" }] };
+const owner = (apiVersion: string, kind: string): Manifest => ({
+  apiVersion,
+  kind,
+  metadata: { name: "owner", uid: "00000000-0000-0000-0000-000000000001" },
+});
+
+/** The plan, check mode and then the drain itself. */
+async function allThree(cluster: Cluster, name: string, args: Manifest = {}) {
+  const [planned, checked] = await Promise.all([
+    cluster.runModule("upgrade_plan", { nodes: [name], ...args }),
+    cluster.runModule("drain", { name, ...args }, { check: true }),
+  ]);
+  return [planned, checked, await cluster.runModule("drain", { name, ...args })] as const;
+}
+
+const errorsOf = (results: readonly Manifest[]) =>
+  results.map((result) => [...new Set(codesOf(result as any))]);
+const thrice = (codes: string[]) => [codes, codes, codes];
+
+async function failingBudget(cluster: Cluster, matchLabels: Manifest): Promise<void> {
+  const spec = { maxUnavailable: 1, selector: { matchLabels } };
+  const budget = await cluster.create({ kind: "PodDisruptionBudget", metadata: { name: "keep" }, spec });
+  await cluster.waitFor(budget, ({ status }) => status.conditions?.[0]?.reason === "SyncFailed");
+}
+
+test.concurrent(
+  "all three see that a budget over an owner without scale never allows",
+  async ({ cluster }) => {
+    const nodes = await cluster.nodes(2);
+    const labels = { app: "vm" };
+    await Promise.all(
+      nodes.map((on) => cluster.pod({ on, labels, owner: owner("example.com/v1", "Machine") })),
+    );
+    await failingBudget(cluster, labels);
+
+    const results = await allThree(cluster, nodes[0], { fail_fast: true });
+
+    expect(errorsOf(results)).toEqual(thrice(["BudgetNeverAllows"]));
+    expect(results[2].changed).toBe(false);
+  },
+);
+
+test.concurrent(
+  "a finished Job's pod blocks a budget on other nodes, and not on its own",
+  async ({ cluster }) => {
+    const [first, second] = await cluster.nodes(3);
+    const labels = { tier: "shop" };
+    const [job] = await Promise.all([
+      cluster.job({ on: second, labels, finishes: { phase: "Succeeded" }, wait: false }),
+      ...[first, second].map((on) => cluster.deployment({ on, labels })),
+    ]);
+    await cluster.waitFor(job, ({ status }) => status.succeeded);
+    await failingBudget(cluster, labels);
+
+    expect(errorsOf(await allThree(cluster, first, { timeout: 3 }))).toEqual(thrice(["BudgetNeverAllows"]));
+    expect(errorsOf(await allThree(cluster, second))).toEqual(thrice([]));
+  },
+);
+
+test.concurrent("ownerless pods use their budget up for good", async ({ cluster }) => {
+  const on = await cluster.node();
+  const [pod] = await Promise.all([1, 2].map(() => cluster.pod({ on, labels: { app: "bare" } })));
+  await cluster.budget(pod!, { minAvailable: 1 });
+
+  const results = await allThree(cluster, on, { force_pods: [`${cluster.namespace}/*`], timeout: 3 });
+
+  expect(errorsOf(results)).toEqual(thrice(["BudgetExhausted"]));
+  expect(results[1].pods.map(({ outcome }: Manifest) => outcome).sort()).toEqual(["blocked", "would_evict"]);
+});
+
+test.concurrent("a Job that an eviction kills is named before and after", async ({ cluster }) => {
+  const [on] = await cluster.nodes(2);
+  const job = await cluster.job({ on, spec: { backoffLimit: 0 } });
+
+  for (const { failed, warnings } of await allThree(cluster, on)) {
+    expect(failed).toBe(false);
+    expect(warnings.join("\n")).toMatch(
+      new RegExp(`JobInterrupted: .*Job \\S+/${job.metadata.name} .*fails for good`),
+    );
+  }
+  await cluster.waitFor(job, ({ status }) =>
+    status.conditions?.some(({ type }: Manifest) => type === "Failed"),
+  );
+});
+
+test.concurrent("consent covers the workloads that it names, and no other", async ({ cluster }) => {
+  const [on] = await cluster.nodes(2);
+  const volumes = [{ name: "data", emptyDir: {} }];
+  await Promise.all([
+    ...["metrics", "redis"].map((name) => cluster.deployment({ name, on, volumes })),
+    cluster.pod({ on, name: "debug" }),
+    cluster.pod({ on, name: "edge", owner: owner("example.com/v1", "DaemonSet"), podSpec: tolerant }),
+  ]);
+  const { namespace } = cluster;
+  const given = [on, "--ignore-daemonsets", "--discard-emptydir", `${namespace}/metrics`];
+
+  const [refused, planned] = await Promise.all([
+    cluster.runCli(["drain", ...given]),
+    cluster.runCli(["plan", ...given]),
+  ]);
+  const pasted = planned.stdout.split("For this command, add:")[1]!.replaceAll("\\", "").trim().split(/\s+/);
+  const drained = await cluster.runCli(["drain", ...given, ...pasted]);
+
+  expect(refused.stdout).toContain(`Remedy: pass --discard-emptydir ${namespace}/redis`);
+  expect(pasted).toEqual(["--discard-emptydir", `${namespace}/redis`, "--force-pods", `${namespace}/debug`]);
+  expect(drained.status).toBe(0);
+  expect((await cluster.podsOn(on)).map(({ metadata }) => metadata.name)).toEqual(["edge"]);
+});
+
+test.concurrent.for([
+  ["its budget allows that", { maxUnavailable: 1 }, 1, []],
+  ["its budget would break", { minAvailable: 1 }, 2, ["PodReturns"]],
+] as const)("a pod that returns is left only if %s", async ([, budget, replicas, errors], { cluster }) => {
+  const node = await cluster.node();
+  await cluster.budget(await cluster.deployment({ replicas, podSpec: tolerant }), budget);
+
+  const results = await allThree(cluster, node, { timeout: 30 });
+
+  expect(results.map(({ failed }) => failed)).toEqual(Array(3).fill(errors.length > 0));
+  for (const result of results)
+    expect(codesOf(result, errors.length > 0 ? "error" : "warning")).toContain("PodReturns");
+});
+
+test.concurrent(
+  "a VM that cannot migrate ends the drain at once, and one that migrates is waited for",
+  async ({ cluster }) => {
+    const on = await cluster.node();
+    await cluster.pod({
+      on,
+      labels: { "kubevirt.io": "virt-launcher" },
+      owner: owner("example.com/v1", "Machine"),
+    });
+    let message = "Eviction triggered evacuation of VMI";
+    await cluster.evictionWebhook(() => ({ code: 429, message }));
+
+    const drain = cluster.runCli(["drain", on]);
+    await drain.waitForOutput("BudgetManaged: KubeVirt is moving it");
+    message = "VMI vm is configured with an eviction strategy but is not live-migratable";
+
+    expect(await drain).toMatchObject({ status: 1, stdout: expect.stringContaining("evictionStrategy") });
+  },
+);
+
+test("nodes that are drained together each get their own answer", async ({ cluster }) => {
+  const [first, second, refused] = await cluster.nodes(4);
+  const pinned = { ...tolerant, nodeSelector: { "kubernetes.io/hostname": first } };
+  const [web] = await Promise.all([
+    cluster.deployment({ name: "web", on: [first, second], replicas: 2, startMs: 300 }),
+    cluster.deployment({ name: "api", on: second }),
+    cluster.deployment({ name: "network", podSpec: pinned }),
+    cluster.pod({ name: "debug", on: refused }),
+  ]);
+  await cluster.budget(web, { name: "web", maxUnavailable: 1 });
+  const broken = await cluster.deployment({ name: "broken", replicas: 0 });
+  const record = { "slipway.k8s/surge": "true" };
+  await cluster.patch(broken, { metadata: { labels: record, annotations: record } });
+  const progress: string[] = [];
+
+  const { result } = await execute(
+    command,
+    async (context, args) => {
+      const nodes = await findNodes(context, args.nodes, undefined);
+      const drained = await drainNodes(context, nodes, args, { together: true });
+      const left = await Promise.all(nodes.map((node) => podsThatShouldHaveGone(context, node, args)));
+      return { ...drained, left: left.map((pods) => pods.map(({ metadata }) => metadata.name)) };
+    },
+    { nodes: [first, second, refused], surge: true, timeout: 40, kubeconfig: cluster.writeKubeconfig() },
+    { onProgress: (one) => progress.push(JSON.stringify(one)) },
+  );
+
+  expect(result.by_node).toMatchObject([
+    { node: first, drained: true },
+    { node: second, drained: true, surges: [{ name: "api", from: 1, to: 2 }] },
+    { node: refused, drained: false, evicted: [], findings: [{ code: "UnmanagedPod" }] },
+  ]);
+  expect(result.by_node![1]!.evicted).toMatchObject(Array(2).fill({ stop_seconds: expect.any(Number) }));
+  expect(result.left).toEqual([[], [], ["debug"]]);
+  expect(result.warnings.join()).toContain(`SurgeLeft: Deployment ${cluster.namespace}/broken`);
+  expect(progress.join()).toContain(`draining ${first}, ${second}`);
+  expect(progress.join()).toContain(`PodDisruptionBudget ${cluster.namespace}/web`);
+  expect(await cluster.isCordoned(refused)).toBe(false);
+});
+
+test("fail_fast waits for Longhorn and CloudNativePG, and stops at a lone instance", async ({ cluster }) => {
+  const nodes = await cluster.nodes(3);
+  const [, database] = await Promise.all([
+    Longhorn.start(cluster, { nodes }),
+    CloudNativePg.start(cluster, { instances: 2, on: ["node1", "node2"] }),
+  ]);
+  await CloudNativePg.start(cluster, { name: "lone", instances: 1, on: ["node3"] });
+  const args = { fail_fast: true, discard_emptydir: ["*"], timeout: 30 };
+
+  const lone = await allThree(cluster, "node3", args);
+  const results = await allThree(cluster, "node1", args);
+
+  expect(errorsOf(lone)).toEqual(thrice(["BudgetNeverAllows"]));
+  expect(lone[2].msg).toContain("spec.enablePDB: false");
+  expect(results.map(({ failed }) => failed)).toEqual([false, false, false]);
+  expect(codesOf(results[1], "warning")).toEqual(["BudgetManaged", "BudgetManaged"]);
+  expect(database.switchovers).toBe(1);
+});
