@@ -35,7 +35,7 @@ export interface Replica extends PlacedPod {
   healthy: boolean;
   workload?: Workload;
   /** The budgets that it has to pass: not those that its operator lifts. */
-  guards: CountedBudget[];
+  budgets: CountedBudget[];
 }
 
 export interface Workload {
@@ -113,7 +113,7 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
       verdict: UNJUDGED,
       healthy: isHealthy(pod) || recovers(pod, terms),
       workload,
-      guards: [],
+      budgets: [],
     };
     workload?.replicas.push(replica);
     return replica;
@@ -123,25 +123,25 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
     const works = siblings.some(({ healthy }) => healthy);
     for (const one of siblings) if (one.home === PENDING) one.healthy ||= works;
   }
-  const budgets = terms.policy.disableEviction ? [] : (state.objects.PodDisruptionBudget ?? []);
+  const disruptionBudgets = terms.policy.disableEviction ? [] : (state.objects.PodDisruptionBudget ?? []);
   const byPod = new Map(replicas.map((replica) => [replica.pod, replica]));
   const others = (state.objects.Pod ?? []).filter((pod) => !byPod.has(pod));
-  addGuards(budgets, replicas, others, directory, workloads.size);
+  addBudgets(disruptionBudgets, replicas, others, directory, workloads.size);
   for (const one of replicas)
     if (one.healthy)
-      one.headcounts = [...(one.workload ? [one.workload] : []), ...one.guards].map(({ id }) => id);
+      one.headcounts = [...(one.workload ? [one.workload] : []), ...one.budgets].map(({ id }) => id);
 
   const around = surroundingsIn(state, {
     directory,
     nodes,
     now: terms.now,
-    budgetsOf: (pod) => byPod.get(pod)?.guards.map(({ sums }) => sums) ?? [],
+    budgetsOf: (pod) => byPod.get(pod)?.budgets.map(({ sums }) => sums) ?? [],
     isUp: (pod) => byPod.get(pod)?.healthy ?? false,
   });
   for (const one of replicas) {
     const { lifted } = (one.verdict = judgePod(one.pod, terms.policy, around));
     if (lifted)
-      one.guards = one.guards.filter(({ sums }) => !lifted.some(({ budget }) => budget === sums.budget));
+      one.budgets = one.budgets.filter(({ sums }) => !lifted.some(({ budget }) => budget === sums.budget));
   }
 
   const lowestPriority = shapes.reduce((least, { priority }) => Math.min(least, priority), Infinity);
@@ -152,14 +152,14 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
     around,
     surge: terms.policy.surge,
     replicas,
-    headcounts: workloads.size + budgets.length,
+    headcounts: workloads.size + disruptionBudgets.length,
     lowestPriority,
   };
 }
 
 /** Why a surge would be declined, short of there being nowhere to land. */
-export function surgeObjection({ around, directory }: Model, { pod, guards }: Replica): string | undefined {
-  const tallies = guards.map(({ sums }) => sums);
+export function surgeObjection({ around, directory }: Model, { pod, budgets }: Replica): string | undefined {
+  const tallies = budgets.map(({ sums }) => sums);
   return objectionToSurge(pod, tallies, around) ?? directory.whyNoExtraPod(pod);
 }
 
@@ -210,7 +210,7 @@ function newWorkload(id: number, ref: WorkloadRef, directory: Directory): Worklo
 }
 
 /** `others` are the pods that the simulation leaves out. A budget's sums still depend on their owners. */
-function addGuards(
+function addBudgets(
   budgets: Budget[],
   replicas: Replica[],
   others: Pod[],
@@ -234,7 +234,7 @@ function addGuards(
 
   for (const [offset, [budget, { members, pods }]] of [...covered].entries()) {
     const sums = tally(budget, pods, (ref) => directory.owner(ref)?.spec?.replicas);
-    const guard = { id: firstId + offset, sums, hopeless: neverAllows(sums), replicas: members };
-    for (const replica of members) replica.guards.push(guard);
+    const counted = { id: firstId + offset, sums, hopeless: neverAllows(sums), replicas: members };
+    for (const replica of members) replica.budgets.push(counted);
   }
 }

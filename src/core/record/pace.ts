@@ -1,3 +1,4 @@
+import { titleOf } from "../kube/objects.ts";
 import { median } from "../numbers.ts";
 import type { Timings } from "../plan/wave-options.ts";
 import { groupBy } from "../text.ts";
@@ -39,10 +40,15 @@ export function timingsOf(stories: Story[]): Timings | undefined {
   );
   const tasksOf = ({ times }: NodeStory): number => secondsBetween(times.upgrading!, times.verified!);
   const costs = telling.flatMap((story) => fixedCostsOf(story) ?? []);
+  const stops = telling
+    .toReversed()
+    .flatMap(({ evictions }) => evictions)
+    .flatMap((one) => (one.stop_seconds === undefined ? [] : [[titleOf(one), one.stop_seconds] as const]));
   return {
     rolls: telling.length,
     nodeSeconds: Object.fromEntries([...byNode].map(([name, past]) => [name, median(past.map(tasksOf))!])),
     waveSeconds: median(costs.map(({ steps }) => steps)),
     settleSeconds: median(costs.map(({ settle }) => settle)),
+    stopSeconds: Object.fromEntries(stops),
   };
 }

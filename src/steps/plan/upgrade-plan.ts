@@ -25,7 +25,7 @@ import { settingsToPass } from "./settings.ts";
 
 export { readCluster, type ClusterState, type Plan };
 
-type Args = ArgsOf<typeof command.options> & { context?: string };
+type Args = ArgsOf<typeof command.options>;
 
 /** Pure, and the same for the same state. A plan that is not feasible has the settings that would pass it. */
 export function planRoll(state: ClusterState, { drain, ...roll }: Roll & { drain: DrainOptions }): Plan {
@@ -72,7 +72,7 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
   });
   const source =
     snapshot === undefined
-      ? { read_from: await context.server(), context: args.context }
+      ? { read_from: await context.server(), context: await context.contextName() }
       : { read_from: snapshot };
   const outline = outlineOf(planned, state, chosen, { drain: args, accept, target_version, ...source });
 

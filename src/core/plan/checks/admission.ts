@@ -122,10 +122,11 @@ function surgeFindings(model: Model, evicted: Replica[]): Finding[] {
   const extras = new Map<string, (PodSpec | undefined)[]>();
   const together = groupBy(covered, ({ workload, home }) => `${workload?.id} ${home}`);
   return [...together.values()].flatMap(([replica, ...beside]) => {
-    const { pod, home, guards, workload } = replica;
-    const isNeeded = guards.some(({ hopeless }) => hopeless);
+    const { pod, home, budgets, workload } = replica;
+    const isNeeded = budgets.some(({ hopeless }) => hopeless);
     const isLast =
-      guards.length === 0 && workload?.replicas.filter(({ healthy }) => healthy).length === beside.length + 1;
+      budgets.length === 0 &&
+      workload?.replicas.filter(({ healthy }) => healthy).length === beside.length + 1;
     const objection = surgeObjection(model, replica);
     if (!(isNeeded || isLast) || (objection && objection !== directory.whyNoExtraPod(pod))) return [];
     const others = memo(extras, `${home} ${pod.metadata.namespace}`, () => []);

@@ -20,7 +20,7 @@ export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
   const errors = [
     ...groupBy(
       stops,
-      ({ trouble: { replica } }) => replica.workload ?? replica.guards[0] ?? replica,
+      ({ trouble: { replica } }) => replica.workload ?? replica.budgets[0] ?? replica,
     ).values(),
   ].flatMap((ofWorkload) => {
     const worlds = new Set(ofWorkload.map(({ world }) => world)).size;
@@ -65,7 +65,7 @@ function nameOf({ fleet }: Model, node: number): string {
 
 function describe(model: Model, trouble: Trouble): Finding {
   const { replica } = trouble;
-  const { pod, guards } = replica;
+  const { pod, budgets } = replica;
   const node = nameOf(model, trouble.node);
   const moved = replica.home === trouble.node ? "" : `once it has moved to ${node}, `;
   const say = (severity: Severity, code: Code, message: string, remedy: Remedy): Finding =>
@@ -75,7 +75,7 @@ function describe(model: Model, trouble: Trouble): Finding {
       pod,
       message,
       remedy,
-      guards.map(({ sums }) => sums.budget),
+      budgets.map(({ sums }) => sums.budget),
     );
   switch (trouble.kind) {
     case "waits": {
@@ -86,7 +86,7 @@ function describe(model: Model, trouble: Trouble): Finding {
     }
     case "deadlock": {
       const { code, cause, cure } = obstacleOf(model, trouble);
-      const { budget } = trouble.guard.sums;
+      const { budget } = trouble.budget.sums;
       const message = `${moved}${cause}, and while it is down ${budgetTitle(budget)} keeps the drain from finishing`;
       return say("error", code, message, `${cure}, or ${relax(budget, "allow more pods to be down")}`);
     }
@@ -100,10 +100,10 @@ function describe(model: Model, trouble: Trouble): Finding {
     }
     case "exhausted": {
       const removed = trouble.removed.map((one) => one.pod);
-      return exhaustedFinding(pod, { ...trouble.guard.sums, healthy: trouble.ready }, removed);
+      return exhaustedFinding(pod, { ...trouble.budget.sums, healthy: trouble.ready }, removed);
     }
     case "cannot surge":
-      return neverAllowsFinding(pod, trouble.guard.sums, model.around, {
+      return neverAllowsFinding(pod, trouble.budget.sums, model.around, {
         isOn: true,
         objection: "an extra pod has nowhere to land",
       });
@@ -140,7 +140,7 @@ function workloadRef({ workload }: Replica): ObjectRef {
 /** A budget over pods that have nowhere to land would turn their downtime into a deadlock. */
 function cureForDowntime(
   model: Model,
-  { workload, shape, guards, pod }: Replica,
+  { workload, shape, budgets, pod }: Replica,
   pods: number,
   canLand: boolean,
 ): string {
@@ -151,7 +151,7 @@ function cureForDowntime(
   if (model.fleet.nodes.length === 1) return pods === 1 ? `add a node and ${more}` : "add a node";
   if (shape.pool.nodes.length < 2 && !hasOwnVolume) return "let it run on other nodes";
   if (pods === 1) return more;
-  return `spread its pods over nodes${canLand && guards.length === 0 ? ", or give it a budget" : ""}`;
+  return `spread its pods over nodes${canLand && budgets.length === 0 ? ", or give it a budget" : ""}`;
 }
 
 function downtime(

@@ -79,8 +79,8 @@ function waits({ lands }: Eviction): boolean {
   return lands === "same wave";
 }
 
-function budgetOf({ guards, healthy }: Replica): CountedBudget | undefined {
-  return healthy ? guards[0] : undefined;
+function budgetOf({ budgets, healthy }: Replica): CountedBudget | undefined {
+  return healthy ? budgets[0] : undefined;
 }
 
 function allowanceOf({ replicas, sums }: CountedBudget): number {

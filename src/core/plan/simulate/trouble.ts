@@ -11,10 +11,10 @@ export type Trouble = { replica: Replica; node: number } & (
   /** Its workload has no ready pod for a while. `objection` is why a surge would not cure that. */
   | { kind: "downtime"; objection?: string; pods: number }
   /** It waits for its node, while its budget holds up that node's drain until it is back. */
-  | { kind: "deadlock"; obstacles: string[]; guard: CountedBudget }
-  | { kind: "exhausted"; guard: CountedBudget; ready: number; removed: Replica[] }
+  | { kind: "deadlock"; obstacles: string[]; budget: CountedBudget }
+  | { kind: "exhausted"; budget: CountedBudget; ready: number; removed: Replica[] }
   /** Only a surge would get it past its budget, and the extra pod has no place. */
-  | { kind: "cannot surge"; guard: CountedBudget }
+  | { kind: "cannot surge"; budget: CountedBudget }
   /** It has no place even once its node is back. */
   | { kind: "stranded"; obstacles: string[] }
   | { kind: "not recreated"; after: Replica }

@@ -70,9 +70,9 @@ export class WaveSimulation {
     const returning = this.wave.flatMap((node) =>
       layout.residents[node]!.filter(({ verdict }) => verdict.mayReturn),
     );
-    for (const [guard, replicas] of groupBy(returning, soleBudget)) {
-      if (!guard) continue;
-      const spare = Math.max(1, layout.headcount(guard.id) - guard.sums.needed);
+    for (const [budget, replicas] of groupBy(returning, soleBudget)) {
+      if (!budget) continue;
+      const spare = Math.max(1, layout.headcount(budget.id) - budget.sums.needed);
       const first = layout.placeOf(replicas[0]);
       for (const replica of replicas.slice(spare))
         if (layout.placeOf(replica) !== first) this.crowding.add(layout.placeOf(replica));
@@ -101,19 +101,19 @@ export class WaveSimulation {
   #surgeOrGoDown(replicas: Siblings): boolean {
     const { model, world } = this;
     const [first] = replicas;
-    const guard = soleBudget(first);
-    const isPaced = guard && !guard.hopeless && guard.sums.needed > 0;
+    const budget = soleBudget(first);
+    const isPaced = budget && !budget.hopeless && budget.sums.needed > 0;
     const objection = isPaced ? "the drain leaves that to its budget" : surgeObjection(model, first);
     const place = objection ? undefined : world.scheduler.choose(first);
     if (model.surge && place !== undefined) {
       world.layout.move(first, place);
       this.troubles.push({ kind: "surged", ...this.#at(first) });
-      if (guard?.hopeless) this.#surged.add(guard);
+      if (budget?.hopeless) this.#surged.add(budget);
       return true;
     }
-    if (guard?.hopeless) {
-      if (model.surge && !objection) this.troubles.push({ kind: "cannot surge", ...this.#at(first), guard });
-    } else if (!isPaced || guard.sums.workloads.length > 1) {
+    if (budget?.hopeless) {
+      if (model.surge && !objection) this.troubles.push({ kind: "cannot surge", ...this.#at(first), budget });
+    } else if (!isPaced || budget.sums.workloads.length > 1) {
       const why = objection ?? (place === undefined ? "an extra pod has nowhere to land" : undefined);
       this.troubles.push({ kind: "downtime", ...this.#at(first), objection: why, pods: replicas.length });
     }
@@ -148,10 +148,10 @@ export class WaveSimulation {
 
     const stuck = groupBy(held, soleBudget);
     // The pod that a surge stands in for has yet to pass its budget.
-    for (const guard of this.#surged)
-      if (!stuck.has(guard) && world.layout.headcount(guard.id) < neededWithSurge(guard))
-        stuck.set(guard, [guard.replicas.find((replica) => this.#origins.has(replica))!]);
-    for (const [guard, replicas] of stuck) this.#noteHeld(guard!, replicas);
+    for (const budget of this.#surged)
+      if (!stuck.has(budget) && world.layout.headcount(budget.id) < neededWithSurge(budget))
+        stuck.set(budget, [budget.replicas.find((replica) => this.#origins.has(replica))!]);
+    for (const [budget, replicas] of stuck) this.#noteHeld(budget!, replicas);
     this.#evict(held, () => true);
   }
 
@@ -171,12 +171,12 @@ export class WaveSimulation {
   }
 
   #mayGo(replica: Replica): boolean {
-    const guard = soleBudget(replica);
-    if (!guard || (!replica.healthy && replica.pod.status?.phase === "Pending")) return true;
-    const healthy = this.world.layout.headcount(guard.id);
-    if (this.#surged.has(guard)) return healthy + 1 > neededWithSurge(guard);
+    const budget = soleBudget(replica);
+    if (!budget || (!replica.healthy && replica.pod.status?.phase === "Pending")) return true;
+    const healthy = this.world.layout.headcount(budget.id);
+    if (this.#surged.has(budget)) return healthy + 1 > neededWithSurge(budget);
     // A budget that never allows has its own finding. Whoever accepts that expects it to be lifted.
-    return guard.hopeless || allows(replica.pod, guard.sums, healthy);
+    return budget.hopeless || allows(replica.pod, budget.sums, healthy);
   }
 
   /** Places those of the pods that are pending and can be placed. Says whether any was. */
@@ -223,20 +223,20 @@ export class WaveSimulation {
     return replica.healthy && this.world.layout.placeOf(replica) === PENDING;
   }
 
-  #noteHeld(guard: CountedBudget, held: Replica[]): void {
-    const down = guard.replicas.filter((replica) => this.#origins.has(replica) && this.#isDown(replica));
+  #noteHeld(budget: CountedBudget, held: Replica[]): void {
+    const down = budget.replicas.filter((replica) => this.#origins.has(replica) && this.#isDown(replica));
     for (const replica of down) {
       if (this.#awaited(replica) && replica !== down[0]) continue;
       const obstacles = this.world.scheduler.obstacles(replica.shape);
-      this.troubles.push({ kind: "deadlock", ...this.#at(replica), obstacles, guard });
+      this.troubles.push({ kind: "deadlock", ...this.#at(replica), obstacles, budget });
     }
-    const ready = this.world.layout.headcount(guard.id);
-    const removed = guard.replicas.filter(
+    const ready = this.world.layout.headcount(budget.id);
+    const removed = budget.replicas.filter(
       (one) => one.fate === "vanishes" && this.world.layout.placeOf(one) === GONE,
     );
     for (const replica of held) {
       if (down.length === 0)
-        this.troubles.push({ kind: "exhausted", ...this.#at(replica), guard, ready, removed });
+        this.troubles.push({ kind: "exhausted", ...this.#at(replica), budget, ready, removed });
       else this.crowding.add(this.#at(replica).node);
     }
   }
@@ -308,8 +308,8 @@ export class WaveSimulation {
 }
 
 /** Budgets that overlap have their own finding. */
-function soleBudget({ guards }: Replica): CountedBudget | undefined {
-  return guards.length === 1 ? guards[0] : undefined;
+function soleBudget({ budgets }: Replica): CountedBudget | undefined {
+  return budgets.length === 1 ? budgets[0] : undefined;
 }
 
 function neededWithSurge({ sums }: CountedBudget): number {
