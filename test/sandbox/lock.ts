@@ -14,18 +14,13 @@ const TURN_MS = 150;
 export async function takeLock(name: LockName): Promise<() => void> {
   const address =
     process.platform === "linux" ? { path: `\0slipway-${name}` } : { host: "127.0.0.1", port: PORTS[name] };
-  return queueAt(address, () =>
-    console.error(`Another slipway ${name} is running on this machine: waiting for it to end.`),
-  );
-}
-
-export async function queueAt(address: NetConnectOpts, onWait = () => {}): Promise<() => void> {
   const since = performance.timeOrigin + performance.now();
   let place: number | undefined;
   for (let turnAt = 0; ; await sleep(10)) {
     const release = Date.now() >= turnAt && (await listen(address));
     if (release) return release;
-    if (place === undefined) onWait();
+    if (place === undefined)
+      console.error(`Another slipway ${name} is running on this machine: waiting for it to end.`);
     place ??= 1;
     const wasHeld = await untilReleased(address, since, (told) => (place = told));
     if (wasHeld) turnAt = Date.now() + place * TURN_MS;
