@@ -41,9 +41,8 @@ export async function cleanUp(cluster: Fixtures, created: Manifest[]): Promise<v
   if (!cluster.shared) {
     await removeAll(await everyOf([...OWNERS, "PodDisruptionBudget", "PersistentVolumeClaim"]));
     await removeAll(await everyOf(["Pod"]));
-    await Promise.all(
-      ["ConfigMap", "Lease"].map((kind) => cluster.remove([kind, "slipway-roll", "kube-system"])),
-    );
+    const stored = await everyOf(["ConfigMap", "Lease"], "kube-system");
+    await removeAll(stored.filter((object) => nameOf(object).startsWith("slipway-")));
     await awaitDetaches(cluster);
   }
   await removeAll((await ours(CLUSTER_WIDE)).filter((object) => !nameOf(object).startsWith("system-")));
