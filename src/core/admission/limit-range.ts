@@ -1,15 +1,15 @@
 import { pathOf, type LimitRange, type PodSpec } from "../kube/objects.ts";
 import { amountOf, amountsOf, totalOf, type Amounts } from "../plan/scheduler/requests.ts";
-import { containersOf } from "./replacement.ts";
+import { containersOf, defaultLimitsOf, type Limit } from "./replacement.ts";
 
-type Limit = NonNullable<LimitRange["spec"]>["limits"][number];
-
-function faultsOf(
-  { min = {}, max = {}, maxLimitRequestRatio = {} }: Limit,
-  requests: Amounts,
-  limits: Amounts,
-): string[] {
+function faultsOf(limit: Limit, requests: Amounts, limits: Amounts): string[] {
+  const { min = {}, max = {}, maxLimitRequestRatio = {} } = limit;
   return [
+    ...Object.entries(defaultLimitsOf(limit)).flatMap(([name, byDefault]) =>
+      (requests.get(name) ?? 0) > (limits.get(name) ?? Infinity)
+        ? `a ${name} limit, or a request of at most the default limit of ${byDefault},`
+        : [],
+    ),
     ...Object.entries(min).flatMap(([name, least]) =>
       (requests.get(name) ?? 0) < amountOf(name, least) ? `a ${name} request of at least ${least}` : [],
     ),

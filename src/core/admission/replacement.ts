@@ -27,6 +27,13 @@ export function templateFor(pod: Pod, owner: Owner | undefined): PodTemplate | u
   return Number(/\d+$/.exec(pod.metadata.name)?.[0]) < partition ? undefined : template;
 }
 
+export type Limit = NonNullable<LimitRange["spec"]>["limits"][number];
+
+/** The client's types call the field _default, which is not its name on the wire. */
+export function defaultLimitsOf(limit: Limit & { default?: Record<string, string> }): Record<string, string> {
+  return limit.type === "Container" ? { ...limit.max, ...limit.default } : {};
+}
+
 export function containersOf(spec: PodSpec | undefined): Container[] {
   return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])];
 }
@@ -50,10 +57,8 @@ export function replacementOf(pod: Pod, owner: Owner | undefined, ranges: LimitR
     const limits = { ...now?.resources?.limits };
     const requests = { ...now?.resources?.requests };
     for (const range of defaults) {
-      // The API server's own types call it _default.
-      const { default: byDefault } = range as { default?: Record<string, string> };
-      Object.assign(limits, range.max, byDefault);
-      Object.assign(requests, range.min, range.max, byDefault, range.defaultRequest);
+      Object.assign(limits, defaultLimitsOf(range));
+      Object.assign(requests, range.min, defaultLimitsOf(range), range.defaultRequest);
     }
     return {
       ...wanted,

@@ -44,7 +44,7 @@ function unboundClaims(pod: Pod, owner: string, evidence: Evidence): Finding[] {
       evidence.claims && claimTrouble(evidence.claims.get(pathOf({ namespace, name })), evidence);
     if (!trouble) return [];
     const message = `the claim ${trouble}, so pod ${pod.metadata.name} of ${owner} cannot start`;
-    const remedy = "provide the claim and a volume that matches it, or mend its storage class's provisioner";
+    const remedy = "provide the claim and a volume that matches it, or fix its storage class's provisioner";
     return finding(
       "error",
       "ClaimPending",

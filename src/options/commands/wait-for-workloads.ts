@@ -5,8 +5,8 @@ export const command = defineCommand({
   name: "wait_for_workloads",
   summary: "Wait until workloads, or a node, are ready again",
   description: [
-    "Waits for Deployments, StatefulSets, DaemonSets, ReplicaSets, ReplicationControllers and custom owners " +
-      "with a scale subresource. A controller's count is believed only when the pods agree with it.",
+    "Waits for Deployments, StatefulSets, DaemonSets, ReplicaSets, ReplicationControllers and custom owners, " +
+      "with or without a scale subresource. A controller's count is believed only when the pods agree with it.",
     "At the deadline it names the cause: the scheduler's reason, an unbound claim, a volume attached " +
       "elsewhere, an image pull, a crash loop, a quota, or a controller that does nothing.",
     "With none of workloads, namespaces, selector and node, it waits for every workload in the cluster.",

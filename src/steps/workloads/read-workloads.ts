@@ -26,20 +26,21 @@ export interface Survey {
   findings: Finding[];
 }
 
-/** Deleted owners, custom owners without a scale subresource and forbidden kinds are left out. */
+/** The owners that say how many pods they want. Deleted ones and forbidden kinds are left out. */
 export async function readWorkloads(
   context: Context,
   refs: WorkloadRef[],
   optional: OptionalReads,
 ): Promise<WorkloadState[]> {
-  return (await surveyWorkloads(context, refs, optional)).workloads;
+  return (await surveyWorkloads(context, refs, optional, new ScaleReader(true))).workloads;
 }
 
-/** As readWorkloads, and tells the deleted from the unreadable. */
+/** The owners to wait for, also those without a scale subresource. Tells the deleted from the unreadable. */
 export async function surveyWorkloads(
   context: Context,
   refs: WorkloadRef[],
   optional: OptionalReads,
+  scales = new ScaleReader(),
 ): Promise<Survey> {
   const wanted = new Map(refs.map((ref) => [keyOf(ref), ref]));
   const byKind = groupBy(wanted.values(), builtInKindOf);
@@ -49,7 +50,6 @@ export async function surveyWorkloads(
   const states = new Map<string, WorkloadState>();
   const deleted = new Set<string>();
   const forbidden = new Map<string, Finding>();
-  const scales = new ScaleReader();
 
   async function readBuiltIn([kind, batch]: Batch): Promise<void> {
     const objects = await optional.attempt(kind, LOSS, () => readBatch(context, kind, batch));

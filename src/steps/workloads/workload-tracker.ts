@@ -164,7 +164,7 @@ export class WorkloadTracker {
         );
         const message = builtIn
           ? `it does not exist${hint}`
-          : "it does not exist, or has no scale subresource";
+          : "it does not exist, or has neither a scale subresource nor a pod that keeps running";
         return finding("error", "NotChecked", { kind, namespace, name }, message, "correct it in workloads");
       }),
     );
