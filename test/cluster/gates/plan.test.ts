@@ -1,0 +1,38 @@
+import { expect, temporaryFile, test } from "../../support/index.ts";
+import { OPERATOR_STATES } from "../../support/operator-states.ts";
+import { installKinds } from "../../support/operators/kinds.ts";
+import { codesOf } from "../../support/results.ts";
+import { etcdPod } from "../../support/stacked-etcd.ts";
+
+test("the plan shows gates and the quorum, alike from the cluster and from a snapshot", async ({
+  cluster,
+}) => {
+  const nodes = await cluster.nodes(3, { controlPlane: true });
+  const pods = await Promise.all(nodes.map((node) => etcdPod(cluster, node)));
+  await cluster.behave(pods[2]!, { state: "unready" });
+  await installKinds(cluster, "Volume", "Cluster");
+  const { longhorn, "cloudnative-pg": postgres } = OPERATOR_STATES;
+  const { object } = postgres.states.hibernated;
+  await cluster.create({ ...longhorn.states.degraded.object, kind: "Volume", metadata: { name: "data" } });
+  await cluster.create({ ...object, kind: "Cluster", metadata: { ...object.metadata, name: "db" } });
+  const gates = [{ name: "mine", resource: { api_version: "v1", kind: "Node" }, expr: "true" }];
+  const snapshot = temporaryFile("snapshot.json", (await cluster.runCli(["snapshot"])).stdout);
+
+  const [live, saved, text] = await Promise.all([
+    cluster.runModule("upgrade_plan", { gates }),
+    cluster.runModule("upgrade_plan", { gates, snapshot }),
+    cluster.runCli(["plan"]),
+  ]);
+
+  for (const result of [live, saved]) {
+    expect(result.feasible).toBe(false);
+    expect(codesOf(result)).toEqual(["GateClosed", "QuorumAtRisk", "QuorumAtRisk"]);
+  }
+  expect(live.gates).toEqual([...saved.gates, { name: "mine", open: true, reason: "3 Node objects pass" }]);
+  expect(saved.gates).toMatchObject([
+    { name: "longhorn", open: false },
+    { name: "cloudnative-pg", open: true },
+  ]);
+  expect(saved.findings).toContainEqual(expect.objectContaining({ object: { kind: "Gate", name: "mine" } }));
+  expect(text.stdout).toContain("Gate cloudnative-pg is open");
+});
