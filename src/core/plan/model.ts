@@ -19,6 +19,7 @@ import { PENDING, type PlacedPod } from "./scheduler/layout.ts";
 import { memo } from "./scheduler/memo.ts";
 import { SelectorIndex } from "./scheduler/selector-index.ts";
 import { shapesOf, type Fleet } from "./scheduler/shapes.ts";
+import { isSteered } from "./scheduler/steering.ts";
 import { surroundingsIn } from "./surroundings.ts";
 import { Directory } from "./directory.ts";
 import type { ClusterState } from "../snapshot/state.ts";
@@ -107,6 +108,7 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
       pod,
       shape: shapes[id]!,
       family: workload?.id ?? -1 - id,
+      steered: isSteered(pod),
       headcounts: [],
       home: isTerminating(pod) ? PENDING : (homes.get(pod.spec?.nodeName ?? "") ?? PENDING),
       fate: workload?.boundTo ? "stays" : fate,

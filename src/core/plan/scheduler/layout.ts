@@ -10,6 +10,8 @@ export interface PlacedPod {
   shape: Shape;
   /** The same for replicas, which the scheduler likes to keep apart. */
   family: number;
+  /** Whether it keeps off nodes that have the steering taint, where it can. */
+  steered: boolean;
   /** The ids of the head counts that include it while it has a node. */
   headcounts: number[];
 }

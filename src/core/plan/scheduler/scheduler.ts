@@ -29,8 +29,8 @@ interface Vacancies {
 export class Scheduler<T extends PlacedPod> {
   /** Nodes that came back and are still nearly empty: worth a look in a large cluster. */
   #returned: number[] = [];
-  /** Which nodes have the steering taint, and which pods keep off them where they can. */
-  steering?: { isTainted: (node: number) => boolean; heeds: (pod: T) => boolean };
+  /** Which nodes have the steering taint. */
+  isTainted?: (node: number) => boolean;
   readonly #vacancies = new Map<Pool, Map<Demand, Vacancies>>();
 
   constructor(
@@ -39,7 +39,7 @@ export class Scheduler<T extends PlacedPod> {
     private readonly random: () => number,
   ) {}
 
-  set returned(wave: number[]) {
+  noteReturn(wave: number[]): void {
     const shareOf = (node: number): number => this.layout.freeShare(node);
     const most = wave.reduce((best, node) => Math.max(best, shareOf(node)), 0);
     const empty = this.#returned.filter((node) => shareOf(node) > NEARLY_EMPTY * most);
@@ -50,8 +50,8 @@ export class Scheduler<T extends PlacedPod> {
   choose(pod: T): number | undefined {
     let best: number | undefined;
     let bestScore = -Infinity;
-    const { layout, weights, steering } = this;
-    const isTainted = weights.taint > 0 && steering?.heeds(pod) ? steering.isTainted : undefined;
+    const { layout, weights } = this;
+    const isTainted = weights.taint > 0 && pod.steered ? this.isTainted : undefined;
     for (const node of this.#fitting(pod.shape, isTainted !== undefined)) {
       const penalty = weights.apart * layout.siblingsOn(node, pod) + (isTainted?.(node) ? weights.taint : 0);
       const score = layout.freeShare(node) - penalty + weights.chance * this.random();

@@ -51,7 +51,7 @@ export class WaveSimulation {
 
   keep(): void {
     this.world.layout.commit();
-    this.world.scheduler.returned = this.wave;
+    this.world.scheduler.noteReturn(this.wave);
   }
 
   takeBack(): void {

@@ -3,7 +3,7 @@ import { Layout, PENDING } from "../scheduler/layout.ts";
 import { memo } from "../scheduler/memo.ts";
 import type { Pool } from "../scheduler/pools.ts";
 import { Scheduler, type ScoreWeights } from "../scheduler/scheduler.ts";
-import { isSteered, soleTarget, wouldPile } from "../scheduler/steering.ts";
+import { soleTarget, wouldPile } from "../scheduler/steering.ts";
 import { seeded, shuffled } from "./chance.ts";
 import type { Model, Replica } from "../model.ts";
 
@@ -57,30 +57,30 @@ export class World {
       for (const node of pool.nodes) if (!toDo.has(node) && !layout.closed.has(node)) yield node;
     }
     const heldBack = new Set<Pool>();
-    for (const { pod, shape, fate, workload } of nodes.flatMap((node) => layout.residents[node]!)) {
+    for (const { steered, shape, fate, workload } of nodes.flatMap((node) => layout.residents[node]!)) {
       const { pool } = shape;
       if (fate !== "moves" || !workload || heldBack.has(pool)) continue;
       const target = memo(targets, pool, () => ({ node: soleTarget(untainted(pool)) })).node;
-      if (target === undefined || !isSteered(pod)) continue;
+      if (target === undefined || !steered) continue;
       const homes = workload.replicas.map((replica) => layout.placeOf(replica)).filter((home) => home >= 0);
       if (wouldPile(homes, wave, target)) heldBack.add(pool);
     }
     const pools = [...heldBack];
-    this.scheduler.steering = {
-      heeds: ({ pod }) => isSteered(pod),
-      isTainted: (node) =>
-        toDo.has(node) && !wave.has(node) && !pools.some(({ members }) => members.has(node)),
-    };
+    this.scheduler.isTainted = (node) =>
+      toDo.has(node) && !wave.has(node) && !pools.some(({ members }) => members.has(node));
   }
 
   inOrder(order: Order, replicas: Iterable<Replica>): Replica[] {
     const mixed = shuffled(replicas, this.random);
     if (order === "chance") return mixed;
     const sign = order === "hardest first" ? 1 : -1;
-    const size = ({ shape }: Replica): number => shape.demand[0]?.amount ?? 0;
-    return mixed.sort(
-      (a, b) => sign * (a.shape.pool.nodes.length - b.shape.pool.nodes.length || size(b) - size(a)),
-    );
+    return mixed
+      .map((replica) => {
+        const { pool, demand } = replica.shape;
+        return { replica, choice: pool.nodes.length, size: demand[0]?.amount ?? 0 };
+      })
+      .sort((a, b) => sign * (a.choice - b.choice || b.size - a.size))
+      .map(({ replica }) => replica);
   }
 }
 
