@@ -1,7 +1,7 @@
 import { pathOf, titleOf } from "../core/kube/objects.ts";
 import { phases, type NodeReport, type RollReport, type WorkloadReport } from "../core/record/report.ts";
 import { duration, minuteOf } from "../core/record/time.ts";
-import { caveatsOf, lowestOf, tallyOf, verdictOf, versionsOf } from "../core/record/words.ts";
+import { caveatsOf, isDown, lowestOf, tallyOf, verdictOf, versionsOf } from "../core/record/words.ts";
 import { count } from "../core/text.ts";
 import { markup, type Content, type Html } from "./html.ts";
 import {
@@ -32,7 +32,7 @@ const outcomeTones: Partial<Record<NodeReport["outcome"], Tone>> = {
 };
 
 const timeOf = (seconds: number | undefined): string => (seconds === undefined ? "–" : duration(seconds));
-const isDown = ({ lowest_ready }: WorkloadReport): boolean => lowest_ready === 0;
+const isWorkload = ({ kind }: WorkloadReport): boolean => kind !== "Pod" && kind !== "Job";
 
 /** What a roll did and what it cost, as one page. */
 export function recordPage(report: RollReport): string {
@@ -89,7 +89,8 @@ function comparisonOf({ roll, predicted, workloads, observed }: RollReport): Htm
   const down = workloads.filter(isDown);
   const expected = new Set(predicted.downtime?.map(titleOf));
   const list = (lines: string[]): Html[] => lines.map((line) => markup`<div>${line}</div>`);
-  const none = { all: "none", part: "none while observed", none: "not observed" }[observed.coverage];
+  const isAllSeen = observed.coverage === "all" && workloads.every((one) => one.observed || !isWorkload(one));
+  const none = isAllSeen ? "none" : observed.coverage === "none" ? "not observed" : "none that was observed";
   const isSurprise = predicted.downtime && down.some((one) => !expected.has(titleOf(one)));
   return tableOf(
     ["", "Predicted", "Happened"],
@@ -98,7 +99,7 @@ function comparisonOf({ roll, predicted, workloads, observed }: RollReport): Htm
       {
         tone: isSurprise ? "error" : undefined,
         cells: [
-          "Workloads with no ready pod",
+          "No ready pod",
           expected.size > 0 ? list([...expected]) : predicted.downtime ? "none" : "–",
           down.length > 0
             ? list(down.map((one) => `${titleOf(one)}, for ${timeOf(one.seconds_at_lowest)}`))
@@ -119,7 +120,7 @@ function wavesOf({ waves }: RollReport): Html | false {
     markup`<span class="meter"><span>${timeOf(seconds)}</span><i class="${kind}" style="width:${((70 * (seconds ?? 0)) / longest).toFixed(1)}%"></i></span>`;
   const rows = timed.map(({ number, nodes, seconds, predicted_seconds }) => ({
     cells: [
-      markup`${number} <small>${count(nodes.length, "node")}</small>`,
+      markup`${number} <small>(${count(nodes.length, "node")})</small>`,
       barOf("predicted", predicted_seconds),
       barOf("happened", seconds),
     ],

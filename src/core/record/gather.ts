@@ -1,6 +1,6 @@
 import type { Finding } from "../findings/finding.ts";
 import { titleOf, type Node, type ObjectRef } from "../kube/objects.ts";
-import { isControlPlane } from "../plan/simulate/waves.ts";
+import { isControlPlane } from "../kube/node-roles.ts";
 import { isDone } from "../roll/agenda.ts";
 import { nodeRecordOf } from "../roll/node-record.ts";
 import type { RollRecord } from "../roll/roll-record.ts";

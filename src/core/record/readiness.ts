@@ -32,6 +32,9 @@ interface Level {
   since: number;
 }
 
+/** The API server ends every watch now and then. The next goes on where that one stopped, and misses nothing. */
+const BLINK_MS = 2000;
+
 /** Fewest ready first, then longest. */
 export function worstFirst(a: Dip, b: Dip): number {
   const share = (dip: Dip): number => dip.lowest_ready / dip.ready_before;
@@ -50,6 +53,7 @@ export class ReadinessLog {
   readonly #low = new Map<string, { level: Level; dip: Dip }>();
   readonly #spans: Span[];
   #watchingSince: number | undefined;
+  #suspendedAt = -Infinity;
 
   constructor(private readonly earlier: Readiness = { spans: [], dips: [] }) {
     this.#spans = [...earlier.spans];
@@ -84,6 +88,10 @@ export class ReadinessLog {
 
   resume(now: number): void {
     if (this.#watchingSince !== undefined) return;
+    if (now - this.#suspendedAt < BLINK_MS) {
+      this.#watchingSince = Date.parse(this.#spans.pop()!.from);
+      return;
+    }
     this.#watchingSince = now;
     for (const { level } of this.#low.values()) level.since = now;
     this.revision++;
@@ -93,6 +101,7 @@ export class ReadinessLog {
     if (this.#watchingSince === undefined) return;
     this.#spans.push(this.at(now).spans.at(-1)!);
     this.#watchingSince = undefined;
+    this.#suspendedAt = now;
   }
 
   at(now: number): Readiness {

@@ -15,8 +15,14 @@ export function verdictOf({ name, id, state }: RollSummary): string {
   return `the roll ${name ?? id} ${states[state]}`;
 }
 
-export function tallyOf({ roll }: RollReport): string {
-  return `${roll.nodes_done} of ${count(roll.nodes_total, "node")} done, ${count(roll.evicted, "pod")} evicted`;
+export function isDown({ lowest_ready }: WorkloadReport): boolean {
+  return lowest_ready === 0;
+}
+
+export function tallyOf({ roll, workloads }: RollReport): string {
+  const down = workloads.filter(isDown).length;
+  const cost = down > 0 ? `, ${count(down, "workload")} had no ready pod for a time` : "";
+  return `${roll.nodes_done} of ${count(roll.nodes_total, "node")} done, ${count(roll.evicted, "pod")} evicted${cost}`;
 }
 
 export function versionsOf({ version_before: before, version_after: after }: NodeReport): string {

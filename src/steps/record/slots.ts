@@ -13,7 +13,7 @@ import { isStaleWrite } from "../shared/update.ts";
 export const SLOT_NAMES = Array.from({ length: 12 }, (_, index) => `slipway-history-${index + 1}`);
 
 /** A ConfigMap holds 1 MiB, which is 1,048,576 bytes. */
-const MOST_BYTES = { story: 760_000, readiness: 260_000 };
+export const MOST_BYTES = { story: 760_000, readiness: 260_000 };
 const MOST_UNPACKED_BYTES = 256 * 2 ** 20;
 const ATTEMPTS = 5;
 

@@ -51,7 +51,9 @@ export function exampleRoll(
   const readiness = new ReadinessLog();
   const note = (name: string, ready: number, desired: number, seconds: number) =>
     readiness.note(name, deployment(name, ready, desired), START + seconds * 1000);
+  const apps = ["api", "cart", "search"];
   note("web", 6, 6, 0);
+  for (const app of apps) note(app, 8, 8, 0);
   readiness.resume(START);
 
   let [now, index] = [5, 0];
@@ -62,7 +64,10 @@ export function exampleRoll(
     return wave.map((name) => {
       const phases = [25 + ((++index * 37) % 70), 8, 150 + ((index * 53) % 60), 35, 15 + ((index * 11) % 30)];
       now = Math.max(now, start + 4 + phases.reduce((sum, took) => sum + took));
-      const evicted = { "Deployment shop/web": 1, [`Deployment shop/app-${index % 3}`]: 2 };
+      const app = apps[index % 3]!;
+      note(app, 7, 8, start + 1);
+      note(app, 8, 8, start + phases[0]!);
+      const evicted = { "Deployment shop/web": 1, [`Deployment shop/${app}`]: 2 };
       return loggedNode(name, {
         times: timesFrom(start, ...phases),
         from: "v1.33.4",

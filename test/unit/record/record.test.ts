@@ -48,6 +48,11 @@ describe("ready counts", () => {
     );
   });
 
+  test("a watch that is renewed at once leaves no gap, and a longer outage does", () => {
+    expect(dipsOf("3/3 2/3 off on 3/3")).toMatchObject({ spans: [{}], dips: [{ seconds_below: 3 }] });
+    expect(dipsOf("3/3 off off on").spans).toHaveLength(2);
+  });
+
   test("add up over the runs of a roll", () => {
     const { dips, spans } = dipsOf("3/3 2/3 3/3", new ReadinessLog(dipsOf("3/3 2/3 2/3 3/3")));
     expect(dips).toMatchObject([{ lowest_ready: 2, seconds_at_lowest: 3 }]);

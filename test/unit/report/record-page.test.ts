@@ -43,7 +43,7 @@ test.each([
     expect(await page.locator("#nodes tbody tr").count()).toBe(amount);
     expect(
       await page.locator("#forecast table").last().locator("tbody tr").first().locator("td").allInnerTexts(),
-    ).toEqual(["1 1 node", "5 min 20 s", "5 min 38 s"]);
+    ).toEqual(["1 (1 node)", "5 min 20 s", "5 min 38 s"]);
     expect(await page.locator("#workloads tbody tr").first().locator("td").allInnerTexts()).toEqual(
       expect.arrayContaining(["Deployment shop/web", String(amount), "5 of 6"]),
     );
