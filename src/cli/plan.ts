@@ -18,8 +18,7 @@ export const plan = subcommand({
   checkFlags: async ({ report }, { snapshot, kubeconfig }) => {
     if (report) (await import("./report-file.ts")).refuseToOverwrite(report, { snapshot, kubeconfig });
   },
-  present: async (result, view) =>
-    (await import("./plan-summary.ts")).presentPlan(result, { ...view, flags: {} }),
+  present: async (result, view) => (await import("./plan-summary.ts")).presentPlan(result, view),
   async save(result, { flags: { report } }) {
     if (!report || !result.waves) return;
     const { planPage } = await import("../report/plan-page.ts");

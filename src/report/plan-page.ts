@@ -1,5 +1,4 @@
 import type { Finding, Severity } from "../core/findings/finding.ts";
-import type { Settings } from "../core/findings/settings.ts";
 import type { Impact } from "../core/plan/impact.ts";
 import { outlineWaves, type PlanOutline, type WaveOutline } from "../core/plan/outline.ts";
 import { duration, minuteOf } from "../core/record/time.ts";
@@ -8,15 +7,16 @@ import { markup, type Content, type Html } from "./html.ts";
 import { cardOf, causesOf, factsOf, pageOf, sectionOf, sentence, tableOf, type Row } from "./page.ts";
 import { impactFacts, lossesOf, restartsOf } from "./plan-impact.ts";
 
-/** `upgrade_plan`'s result. */
-export type PagePlan = PlanOutline & Partial<Impact> & { context?: string; settings?: Settings };
-
-const hasImpact = (plan: PagePlan): plan is PagePlan & Impact => plan.restarts !== undefined;
+const hasImpact = (plan: PlanOutline): plan is PlanOutline & Impact => plan.restarts !== undefined;
 
 const headings: Record<Severity, string> = { error: "Blockers", warning: "Warnings", info: "Notes" };
 
 /** The plan as a change ticket. `settings` are further facts to state, by their labels. */
-export function planPage(plan: PagePlan, findings: Finding[], settings: Record<string, string> = {}): string {
+export function planPage(
+  plan: PlanOutline,
+  findings: Finding[],
+  settings: Record<string, string> = {},
+): string {
   const causes = causesOf(findings);
   const anchors = new Map<string | undefined, number>();
   for (const [index, cause] of causes.entries())
@@ -76,7 +76,7 @@ function kubeletsOf({ nodes, waves }: PlanOutline): string | undefined {
   return versions.join(", ") || undefined;
 }
 
-function planFacts(plan: PagePlan, settings: Record<string, string>): Html {
+function planFacts(plan: PlanOutline, settings: Record<string, string>): Html {
   return factsOf(
     {
       "Nodes to upgrade": plan.waves.flat().length,
@@ -98,7 +98,7 @@ function planFacts(plan: PagePlan, settings: Record<string, string>): Html {
   );
 }
 
-function settingsOf({ settings }: PagePlan): Content {
+function settingsOf({ settings }: PlanOutline): Content {
   if (!settings?.variables.length) return false;
   const rest =
     settings.unsolved > 0
