@@ -27,6 +27,9 @@ const lifting = [
   "skip_wait_for_delete_timeout",
 ];
 
+/** Accepting these risks data, so it is never suggested. */
+const unsafe: Code[] = ["GateClosed", "QuorumAtRisk"];
+
 function isSetting(part: RemedyPart): part is Setting {
   return typeof part !== "string" && !("option" in part);
 }
@@ -34,6 +37,7 @@ function isSetting(part: RemedyPart): part is Setting {
 function settingFor(one: Finding): Setting | undefined {
   const named = one.remedy_parts?.find(isSetting);
   if (named && lifting.includes(nameOf(named))) return named;
+  if (unsafe.includes(one.code)) return undefined;
   const subject = one.workload ?? one.object;
   return subject.namespace && !one.firm
     ? { add: "accept", item: `${one.code}:${pathOf(subject)}` }

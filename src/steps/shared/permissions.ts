@@ -6,7 +6,7 @@ import type { Context, Permission } from "../../ports.ts";
 function denial({ verb, kind, subresource, namespace, name = "*" }: Permission): Finding {
   const what = `${verb} ${resources[kind].plural}${subresource ? `/${subresource}` : ""}`;
   const where = namespace ? ` in the namespace ${namespace}` : "";
-  const remedy = verb === "delete" ? "grant it, or do without disable_eviction" : GRANT_IT;
+  const remedy = verb === "delete" ? ["grant it, or do without ", { option: "disable_eviction" }] : GRANT_IT;
   return finding("error", "Forbidden", { kind, name }, `this account may not ${what}${where}`, remedy);
 }
 

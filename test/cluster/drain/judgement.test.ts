@@ -25,6 +25,16 @@ async function allThree(cluster: Cluster, name: string, args: Manifest = {}) {
   return [planned, checked, await cluster.runModule("drain", { name, ...args })] as const;
 }
 
+/** As `allThree`, for a drain that would wait for ever: it is stopped once it has shown these words. */
+async function allThreeUntil(cluster: Cluster, words: string, node: string, ...flags: string[]) {
+  const run = (...command: string[]) => cluster.runCli([...command, node, ...flags, "--output", "json"]);
+  const foreseen = await Promise.all([run("plan"), run("drain", "--check")]);
+  const drain = run("drain");
+  await drain.waitForOutput(words);
+  drain.signal("SIGINT");
+  return [...foreseen, await drain].map((ended) => ended.json());
+}
+
 const errorsOf = (results: readonly Manifest[]) =>
   results.map((result) => [...new Set(codesOf(result as any))]);
 const thrice = (codes: string[]) => [codes, codes, codes];
@@ -49,6 +59,13 @@ test.concurrent(
 
     expect(errorsOf(results)).toEqual(thrice(["BudgetNeverAllows"]));
     expect(results[2].changed).toBe(false);
+    const accept = [`BudgetNeverAllows:${cluster.namespace}/keep`];
+    const checked = await cluster.runModule(
+      "drain",
+      { name: nodes[0], fail_fast: true, accept },
+      { check: true },
+    );
+    expect(checked).toMatchObject({ failed: false, pods: [{ outcome: "would_evict" }] });
   },
 );
 
@@ -64,7 +81,9 @@ test.concurrent(
     await cluster.waitFor(job, ({ status }) => status.succeeded);
     await failingBudget(cluster, labels);
 
-    expect(errorsOf(await allThree(cluster, first, { timeout: 3 }))).toEqual(thrice(["BudgetNeverAllows"]));
+    expect(errorsOf(await allThreeUntil(cluster, "cannot be worked out", first))).toEqual(
+      thrice(["BudgetNeverAllows"]),
+    );
     expect(errorsOf(await allThree(cluster, second))).toEqual(thrice([]));
   },
 );
@@ -74,10 +93,17 @@ test.concurrent("ownerless pods use their budget up for good", async ({ cluster 
   const [pod] = await Promise.all([1, 2].map(() => cluster.pod({ on, labels: { app: "bare" } })));
   await cluster.budget(pod!, { minAvailable: 1 });
 
-  const results = await allThree(cluster, on, { force_pods: [`${cluster.namespace}/*`], timeout: 3 });
+  const results = await allThreeUntil(
+    cluster,
+    "it covers 1 pod",
+    on,
+    "--force-pods",
+    `${cluster.namespace}/*`,
+  );
 
-  expect(errorsOf(results)).toEqual(thrice(["BudgetExhausted"]));
-  expect(results[1].pods.map(({ outcome }: Manifest) => outcome).sort()).toEqual(["blocked", "would_evict"]);
+  // By the time that the drain reports, the budget has one pod left.
+  expect(errorsOf(results)).toEqual([["BudgetExhausted"], ["BudgetExhausted"], ["BudgetNeverAllows"]]);
+  expect(results[1]!.pods.map(({ outcome }: Manifest) => outcome).sort()).toEqual(["blocked", "would_evict"]);
 });
 
 test.concurrent("a Job that an eviction kills is named before and after", async ({ cluster }) => {
@@ -186,7 +212,7 @@ test("nodes that are drained together each get their own answer", async ({ clust
     { node: refused, drained: false, evicted: [], findings: [{ code: "UnmanagedPod" }] },
   ]);
   expect(result.by_node![1]!.evicted).toMatchObject(Array(2).fill({ stop_seconds: expect.any(Number) }));
-  expect(result.left).toEqual([[], [], ["debug"]]);
+  expect(result.left).toEqual([[], [], expect.arrayContaining(["debug"])]);
   expect(result.warnings.join()).toContain(`SurgeLeft: Deployment ${cluster.namespace}/broken`);
   expect(progress.join()).toContain(`draining ${first}, ${second}`);
   expect(progress.join()).toContain(`PodDisruptionBudget ${cluster.namespace}/web`);

@@ -1,4 +1,5 @@
 import { finding, type Finding } from "../../findings/finding.ts";
+import type { Remedy } from "../../findings/remedy.ts";
 import { refTo, type ObjectRef, type Pod } from "../../kube/objects.ts";
 import { claimNamesOf, isActive, isDaemon, isMirror } from "../../kube/pods.ts";
 import { groupBy, listed } from "../../text.ts";
@@ -100,13 +101,13 @@ export function keptVolumes(node: string, pods: Pod[], severity: "warning" | "in
 /** A table that shows none of the kubelet's mounts is clear only if there should be none. */
 export function doubtsAbout(node: string, { kubelet, otherRoots }: NodeMounts, pods: Pod[]): Finding[] {
   if (kubelet.length > 0) return [];
-  const doubt = (message: string, remedy: string): Finding[] => [
+  const doubt = (message: string, remedy: Remedy): Finding[] => [
     finding("warning", "NotChecked", { kind: "Node", name: node }, message, remedy),
   ];
   if (otherRoots.length > 0)
     return doubt(
       `nothing is mounted under kubelet_root, but a kubelet has mounts under ${listed(otherRoots)}`,
-      "correct kubelet_root, or omit it",
+      ["correct ", { option: "kubelet_root" }, ", or omit it"],
     );
   const mountsSomething = (pod: Pod): boolean =>
     isActive(pod) &&
@@ -121,11 +122,8 @@ export function doubtsAbout(node: string, { kubelet, otherRoots }: NodeMounts, p
 
 export function onlyTheApi(node: string): Finding {
   const message = "only the API was consulted, and NFS and tmpfs mounts never show there";
-  return finding(
-    "info",
-    "NotChecked",
-    { kind: "Node", name: node },
-    message,
-    "give a copy of the node's /proc/1/mountinfo with mountinfo_path",
-  );
+  return finding("info", "NotChecked", { kind: "Node", name: node }, message, [
+    "give a copy of the node's /proc/1/mountinfo with ",
+    { option: "mountinfo_path" },
+  ]);
 }
