@@ -1,28 +1,30 @@
 ---
 # Installs every pending update, and reboots. Packages that are held or excluded stay as they are.
+- name: Load the recipe
+  ansible.builtin.import_tasks: parts/load.yml
+
 - name: Patch the operating system
   become: "{{ slipway_become | default(true) }}"
+  module_defaults:
+    ansible.builtin.command:
+      stdin: "{{ slipway__sh }}"
   block:
-    - name: Find the package manager
-      ansible.builtin.import_tasks: parts/find_package_manager.yml
-
-    - name: Refresh the package lists
-      ansible.builtin.command:
-        argv: ["{{ slipway__package_manager }}", update]
-      when: slipway__package_manager == 'apt-get'
-      changed_when: false
+    - name: Download the updates, if prepare has not
+      ansible.builtin.command: sh -s packages download_updates
+      when: slipway__recipe_prepared | default('') != 'os_patch'
+      changed_when: true
 
     - name: Install the updates
-      ansible.builtin.command:
-        argv: >-
-          {{ ['apt-get', 'dist-upgrade', '-y', '-o', 'Dpkg::Options::=--force-confold']
-             if slipway__package_manager == 'apt-get' else [slipway__package_manager, 'upgrade', '-y'] }}
-      environment:
-        DEBIAN_FRONTEND: noninteractive
+      ansible.builtin.command: sh -s install_updates
       changed_when: true
+
+    - name: Decide whether to reboot
+      ansible.builtin.command: sh -s decide_reboot
+      register: slipway__recipe_reboot
+      changed_when: false
 
     - name: Reboot
       ansible.builtin.reboot:
         reboot_timeout: "{{ slipway_reboot_timeout | default(900) }}"
         reboot_command: "{{ slipway_reboot_command | default(omit) }}"
-      when: slipway_reboot | default(true) | bool
+      when: slipway__recipe_reboot.stdout | length > 0

@@ -1,0 +1,27 @@
+---
+# The first control-plane host takes the snapshot. Where it cannot, as with etcd on servers of its own, another does.
+- name: Note each host's place in the roll
+  ansible.builtin.set_fact:
+    slipway__recipe_place:
+      host: "{{ inventory_hostname }}"
+      first: "{{ slipway_node.first_control_plane | bool }}"
+      resumed: "{{ slipway_node.resumed | default(false) | bool }}"
+      able: "{{ slipway__recipe_etcd.rc | default(1) == 0 }}"
+
+- name: Take an etcd snapshot
+  vars:
+    slipway__recipe_places: >-
+      {{ ansible_play_hosts | map('extract', hostvars) | selectattr('slipway__recipe_place', 'defined')
+         | map(attribute='slipway__recipe_place') | sort(attribute='first', reverse=true) }}
+    slipway__recipe_taker: "{{ slipway__recipe_places | selectattr('able') | map(attribute='host') | first | default('') }}"
+  when: slipway__recipe_places[0].first and inventory_hostname == slipway__recipe_taker
+  block:
+    - name: Save the etcd snapshot, and verify its checksum
+      ansible.builtin.command: >-
+        sh -s take_snapshot {{ slipway__recipe_distribution }} {{ slipway__recipe_places[0].resumed | lower }}
+      register: slipway__recipe_snapshot
+      changed_when: true
+
+    - name: Name the snapshot for the record
+      ansible.builtin.set_fact:
+        slipway_etcd_snapshot: "{{ slipway__recipe_snapshot.stdout }}"
