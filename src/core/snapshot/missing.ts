@@ -36,7 +36,6 @@ export function missingKinds(
         ),
       ),
     Job: () => isWanted.Job(objects),
-    CSINode: () => isWanted.CSINode(objects),
     Service: () => isWanted.Service(objects),
   };
   const lacks = (kind: string, plural: string, loss: string): Finding => {

@@ -210,10 +210,6 @@ export function enforcesPodSecurity({ metadata }: Pick<Pod, "metadata">): boolea
   return (metadata.labels?.[ENFORCE_LABEL] ?? "privileged") !== "privileged";
 }
 
-export function hasPodSpec(kind: PlanKind): boolean {
-  return kind in securityMasks;
-}
-
 /** The last object of each kind, with which the next shares what they have alike. So none may be changed. */
 const latest = new Map<PlanKind, unknown>();
 

@@ -4,7 +4,7 @@ import { memo } from "../plan/scheduler/memo.ts";
 import { customKindOf, customKinds, customResources, shrinkCustom, type CustomKind } from "./custom.ts";
 import { fields, flag, listOf, Misshapen, oneOf, text } from "./mask.ts";
 import { missingKinds } from "./missing.ts";
-import { enforcesPodSecurity, hasPodSpec, isNeeded, planKinds, shrink, type PlanKind } from "./shrink.ts";
+import { enforcesPodSecurity, isNeeded, planKinds, shrink, type PlanKind } from "./shrink.ts";
 import { hasExternalEtcd, KUBEADM_CONFIG, latestTimeIn, servicesOfWebhooks } from "./extras.ts";
 import type { ClusterState, ObjectsByKind } from "./state.ts";
 
@@ -94,8 +94,6 @@ function isForeign(name: string, apiVersion: unknown): boolean {
 export class SnapshotReader {
   /** By path: of an object that is there twice, the later counts. */
   readonly #objects = new Map<PlanKind | CustomKind, Map<string, unknown>>();
-  /** Pods and workloads that came before their namespace, and so still have their security settings. */
-  readonly #early: [kind: PlanKind, kept: { metadata: Metadata }][] = [];
   #externalEtcd: boolean | undefined;
   /** kubectl's dump has no date, so it counts as taken at the latest time that it mentions. */
   #latest = 0;
@@ -133,12 +131,6 @@ export class SnapshotReader {
   }
 
   finish(): ClusterState {
-    for (const [kind, kept] of this.#early.splice(0)) {
-      const known = this.#objects.get(kind)!;
-      const path = pathOf(kept.metadata);
-      if (known.get(path) === kept && !this.#enforces(kept.metadata.namespace))
-        known.set(path, shrink(kind, kept));
-    }
     const { kinds = [], ...facts } = this.#header ?? {};
     const collect = (wanted: (PlanKind | CustomKind)[]): object =>
       Object.fromEntries(
@@ -166,10 +158,10 @@ export class SnapshotReader {
     };
   }
 
-  /** Undefined for a namespace that has not come. */
-  #enforces(namespace = "default"): boolean | undefined {
+  /** A namespace that has yet to come may turn out to enforce Pod Security. */
+  #mayEnforce(namespace = "default"): boolean {
     const found = this.#objects.get("Namespace")?.get(namespace) as { metadata: Metadata } | undefined;
-    return found && enforcesPodSecurity(found);
+    return !found || enforcesPodSecurity(found);
   }
 
   #readHeader(given: unknown): void {
@@ -198,11 +190,8 @@ export class SnapshotReader {
     const kind = planKinds.find((one) => one === name);
     if (!kind) return;
     const known = memo(this.#objects, kind, () => new Map());
-    const enforces = this.#enforces(metadata?.namespace);
-    const kept = this.#checked(title, () => shrink(kind, object, enforces ?? true));
-    if (!isNeeded(kind, kept)) return;
-    known.set(pathOf(kept.metadata), kept);
-    if (enforces === undefined && hasPodSpec(kind)) this.#early.push([kind, kept]);
+    const kept = this.#checked(title, () => shrink(kind, object, this.#mayEnforce(metadata?.namespace)));
+    if (isNeeded(kind, kept)) known.set(pathOf(kept.metadata), kept);
   }
 
   #checked<T>(title: string, read: () => T): T {

@@ -329,6 +329,12 @@ describe("a fail-closed webhook", () => {
       ["error a-0 on n1", "error b-0 on n1"],
     ],
     [
+      "whose bare pod is forced out stops the roll",
+      [app("gate", ["n1"], { kind: "bare" }), app("web", ["n1"]), hook("gate")],
+      ["error web-0 on n1"],
+      { delete_options: { force: true } },
+    ],
+    [
       "that is down already stops the roll",
       [app("gate", ["n3"], { unready: [0] }), app("web", ["n1"]), hook("gate")],
       ["error web-0 on n1"],

@@ -48,7 +48,7 @@ function servedWebhooks({ directory, replicas }: Model, { objects }: ClusterStat
 
 /**
  * A webhook that is down refuses new pods only until its own pod is back, and their owners try again. So it
- * stops a roll only where it refuses its own pod, where two refuse each other's, or where it is down already.
+ * stops a roll only where it refuses its own pod, where two refuse each other's, or where it is down for good.
  */
 export function webhookFindings(
   model: Model,
@@ -74,13 +74,20 @@ export function webhookFindings(
     return { ...found, node: model.fleet.nodes[node]!.metadata.name };
   };
 
-  const dead = served.filter(({ backends }) => backends.length === 0);
+  const isLost = ({ fate, pod }: Replica): boolean =>
+    fate === "vanishes" && model.rolled.has(pod.spec?.nodeName ?? "");
+  const dead = served.filter(({ backends }) => backends.every(isLost));
   const byDead = evicted.flatMap((replica) => {
     const by = replica.healthy ? dead.find((one) => asks(one, replica) !== "no") : undefined;
-    const remedy = "fix the webhook's pods, or delete its configuration";
-    return by
-      ? refused(by, replica, replica.home, `no pod behind its Service ${by.service} is ready`, remedy)
-      : [];
+    if (!by) return [];
+    const [why, remedy] =
+      by.backends.length > 0
+        ? [`nothing replaces the pods behind its Service ${by.service}`, "run the webhook in a Deployment"]
+        : [
+            `no pod behind its Service ${by.service} is ready`,
+            "fix the webhook's pods, or delete its configuration",
+          ];
+    return refused(by, replica, replica.home, why, remedy);
   });
 
   const outages = served.flatMap((one) => outagesOf(one, troubles));
