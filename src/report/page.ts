@@ -57,14 +57,17 @@ export function sectionOf(id: string, heading: string, ...body: Content[]): Html
 export interface Row {
   tone?: Tone;
   cells: Content[];
+  /** A line under the cells. */
+  more?: string;
 }
 
 export function tableOf(heads: string[], rows: Row[]): Html {
   const head = heads.map((text) => markup`<th scope="col">${text}</th>`);
-  const body = rows.map(
-    ({ tone, cells }) =>
-      markup`<tr${tone && markup` class="${tone}"`}>${cells.map((cell) => markup`<td>${cell}</td>`)}</tr>\n`,
-  );
+  const body = rows.map(({ tone, cells, more }) => [
+    markup`<tr${tone && markup` class="${tone}"`}>${cells.map((cell) => markup`<td>${cell}</td>`)}</tr>\n`,
+    Boolean(more) &&
+      markup`<tr class="more ${tone}"><td></td><td colspan="${heads.length - 1}"><small>${more}</small></td></tr>\n`,
+  ]);
   return markup`<div class="wide"><table><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table></div>`;
 }
 

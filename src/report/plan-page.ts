@@ -35,6 +35,8 @@ export function planPage(
   } as const;
   const body = [
     planFacts(plan, settings),
+    plan.estimate &&
+      markup`<p id="basis"><small><b>About the forecast.</b> ${sentence(plan.estimate.basis)}</small></p>`,
     cardsOf("error"),
     settingsOf(plan),
     hasImpact(plan) && lossesOf(plan),
@@ -131,7 +133,7 @@ function wavesOf(
     const chips = nodes.map((node) => chipOf(node, anchors.get(node.name)));
     const cells = zones.map((column) => markup`<td class="zone">${column === zone && chips}</td>`);
     const time = estimate && markup`<td class="aside time">${duration(seconds ?? 0)}</td>`;
-    const why = hasNarrow && markup`<td class="aside"><small>${narrowed}</small></td>`;
+    const why = hasNarrow && markup`<td class="aside why"><small>${narrowed}</small></td>`;
     return markup`<tr><th scope="row">${number} <small>${role}</small></th>${cells}${time}${why}</tr>\n`;
   });
   const heads = [
@@ -146,7 +148,6 @@ function wavesOf(
       "waves",
       "Nodes by wave and zone",
       markup`<div class="wide"><table><thead><tr>${heads}</tr></thead><tbody>${rows}</tbody></table></div>`,
-      estimate && markup`<p id="basis"><small>${sentence(estimate.basis)}</small></p>`,
     )
   );
 }

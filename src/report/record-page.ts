@@ -95,7 +95,13 @@ function comparisonOf({ roll, predicted, workloads, observed }: RollReport): Htm
   return tableOf(
     ["", "Predicted", "Happened"],
     [
-      { cells: ["Time", timeOf(predicted.seconds), duration(roll.seconds)] },
+      {
+        cells: [
+          "Time",
+          timeOf(predicted.seconds),
+          `${duration(roll.seconds)}${roll.ended_at ? "" : " so far"}`,
+        ],
+      },
       {
         tone: isSurprise ? "error" : undefined,
         cells: [
@@ -147,7 +153,8 @@ function nodesOf({ nodes }: RollReport): Html {
   const rows = nodes.map((node): Row => {
     const { name, wave, outcome, evicted, evictions, surges } = node;
     const details = [
-      evictions.map((one) => `${pathOf(one)}${one.pods > 1 ? ` ×${one.pods}` : ""}`).join(", "),
+      evictions.length > 0 &&
+        `evicted ${evictions.map((one) => `${pathOf(one)}${one.pods > 1 ? ` ×${one.pods}` : ""}`).join(", ")}`,
       surges.length > 0 && `surged ${surges.map(pathOf).join(", ")}`,
     ].filter(Boolean);
     return {
@@ -157,8 +164,9 @@ function nodesOf({ nodes }: RollReport): Html {
         markup`${name} ${outcome !== "done" && markup`<small>${outcome}</small>`}`,
         versionsOf(node),
         ...phases.map((phase) => timeOf(node.phases[phase])),
-        markup`${evicted} <small>${details.join("; ")}</small>`,
+        evicted,
       ],
+      more: details.join("; "),
     };
   });
   return tableOf(

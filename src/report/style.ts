@@ -26,17 +26,21 @@ dd { margin: 0; font-weight: 600; overflow-wrap: anywhere; }
 .wide { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: .35rem .6rem; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
-td { overflow-wrap: normal; font-variant-numeric: tabular-nums; }
+th, td { overflow-wrap: normal; font-variant-numeric: tabular-nums; }
 tr { break-inside: avoid; }
-tr[class] { background: var(--tint); }
-tr[class] td:first-child { box-shadow: inset 3px 0 var(--tone); }
+tr[class] { background: var(--tint, none); }
+tr[class] td:first-child { box-shadow: inset 3px 0 var(--tone, transparent); }
 #waves .zone { min-width: 9rem; }
+#waves .why { min-width: 10rem; }
 #waves .time { white-space: nowrap; }
 dl .line { flex-basis: 100%; }
 pre { margin: .4rem 0; padding: .6rem .9rem; border-radius: 6px; background: var(--panel); font-size: .85rem; white-space: pre-wrap; }
 #waves .aside { padding-top: .6rem; }
 #nodes td { font-size: .88rem; }
-#nodes td:not(:last-child) { white-space: nowrap; }
+#nodes td:not(:nth-child(2), [colspan]) { white-space: nowrap; }
+tr:has(+ .more) td { padding-bottom: 0; border: 0; }
+.more { break-before: avoid; }
+.more td { padding-top: 0; }
 #forecast table { min-width: 32rem; table-layout: fixed; }
 #forecast th:first-child { width: 22%; }
 #forecast .wide + .wide { margin-top: .8rem; }
@@ -59,7 +63,7 @@ footer { margin-top: 1.75rem; }
 .verify { background: var(--verify); } .settle { background: var(--settle); }
 .legend { display: flex; flex-wrap: wrap; gap: .1rem 1.2rem; color: var(--soft); font-size: .82rem; }
 .legend i { display: inline-block; width: .75rem; height: .75rem; margin-right: .35rem; border-radius: 2px; vertical-align: -1px; }
-.timeline { --wave: 4.2rem; --name: 11rem; --time: 5.8rem; position: relative; min-width: 40rem; padding-top: 1.5rem; }
+.timeline { --wave: 4.6rem; --name: min(var(--letters) * .5rem + 1rem, 22rem, 32vw); --time: 5.8rem; position: relative; min-width: 40rem; padding-top: 1.5rem; }
 .ruler { position: absolute; inset: 1.3rem var(--time) 0 calc(var(--wave) + var(--name)); }
 .ruler > span { position: absolute; top: 0; bottom: 0; border-left: 1px solid var(--line); }
 .ruler > .break { border-left: 2px dashed var(--soft); }
@@ -81,7 +85,10 @@ footer { margin-top: 1.75rem; }
   body { max-width: none; padding: 0; font-size: 11px; }
   html { font-size: 12px; }
   .wide { overflow: visible; }
-  td, #waves .zone, #nodes td:not(:last-child) { min-width: 0; overflow-wrap: anywhere; white-space: normal; }
+  #waves .zone { min-width: 0; }
+  td small, .node, td:nth-child(2) { overflow-wrap: anywhere; }
+  tbody th { width: auto; white-space: normal; }
+  #waves tr { break-inside: auto; }
   article:has(ul) { break-inside: auto; }
 }
 `);

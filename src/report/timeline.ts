@@ -58,7 +58,7 @@ function laneOf(node: NodeReport, axis: Axis, isNamed: boolean): Html {
   const isDone = node.outcome === "done";
   const words = isDone ? duration(node.seconds) : node.outcome;
   const track = markup`<span class="track">${barsOf(node, axis)}</span>`;
-  return isNamed || !isDone
+  return isNamed
     ? markup`<div class="lane${!isDone && " error"}"><span>${node.name}</span>${track}<small>${words}</small></div>`
     : markup`<div class="lane thin" title="${node.name}: ${words}"><span></span>${track}</div>`;
 }
@@ -80,13 +80,15 @@ export function timelineOf(report: RollReport): Html {
   const begun = report.nodes.filter(({ times }) => times.cordoned);
   if (begun.length === 0) return markup`<p>The roll has not cordoned any node.</p>`;
   const axis = axisOf(report);
+  const isNamed = (node: NodeReport): boolean => begun.length <= MOST_NAMED || node.outcome !== "done";
   const waves = [...groupBy(begun, ({ wave }) => wave)].map(([number, nodes]) => {
-    const lanes = nodes.map((node) => laneOf(node, axis, begun.length <= MOST_NAMED));
+    const lanes = nodes.map((node) => laneOf(node, axis, isNamed(node)));
     return markup`<div class="wave"><small>Wave ${number || "–"}</small><div>${lanes}</div></div>\n`;
   });
+  const letters = Math.max(0, ...begun.filter(isNamed).map(({ name }) => name.length));
   const legend = phases.map((phase) => markup`<span><i class="${phase}"></i>${phaseNames[phase]}</span>`);
   const later = axis.starts.slice(1).map(minuteOf).join(", ");
   return markup`<p class="legend">${legend}</p>
-<div class="wide"><div class="timeline">${rulerOf(axis)}${waves}</div></div>
+<div class="wide"><div class="timeline" style="--letters:${letters}">${rulerOf(axis)}${waves}</div></div>
 ${later && markup`<p><small>A dashed line is a pause, which is cut out. The roll went on at ${later}.</small></p>`}`;
 }

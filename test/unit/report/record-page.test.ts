@@ -6,6 +6,7 @@ import { recordPage } from "../../../src/report/record-page.ts";
 import { temporaryFile } from "../../support/process.ts";
 import { at, exampleRoll, loggedNode, reportOn, rollOf, timesFrom } from "../record/example.ts";
 import { openBrowser } from "./browser.ts";
+import { widthOnPaper } from "./paper.ts";
 
 let browser: Browser;
 beforeAll(async () => void (browser = await openBrowser()), 60_000);
@@ -40,7 +41,7 @@ test.each([
     expect(await page.evaluate(BARS)).toEqual(
       report.nodes.map(({ times }) => [share(times.cordoned), share(times.done)]),
     );
-    expect(await page.locator("#nodes tbody tr").count()).toBe(amount);
+    expect(await page.locator("#nodes tbody tr:not(.more)").count()).toBe(amount);
     expect(
       await page.locator("#forecast table").last().locator("tbody tr").first().locator("td").allInnerTexts(),
     ).toEqual(["1 (1 node)", "5 min 20 s", "5 min 38 s"]);
@@ -48,6 +49,7 @@ test.each([
       expect.arrayContaining(["Deployment shop/web", String(amount), "5 of 6"]),
     );
     expect((await page.locator(".timeline").boundingBox())!.height).toBeLessThan(1400);
+    expect(await widthOnPaper(page)).toBeLessThanOrEqual(1);
     await page.setViewportSize({ width: 380, height: 700 });
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(380);
   },

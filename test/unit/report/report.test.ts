@@ -7,6 +7,7 @@ import { temporaryFile, temporaryFolder } from "../../support/process.ts";
 import { runCli } from "../../support/runners.ts";
 import { openBrowser } from "./browser.ts";
 import { example, exampleFlags } from "./example.ts";
+import { widthOnPaper } from "./paper.ts";
 import { app, node, nodes, snapshotOf } from "../plan/sketch.ts";
 
 let browser: Browser;
@@ -121,7 +122,10 @@ test.each([12, 500])(
     expect(await textOf("#jobs")).toMatch(/shop\/backup\s+n3\s+its pod is evicted/);
     expect(await textOf("#restarts")).toMatch(/shop\/checkout\s+1 of 1\s+surged from 1 to 2 replicas/);
     expect(await textOf("#restarts")).toContain(`${amount} of ${amount}`);
+    expect(await textOf("dl")).toMatch(/Forecast\s+\d/);
+    expect(await page.locator("#waves .why").first().innerText()).toContain("canary");
     expect(await page.locator("details, script").count()).toBe(0);
+    expect(await widthOnPaper(page)).toBeLessThanOrEqual(1);
   },
   60_000,
 );
