@@ -1,9 +1,12 @@
+import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { cordonPatch, isOurCordon } from "../../src/core/kube/cordon.ts";
 import { readRecord } from "../../src/core/kube/records.ts";
 import { nodeRecordOf } from "../../src/core/roll/node-record.ts";
 import { rollRecordOf } from "../../src/core/roll/roll-record.ts";
 import { surgeOf } from "../../src/core/drain/surge.ts";
+import { reportOf } from "../../src/core/record/report.ts";
+import { readinessIn, storyIn, summaryIn } from "../../src/steps/record/slots.ts";
 
 // These texts are in people's clusters. Add those of a new format; never edit them.
 const annotated = (annotations: object, rest = {}): any => ({
@@ -45,6 +48,30 @@ describe("format 1 opens whole", () => {
       to: 2,
     });
     expect(surgeOf(annotated(annotations))).toBeUndefined();
+  });
+
+  test("a roll in the history", () => {
+    const summary =
+      '{"version":1,"id":"0a1b2c3d","name":"january","state":"finished","target":"1.34","runner":"ops@bastion (run 1f2e3d4c)","started_at":"2026-01-02T03:04:00.000Z","ended_at":"2026-01-02T03:06:00.000Z","nodes_total":1,"nodes_done":1}';
+    const story =
+      '{"version":1,"predicted":{"seconds":90,"waves":[90]},"predicted_downtime":[],"nodes":[{"name":"a","wave":1,"outcome":"done","times":{"cordoned":"2026-01-02T03:04:05.000Z","drained":"2026-01-02T03:04:25.000Z","upgrading":"2026-01-02T03:04:26.000Z","upgraded":"2026-01-02T03:05:26.000Z","verified":"2026-01-02T03:05:36.000Z","done":"2026-01-02T03:05:45.000Z"},"version_before":"v1.33.4","version_after":"v1.34.3","evicted":2,"evictions":[{"kind":"Deployment","namespace":"shop","name":"web","pods":2,"stop_seconds":1.5}],"surges":[{"kind":"Deployment","namespace":"shop","name":"web"}],"findings":[{"code":"LocalData","severity":"warning","object":{"kind":"Pod","namespace":"shop","name":"web-1"},"message":"its emptyDir data is discarded"}]}],"evictions":[{"kind":"Deployment","namespace":"shop","name":"web","pods":2,"stop_seconds":1.5}]}';
+    const readiness =
+      '{"version":1,"spans":[{"from":"2026-01-02T03:04:01.000Z","to":"2026-01-02T03:05:59.000Z"}],"dips":[{"kind":"Deployment","namespace":"shop","name":"web","ready_before":3,"lowest_ready":2,"seconds_at_lowest":12.5,"seconds_below":12.5}]}';
+    const packed = (text: string) => gzipSync(text).toString("base64");
+    const binaryData = { story: packed(story), readiness: packed(readiness) };
+    const map = { ...annotated({}), data: { summary }, binaryData };
+
+    expect(reportOf(summaryIn(map), storyIn(map)!, readinessIn(map))).toMatchObject({
+      roll: { name: "january", state: "finished", seconds: 100, evicted: 2 },
+      predicted: { seconds: 90, downtime: [] },
+      nodes: [
+        {
+          ...JSON.parse(story).nodes[0],
+          phases: { drain: 20, unmount: 1, upgrade: 60, verify: 10, settle: 9 },
+        },
+      ],
+      workloads: [{ name: "web", evicted: 2, lowest_ready: 2, seconds_at_lowest: 12.5, observed: true }],
+    });
   });
 
   test("a roll", () => {
