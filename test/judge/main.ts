@@ -15,7 +15,7 @@ const { from, clusters, lanes, keep, build } = yargs(process.argv.slice(2))
   .options({
     from: { type: "number", default: 1001, description: "The first seed" },
     clusters: { type: "number", default: 100 },
-    lanes: { type: "number", default: 20, description: "Clusters at once, up to 63" },
+    lanes: { type: "number", default: 10, description: "Clusters at once, up to 63" },
     keep: { type: "string", description: "A folder for each cluster's dump and account" },
     build: { type: "boolean", default: true, description: "Build first" },
   })
@@ -35,7 +35,9 @@ async function judge(seed: number): Promise<Trial[]> {
   );
   if (!trial) return [];
   const isWrong = !verdictOn(trial).startsWith("both") || trial.disagreements.length > 0;
-  if (isWrong) console.log(`${accountOf(trial)}\n`);
+  // A refused roll that stops elsewhere than where pods go or come may have stopped for another cause than the plan's.
+  const isOdd = trial.stuck !== undefined && !/^(drain|settle):/.test(trial.stuck);
+  if (isWrong || isOdd) console.log(`${accountOf(trial)}\n`);
   else console.error(`seed ${seed}: ${verdictOn(trial)}`);
   if (keep) {
     writeFileSync(join(keep, `${seed}.json`), JSON.stringify(trial.dump));

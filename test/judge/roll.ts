@@ -1,3 +1,4 @@
+import { drain, upgradePlan } from "../../src/index.ts";
 import type { Manifest } from "../sandbox/api.ts";
 import { kubelet } from "../sandbox/sandbox.ts";
 import type { Cluster } from "../support/cluster.ts";
@@ -106,11 +107,12 @@ export class Roll {
     await this.insist("settle", { nodes });
   }
 
+  /** Through the library, as two more processes for each node would double the time. */
   private async forecast(node: string) {
-    const args = { ...this.drain, kubeconfig: this.proxy.kubeconfig };
+    const args = { ...this.drain, kubeconfig: this.proxy.kubeconfig, connect_timeout: 60 };
     const pods = this.view.pods().filter(({ spec }) => spec.nodeName === node);
-    const plan = await this.cluster.runModule("upgrade_plan", { ...args, nodes: [node] });
-    const check = await this.cluster.runModule("drain", { ...args, name: node }, { check: true });
+    const plan = await upgradePlan({ ...args, nodes: [node] });
+    const check = await drain({ ...args, name: node }, { checkMode: true });
     if (!plan.waves || !check.pods) throw new Error(`no forecast for ${node}: ${plan.msg}; ${check.msg}`);
     return { node, pods, plan, check };
   }
@@ -122,10 +124,15 @@ export class Roll {
 
   /** Runs a step, and interrupts it once the cluster stands still. */
   private async step(step: string, args: Manifest): Promise<Manifest> {
-    const { cluster, proxy, run, drain } = this;
+    const { cluster, proxy, run } = this;
     const asked = proxy.requests.length;
-    const common = { kubeconfig: proxy.kubeconfig, namespace: cluster.namespace, timeout: 300 };
-    const running = cluster.runModule("roll", { ...common, connect_timeout: 60, step, run, drain, ...args });
+    const common = {
+      kubeconfig: proxy.kubeconfig,
+      namespace: cluster.namespace,
+      timeout: 300,
+      drain: this.drain,
+    };
+    const running = cluster.runModule("roll", { ...common, connect_timeout: 60, step, run, ...args });
     let isOver = false;
     const watch = async (): Promise<void> => {
       // A module that is slow to start is not stuck.
