@@ -29,7 +29,7 @@ export function presentPlan(
   const rest =
     hidden > 0 ? `\n… and ${count(hidden, "more wave")}; --output json and --report have them all` : "";
   return [
-    table([["WAVE", "ZONE", "NODES", "TIME", "NOTES"], ...shown.map(rowOf)]) + rest,
+    table([["WAVE", "ZONE", "NODES", "NOTES"], ...shown.map(rowOf)]) + rest,
     gateLines(plan.gates ?? []).join("\n"),
     plan.estimate && `It will take about ${duration(plan.estimate.seconds)}. ${plan.estimate.basis}`,
     usual + (plan.settings ? settingsText(plan.settings) : ""),
@@ -55,7 +55,7 @@ function settingsText({ flags, variables, unsolved }: Settings): string {
     .join("\n");
 }
 
-function rowOf({ number, role, zone, nodes, seconds, narrowed }: WaveOutline): string[] {
+function rowOf({ number, role, zone, nodes, narrowed }: WaveOutline): string[] {
   const blocked = nodes.filter(({ errors }) => errors > 0).map(({ name }) => name);
   const warnings = nodes.reduce((sum, node) => sum + node.warnings, 0);
   const notes = [
@@ -71,7 +71,6 @@ function rowOf({ number, role, zone, nodes, seconds, narrowed }: WaveOutline): s
       nodes.map(({ name }) => name),
       6,
     ),
-    seconds === undefined ? "-" : duration(seconds),
     notes.filter(Boolean).join("; "),
   ];
 }
