@@ -78,7 +78,10 @@ const header = fields({
     ]),
   ),
 });
-const kindField = fields({ kind: oneOf(...planKinds), apiVersion: oneOf("v1", "apps/v1", "policy/v1") });
+const kindField = fields({
+  kind: oneOf("List", ...planKinds),
+  apiVersion: oneOf("v1", "apps/v1", "policy/v1"),
+});
 export const DUMP_COMMAND =
   "kubectl get ns,nodes,pods,pdb,deploy,rs,rc,sts,ds,jobs,hpa,pvc,pv,csinodes,quota,limits,svc," +
   "validatingwebhookconfigurations,mutatingwebhookconfigurations -A -o json";

@@ -2,6 +2,7 @@ import { limitRangeRefusal } from "../../../src/core/admission/limit-range.ts";
 import { standardOf, violationsOf } from "../../../src/core/admission/pod-security.ts";
 import { Quotas } from "../../../src/core/admission/quota.ts";
 import { replacementOf } from "../../../src/core/admission/replacement.ts";
+import { hearsOfNewPods, isAskedAbout } from "../../../src/core/admission/webhooks.ts";
 import { deprecatedApisIn } from "../../../src/core/snapshot/extras.ts";
 import { shrink } from "../../../src/core/snapshot/shrink.ts";
 import {
@@ -202,6 +203,52 @@ describe.concurrent("the plan's admission agrees with the API server's", () => {
     expect(ours).toContain(true);
     await expect
       .poll(() => Promise.all(pods.map(async (pod) => Boolean(await refusalOf(cluster, pod)))))
+      .toEqual(ours);
+  });
+
+  test("on which webhooks are asked about a new pod", async ({ cluster }) => {
+    const rule = { apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"] };
+    const ruleChanges = [
+      ...["pods", "*", "*/*", "pods/*", "pods/eviction", "*/status"].map((one) => ({ resources: [one] })),
+      ...["*", "apps"].map((one) => ({ apiGroups: [one] })),
+      ...["*", "UPDATE"].map((one) => ({ operations: [one] })),
+      ...["Namespaced", "Cluster"].map((scope) => ({ scope })),
+    ];
+    const notHere = { key: "kubernetes.io/metadata.name", operator: "NotIn", values: [cluster.namespace] };
+    const variants = [
+      ...ruleChanges.map((change) => ({ rules: [{ ...rule, ...change }] })),
+      { namespaceSelector: { matchExpressions: [notHere] } },
+      { namespaceSelector: { matchExpressions: [{ key: "exempt", operator: "DoesNotExist" }] } },
+      { namespaceSelector: { matchLabels: { inject: "on" } } },
+    ];
+    // Nothing listens there, and each webhook is for one label that no other test uses.
+    const webhooks = variants.map((variant, index) => ({
+      name: `w${index}.example.test`,
+      clientConfig: { url: "https://127.0.0.1:1" },
+      admissionReviewVersions: ["v1"],
+      sideEffects: "None",
+      objectSelector: { matchLabels: { [cluster.id]: String(index) } },
+      rules: [rule],
+      ...variant,
+    }));
+    await cluster.create({
+      kind: "ValidatingWebhookConfiguration",
+      metadata: { name: cluster.unique("dead") },
+      webhooks,
+    });
+
+    const pods = webhooks.map(({ objectSelector }) =>
+      podWith(cluster.namespace, {}, {}, { labels: objectSelector.matchLabels }),
+    );
+    const ours = webhooks.map(
+      (one, index) => hearsOfNewPods(one) && isAskedAbout(one, shrink("Pod", pods[index]), {}) === "yes",
+    );
+    await expect
+      .poll(() =>
+        Promise.all(
+          pods.map(async (pod) => (await refusalOf(cluster, pod)).includes("failed calling webhook")),
+        ),
+      )
       .toEqual(ours);
   });
 

@@ -114,3 +114,7 @@ test.for([
     expect(findings.some(({ code }: Manifest) => code === "StuckTerminating")).toBe(isStuck);
   },
 );
+
+test("a misspelt List is named, not passed over", () => {
+  expect(() => read({ kind: "list", items: base })).toThrow("kind should be spelt List");
+});
