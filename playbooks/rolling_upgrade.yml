@@ -12,6 +12,7 @@
 # Planned in a play on the nodes, not on localhost, so that --limit chooses among them.
 - name: Plan the roll
   hosts: "{{ slipway_hosts | default('all') }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   tasks:
     - name: Begin
@@ -22,8 +23,8 @@
     - name: Line the hosts up in the order of the plan
       ansible.builtin.add_host:
         name: "{{ item }}"
-        groups: slipway_{{ slipway__plan.run.holder | hash | truncate(8, end='') }}
-      loop: "{{ slipway__plan.waves | flatten }}"
+        groups: slipway_{{ slipway__answer.run.holder | hash | truncate(8, end='') }}
+      loop: "{{ hostvars['localhost'].slipway__run.waves | default([]) | flatten }}"
       changed_when: false
 
 - name: Upgrade the nodes, wave by wave
@@ -31,18 +32,25 @@
     {{ 'slipway_' ~ hostvars['localhost'].slipway__run.run.holder | hash | truncate(8, end='')
        if hostvars['localhost'].slipway__run.waves | default([]) else '!all' }}
   serial: "{{ hostvars['localhost'].slipway__run.waves | default([]) | map('length') | list or [1] }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   tasks:
     - name: Upgrade
       ansible.builtin.import_role:
         name: slipway.k8s.node_upgrade
         tasks_from: wave.yml
+
+    - name: Skip the other waves if the roll has paused
+      ansible.builtin.meta: end_play
+      when: hostvars['localhost'].slipway__run.run is not defined
   handlers:
     - name: Load the upgrade's handlers
       ansible.builtin.import_tasks: "{{ slipway_upgrade_handlers | realpath if slipway_upgrade_handlers is defined else 'handlers/none.yml' }}"
+      when: slipway_node is slipway.k8s.permit(slipway__begun.timeout)
 
 - name: Finish the roll
   hosts: "{{ slipway_hosts | default('all') }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   tasks:
     - name: Finish

@@ -8,7 +8,7 @@ import "./build.ts";
 import { filesUnder, loadCommands, modulesAmong, replaceFile, root } from "./packaging/files.ts";
 
 const FILES = ["README.md", "CHANGELOG.md", "LICENSE"];
-const FOLDERS = ["meta", "roles", "playbooks", "rbac", "docs"];
+const FOLDERS = ["meta", "plugins", "roles", "playbooks", "rbac", "docs"];
 
 const read = (path: string): Buffer => readFileSync(join(root, path));
 const galaxy = load(read("galaxy.yml").toString()) as Record<"namespace" | "name" | "version", string>;

@@ -1,6 +1,8 @@
-// Writes docs/reference.md from the option tables.
+// Writes the reference, and the role's defaults, argument specs and table of variables, from the option tables.
 import { join } from "node:path";
 import { replaceFile, root } from "./packaging/files.ts";
 import { reference } from "./packaging/reference.ts";
+import { roleFiles } from "./packaging/role.ts";
 
-replaceFile(join(root, "docs/reference.md"), await reference());
+const files = { "docs/reference.md": await reference(), ...(await roleFiles()) };
+for (const [path, text] of Object.entries(files)) replaceFile(join(root, path), text);

@@ -6,6 +6,7 @@ import type { ArgsOf, Command, Mapping, Table } from "../options/table.ts";
 import { badInput, execute, type Execution } from "../run/execute.ts";
 import { stopOnInterrupt } from "../run/interrupt.ts";
 import { toJson } from "../run/result.ts";
+import { progressInto } from "./progress-file.ts";
 import type { Step } from "../steps/shared/step.ts";
 
 async function readArguments(path: string | undefined): Promise<Mapping> {
@@ -42,6 +43,7 @@ export function runModule<T extends Table, Extra>(command: Command<T>, step: Ste
       checkMode: switchOf(given, "_ansible_check_mode"),
       diff: switchOf(given, "_ansible_diff"),
       signal: stopOnInterrupt(),
+      onProgress: progressInto(given._ansible_progress_file),
     });
   }
 

@@ -1,10 +1,10 @@
 import { inModule, type Front } from "../core/findings/remedy.ts";
-import { roleVariables } from "../core/roll/variables.ts";
+import { roleVariables } from "./role/variables.ts";
 import { drainOptions } from "./drain-options.ts";
 
 /** Where an option stands among the role's variables. */
 export const inRole: Front = (option) => {
-  if (roleVariables.includes(option)) return `slipway_${option}`;
+  if (Object.hasOwn(roleVariables, option)) return `slipway_${option}`;
   const name = inModule(option);
   if (Object.hasOwn(drainOptions.delete_options.options, name)) return `slipway_drain.delete_options.${name}`;
   return Object.hasOwn(drainOptions, name) ? `slipway_drain.${name}` : name;

@@ -1,19 +1,27 @@
 ---
-- name: Check the volumes, and close the roll
-  module_defaults:
-    slipway.k8s.roll: "{{ slipway__connection | combine(slipway__patience, slipway__roll) }}"
-  slipway.k8s.roll:
-    step: finish
-    run: "{{ slipway__begun.run }}"
-  register: slipway__finish
-  when: slipway__begun.run is defined
-  run_once: true # noqa: run-once[task]
-  delegate_to: "{{ slipway_delegate }}"
-  become: false
+- name: End the run, whatever the play does with errors
+  ignore_errors: false
+  ignore_unreachable: false
+  any_errors_fatal: false
   vars:
-    ansible_become: false
+    slipway__has_hooks: "{{ slipway__begun.hooks | intersect(['on_failure', 'on_finish']) | length > 0 }}"
+  block:
+    - name: Finish
+      ansible.builtin.import_tasks: parts/step.yml
+      when: slipway__begun.run is defined
+      vars:
+        slipway__doing: Check the nodes and volumes, and close the roll
+        slipway__step: finish
+        slipway__then: "{{ '' if slipway__has_hooks | bool else 'release' }}"
+        slipway__nodes: "{{ slipway__answer.wave | default([]) if slipway__stopping is defined else [] }}"
 
-- name: Show the outcome
-  ansible.builtin.debug:
-    msg: "{{ slipway__finish.msg | default(slipway__begun.msg) }}"
-  run_once: true # noqa: run-once[task]
+    - name: Run the hooks that end a run
+      ansible.builtin.include_tasks: parts/after_run.yml
+      when: slipway__begun.run is defined and slipway__has_hooks | bool
+
+    - name: Note that the run is over
+      ansible.builtin.set_fact:
+        slipway__run: { hosts: {}, hooks: [] }
+      run_once: true # noqa: run-once[task]
+      delegate_to: localhost
+      delegate_facts: true

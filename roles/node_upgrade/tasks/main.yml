@@ -2,17 +2,21 @@
 # For a play of your own, whose batches (serial) are the waves. The playbook calls the three parts itself.
 - name: Begin the roll
   ansible.builtin.include_tasks: begin.yml
-  when: ansible_play_hosts_all[0] in ansible_play_batch
-
-- name: Refuse a node name that the plan could not see
-  ansible.builtin.fail:
-    msg: With serial, set slipway_node_name in the inventory or as an extra variable, not in the play.
-  when: slipway_node_name is defined and hostvars[inventory_hostname].slipway_node_name is not defined
+  when: ansible_play_hosts_all[0] in ansible_play_batch or slipway__begun | length == 0
+  vars:
+    slipway__batch_size: "{{ ansible_play_batch | length }}"
 
 - name: Upgrade this batch
-  ansible.builtin.include_tasks: wave.yml
-  when: inventory_hostname in slipway__begun.hosts
+  ignore_errors: false
+  when: slipway_node | length > 0
+  block:
+    - name: Check and prepare the hosts of a later batch
+      ansible.builtin.include_tasks: parts/later_batch.yml
+      when: slipway__later is not defined
+
+    - name: Upgrade the wave
+      ansible.builtin.include_tasks: wave.yml
 
 - name: Finish the roll
   ansible.builtin.include_tasks: finish.yml
-  when: ansible_play_hosts_all[-1] in ansible_play_batch
+  when: ansible_play_hosts[-1] in ansible_play_batch

@@ -1,11 +1,11 @@
 ---
 # The role's own names have two underscores, which tells them from a user's misspelt ones.
+# slipway__answer is the last step's result, and slipway__host the last look at this host.
 
 # What begin returned. It is kept on localhost, which outlasts a play and its batches.
 slipway__begun: "{{ hostvars['localhost'].slipway__run | default({}) }}"
-slipway_node: "{{ slipway__begun.hosts[inventory_hostname] }}"
-slipway__wave_nodes: >-
-  {{ ansible_play_batch | select('in', slipway__begun.hosts) | map('extract', slipway__begun.hosts, 'name') | list }}
+slipway_node: "{{ slipway__begun.hosts[inventory_hostname] | default({}) }}"
+slipway__members: "{{ ansible_play_batch | select('in', slipway__begun.hosts) | list }}"
 
 # A local module runs in the playbook's folder, but a relative path is meant from where ansible-playbook was started.
 slipway__kubeconfig_here: >-
@@ -16,24 +16,41 @@ slipway__kubeconfig_here: >-
 slipway__connection: >-
   {{ {'kubeconfig': slipway__kubeconfig_here, 'context': slipway_context} | dict2items | selectattr('value') | items2dict }}
 
-# From the working folder, the playbook's folder, or the role's own (recipes/NAME.yml).
-slipway__tasks_candidates:
-  - "{{ slipway_upgrade_tasks | expanduser | realpath }}"
-  - "{{ playbook_dir }}/{{ slipway_upgrade_tasks }}"
-  - "{{ role_path }}/tasks/{{ slipway_upgrade_tasks }}"
-slipway__tasks_file: "{{ slipway__tasks_candidates | select('file') | first | default('') }}"
-
-slipway__roll:
-  namespace: "{{ slipway_namespace }}"
-  target_version: "{{ slipway_target_version }}"
-  drain: "{{ slipway_drain }}"
-  accept: "{{ slipway_accept }}"
-  timeout: "{{ slipway_timeout }}"
-  lock_duration: "{{ slipway_lock_duration }}"
-
 # Once a roll has begun, an API server that is down is being upgraded: each step tries it for its whole timeout.
 slipway__patience:
   connect_timeout: 24h
 
-# For each mount that holds the upgrade up, a string that is in the node's table for as long as it is.
-slipway__held: "{{ slipway__unmount.mounts | default([]) | selectattr('blocking') | map(attribute='pattern') | list }}"
+slipway__roll:
+  name: "{{ slipway_name }}"
+  namespace: "{{ slipway_namespace }}"
+  target_version: "{{ slipway_target_version }}"
+  selector: "{{ slipway_selector }}"
+  canary: "{{ slipway_canary }}"
+  drain: "{{ slipway_drain }}"
+  accept: "{{ slipway_accept }}"
+  on_blocked: "{{ slipway_on_blocked }}"
+  gates: "{{ slipway_gates }}"
+  skip_gates: "{{ slipway_skip_gates }}"
+  soak: "{{ slipway_soak }}"
+  window: "{{ slipway_window }}"
+  prefer_upgraded: "{{ slipway_prefer_upgraded }}"
+  exclude_from_load_balancers: "{{ slipway_exclude_from_load_balancers }}"
+  report: "{{ slipway_report }}"
+  timeout: "{{ slipway_timeout }}"
+  lock_duration: "{{ slipway_lock_duration }}"
+  takeover: "{{ slipway_takeover }}"
+
+# What check_host evaluates for each host.
+slipway__asked:
+  report:
+    node: "{{ slipway_node_name | default('') }}"
+    address: "{{ hostvars[inventory_hostname].ansible_host | default('') }}"
+    max_unavailable: "{{ slipway_max_unavailable }}"
+    needed: "{{ slipway_needed }}"
+  settings: >-
+    {{ slipway__roll | combine({'delegate': slipway_delegate, 'kubeconfig': slipway_kubeconfig, 'context': slipway_context}) }}
+  tasks: "{{ slipway_upgrade_tasks }}"
+  handlers: "{{ slipway_upgrade_handlers | default('') }}"
+  hooks: "{{ slipway_hooks }}"
+  folders: ["{{ playbook_dir }}", "{{ role_path }}/tasks"]
+  mountinfo_path: "{{ slipway_mountinfo_path }}"

@@ -1,12 +1,37 @@
 import { finding, type Finding } from "../findings/finding.ts";
 import { refTo, type Lease } from "../kube/objects.ts";
+import { readRecord, writeRecord } from "../kube/records.ts";
 
 /** Of both the Lease and the ConfigMap. */
 export const ROLL_NAME = "slipway-roll";
 
+/** The lock of a run that a keeper follows, at most. */
+export const KEPT_SECONDS = 30;
+
 export interface Holding {
   holder: string;
   expires: string;
+}
+
+/** On the Lease: what its holder has been waiting for, and since when. */
+const WAIT_ANNOTATION = "slipway.k8s/waiting";
+
+export interface Wait {
+  headline: string;
+  since: string;
+  waiting: { name: string; reason: string }[];
+}
+
+export function waitOf(lease: Lease | undefined): Wait | undefined {
+  return readRecord<Wait>(
+    lease?.metadata.annotations?.[WAIT_ANNOTATION],
+    `the annotation ${WAIT_ANNOTATION} on the Lease ${ROLL_NAME}`,
+    ({ headline, waiting }) => typeof headline === "string" && Array.isArray(waiting),
+  );
+}
+
+export function waitPatch(wait: Wait | undefined): { metadata: object } {
+  return { metadata: { annotations: { [WAIT_ANNOTATION]: wait ? writeRecord(wait) : null } } };
 }
 
 /** Who holds the lock; undefined where it is free or has expired. */
@@ -22,13 +47,13 @@ export function leaseSpec(holder: string, seconds: number, now: number): NonNull
 }
 
 export function lockedBy(lease: Lease, { holder, expires }: Holding): Finding {
-  return finding(
-    "error",
-    "RollLocked",
-    refTo("Lease", lease),
-    `another roll holds the lock: ${holder}, until ${expires} unless it renews it`,
-    "wait for it; if that run is dead, run again with slipway_takeover=true, or run slipway abort",
-  );
+  const ifDead =
+    (lease.spec?.leaseDurationSeconds ?? 0) > KEPT_SECONDS
+      ? "if that run is dead, run again with slipway_takeover=true, or run slipway abort"
+      : "if that run is dead, the lock is free within a minute";
+  const message = `another roll holds the lock: ${holder}, until ${expires} unless it renews it`;
+  const remedy = `wait for it, and follow it with slipway status --watch; ${ifDead}`;
+  return { ...finding("error", "RollLocked", refTo("Lease", lease), message, remedy), firm: true };
 }
 
 export function lockLost(namespace: string, lease: Lease | undefined): Finding {
@@ -37,5 +62,8 @@ export function lockLost(namespace: string, lease: Lease | undefined): Finding {
     ? `${holder} has taken the lock over`
     : "the roll was aborted or stopped, and its lock released";
   const object = { kind: "Lease", namespace, name: ROLL_NAME };
-  return finding("error", "RollLocked", object, how, "see slipway status before running again");
+  return {
+    ...finding("error", "RollLocked", object, how, "see slipway status before running again"),
+    firm: true,
+  };
 }

@@ -10,6 +10,8 @@ export interface NodeLog {
   to?: string;
   /** Pods evicted, by their workload's title ("Deployment shop/web") or else their own. */
   evicted?: Record<string, number>;
+  /** By the same titles: the longest that one of those pods took to stop. */
+  stopSeconds?: Record<string, number>;
   /** The titles of the Deployments that were surged. */
   surges?: string[];
   findings?: LoggedFinding[];
@@ -50,6 +52,7 @@ export function logged(log: NodeLog | undefined, entry: LogEntry): NodeLog {
     from: log?.from ?? entry.from,
     to: entry.to ?? log?.to,
     evicted: evicted.size > 0 ? Object.fromEntries(evicted) : undefined,
+    stopSeconds: (log?.stopSeconds ?? entry.stopSeconds) && { ...log?.stopSeconds, ...entry.stopSeconds },
     surges: surges.size > 0 ? [...surges] : undefined,
     findings: findings.size > 0 ? [...findings.values()].slice(-MOST_FINDINGS) : undefined,
     failure: entry.failure && { ...entry.failure, error: entry.failure.error.slice(0, LONGEST_TEXT) },

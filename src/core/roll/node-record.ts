@@ -1,9 +1,10 @@
 import { cordonPatch, isCordoned, isOurCordon, uncordonPatch, type Annotations } from "../kube/cordon.ts";
 import { finding, type Finding, type Severity } from "../findings/finding.ts";
-import { refTo, type Node } from "../kube/objects.ts";
+import type { BootMark } from "../gates/boot.ts";
+import { isReady, kubeletVersionOf, refTo, type Node } from "../kube/objects.ts";
 import { readRecord, writeRecord } from "../kube/records.ts";
 import type { WorkloadState } from "../workloads/state.ts";
-import type { NodeLog } from "./node-log.ts";
+import { logged, type LogEntry, type NodeLog } from "./node-log.ts";
 
 export const UPGRADE_ANNOTATION = "slipway.k8s/upgrade";
 
@@ -30,8 +31,8 @@ export interface NodeRecord {
   wasDown?: boolean;
   /** The run that last let the user's tasks begin. */
   upgradedBy?: string;
-  /** Whether its host had the Node's boot ID before those tasks, so that the two can be compared after them. */
-  sharesBootId?: boolean;
+  /** Its boot before those tasks. Absent where the host's boot ID is not the Node's, so that they cannot be compared. */
+  boot?: BootMark;
   /** Whether the handlers that those tasks notified have run. */
   handlersRan?: boolean;
   log?: NodeLog;
@@ -42,6 +43,8 @@ const HOLD_OFF = {
   "cluster-autoscaler.kubernetes.io/scale-down-disabled": "true",
   "karpenter.sh/do-not-disrupt": "true",
 };
+
+const EXCLUSION_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
 
 export function nodeRecordOf({ metadata }: Node): NodeRecord | undefined {
   return readRecord<NodeRecord>(
@@ -79,27 +82,66 @@ export function recordPatch(record: NodeRecord): object {
   return { metadata: { annotations: recording(record) } };
 }
 
+/** The record with these changes, and the entry added to its log. */
+export function amended(record: NodeRecord, changes: Partial<NodeRecord>, entry: LogEntry = {}): NodeRecord {
+  return { ...record, ...changes, log: logged(record.log, entry) };
+}
+
+export interface TakingOut {
+  roll: string;
+  now: number;
+  /** Whether load balancers are to leave the node out. */
+  exclude: boolean;
+}
+
 /** The cordon, the hold on autoscalers and the record of both, in one write. Nothing where all are there. */
-export function takeOutPatch(node: Node, roll: string, now: number): object | undefined {
+export function takeOutPatch(
+  node: Node,
+  { roll, now, exclude }: TakingOut,
+  changes: Partial<NodeRecord> = {},
+): object | undefined {
   const known = nodeRecordOf(node);
   const earlier = isUnfinished(known) ? known : undefined;
-  if (earlier?.roll === roll && isCordoned(node)) return undefined;
-  const before = Object.keys(HOLD_OFF).map((key) => [key, node.metadata.annotations?.[key] ?? null] as const);
+  if (earlier?.roll === roll && isCordoned(node) && !earlier.log?.failure) return undefined;
+  const { annotations = {}, labels = {} } = node.metadata;
+  const before = Object.keys(HOLD_OFF).map((key) => [key, annotations[key] ?? null] as const);
+  const excludes = exclude && !(EXCLUSION_LABEL in labels);
   const record: NodeRecord = {
+    ...earlier,
     roll,
     phase: earlier?.phase ?? "cordoned",
     ownsCordon: !isCordoned(node) || earlier?.ownsCordon === true,
+    ownsExclusion: excludes || earlier?.ownsExclusion,
+    wasDown: (earlier ? earlier.wasDown : !isReady(node)) || undefined,
     restore: earlier?.restore ?? Object.fromEntries(before),
     // A node that was uncordoned meanwhile has other pods now.
     baseline: isCordoned(node) ? earlier?.baseline : undefined,
+    log: logged(known?.roll === roll ? known.log : undefined, {
+      times: { cordoned: new Date(now).toISOString() },
+      from: kubeletVersionOf(node),
+    }),
+    ...changes,
   };
-  return cordonPatch(node, now, { ...HOLD_OFF, ...recording(record) });
+  const patch = cordonPatch(node, now, { ...HOLD_OFF, ...recording(record) });
+  return excludes ? withExclusion(patch, "true") : patch;
+}
+
+function withExclusion(patch: { metadata?: object }, value: string | null): object {
+  return { ...patch, metadata: { ...patch.metadata, labels: { [EXCLUSION_LABEL]: value } } };
 }
 
 /** Undoes `takeOutPatch`, leaving the record `next` or none. */
 export function putBackPatch(node: Node, record: NodeRecord, next: NodeRecord | undefined): object {
   const annotations = { ...record.restore, ...(next ? recording(next) : { [UPGRADE_ANNOTATION]: null }) };
-  return record.ownsCordon && isOurCordon(node) ? uncordonPatch(annotations) : { metadata: { annotations } };
+  const patch =
+    record.ownsCordon && isOurCordon(node) ? uncordonPatch(annotations) : { metadata: { annotations } };
+  return record.ownsExclusion ? withExclusion(patch, null) : patch;
+}
+
+/** Puts back a node on which the user's tasks have not begun. Nothing for any other. */
+export function putBackUntouchedPatch(node: Node): object | undefined {
+  const record = nodeRecordOf(node);
+  return record?.phase === "cordoned" ? putBackPatch(node, record, undefined) : undefined;
 }
 
 export function unfinished(node: Node, severity: Severity, remedy: string): Finding {

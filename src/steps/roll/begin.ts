@@ -1,166 +1,292 @@
 import { randomBytes } from "node:crypto";
-import { Blocked, InputError } from "../../core/errors.ts";
+import { Blocked } from "../../core/errors.ts";
 import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
-import { isReady, type Node } from "../../core/kube/objects.ts";
-import { countOf } from "../../core/plan/plan.ts";
+import { isCordoned } from "../../core/kube/cordon.ts";
+import { isReady, type Lease, type Node } from "../../core/kube/objects.ts";
+import { componentsBehind } from "../../core/kube/version.ts";
+import type { Estimate } from "../../core/plan/outline.ts";
+import { verdictOf } from "../../core/plan/plan.ts";
 import { isControlPlane } from "../../core/plan/simulate/waves.ts";
-import { checkTarget, isDone, matchHosts, stillOut } from "../../core/roll/agenda.ts";
+import { firstControlPlane, isDone, waveOf } from "../../core/roll/agenda.ts";
+import { hostFindings } from "../../core/roll/hosts.ts";
+import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";
 import { holdingOf, lockedBy } from "../../core/roll/lock.ts";
 import { isOut, phaseIn } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
-import { checkVariables } from "../../core/roll/variables.ts";
+import type { ClusterState } from "../../core/snapshot/state.ts";
 import { count } from "../../core/text.ts";
-import { insistOn, lacking } from "../shared/permissions.ts";
+import { validateGates } from "../../options/gate-options.ts";
 import type { Context } from "../../ports.ts";
-import { brokenVolumes } from "../storage/recycle-check.ts";
+import { lookAtGates, waitForGates } from "../gates/wait-for-gates.ts";
+import { archiveRoll } from "../record/archive.ts";
+import { finishedRoll, readTimings } from "../record/history.ts";
+import { insistOn, lacking } from "../shared/permissions.ts";
 import type { Outcome } from "../shared/step.ts";
-import { planRoll, readCluster, type ClusterState } from "../plan/upgrade-plan.ts";
-import { acceptedBy, drainOf, type RollArgs } from "./args.ts";
+import { readForPlan } from "../snapshot/read-for-plan.ts";
+import { brokenVolumes } from "../storage/recycle-check.ts";
+import { acceptedBy, lockSeconds, type RollArgs } from "./args.ts";
+import { blockedSentence } from "./finish.ts";
+import { checkHosts, describeNode, membersOf, type HostNode, type Member } from "./hosts.ts";
 import { newHolder, RollLock } from "./lock.ts";
+import { nameOf } from "./members.ts";
 import { permissionsOfRoll } from "./needs.ts";
-import { loadRoll, saveRoll } from "./store.ts";
+import { pausedBy, reasonToPause, windowOf } from "./pause.ts";
+import { limitsOf, planRun, type RunPlan } from "./plan-run.ts";
+import { presentPlan, type Presented } from "./present-plan.ts";
+import { stopSteering } from "./steering.ts";
+import { loadRoll, saveRoll, timeOf } from "./store.ts";
 
-interface HostNode {
-  name: string;
-  control_plane: boolean;
-  first_control_plane: boolean;
-  /** Only its workloads are still to be seen back. */
-  verified: boolean;
-}
-
-export interface Begun {
-  run?: { id: string; holder: string };
+export interface Begun extends Presented {
+  run?: NonNullable<RollArgs["run"]>;
   waves: string[][];
   hosts: Record<string, HostNode>;
+  estimate?: Estimate;
   stores: boolean;
-  /** In seconds, for the role's own wait. */
+  /** For the role: seconds for its own waits, the roll's waves in all, and the hooks that some host has. */
   timeout: number;
+  wave_count?: number;
+  hooks: string[];
 }
 
-const nameOf = ({ metadata }: Node): string => metadata.name;
-
-/** The waves that are left, those that an earlier run was in the middle of first. */
-function planRest(
-  state: ClusterState,
+/** A new roll, or the one that is joined, as a run finds it. */
+async function draftRoll(
+  context: Context,
   nodes: Node[],
   joined: RollRecord | undefined,
   args: RollArgs,
-  now: number,
-): { waves: string[][]; findings: Finding[]; most: number } {
-  const pending = nodes.filter((node) => !isDone(node, joined?.id, args.target_version));
-  const verified = pending.filter((node) => phaseIn(joined?.id, node) === "verified").map(nameOf);
-  const inProgress = pending.filter(isOut).map(nameOf);
-  const chosen = new Set(nodes);
-  const outside = state.nodes.filter((node) => isOut(node) && !chosen.has(node));
-  const most = countOf(args.max_unavailable, nodes.length);
-  const room = most - outside.length;
-  const plan = planRoll(state, {
-    nodes: pending.map(nameOf).filter((name) => !verified.includes(name)),
-    inProgress,
-    maxUnavailable: Math.max(1, room),
-    targetVersion: args.target_version,
-    drain: drainOf(args),
-    accept: acceptedBy(args),
-    now,
-  });
-
-  // A verified node's workloads may need the rest of its wave back, so it settles with the last of that.
-  const waves = plan.waves.map((wave) => [...wave]);
-  const resumed = waves.findLast((wave) => wave.some((name) => inProgress.includes(name)));
-  if (resumed) resumed.push(...verified);
-  else if (verified.length > 0) waves.unshift(verified);
-  const noRoom = room < 1 && pending.length > inProgress.length + verified.length;
+): Promise<RollRecord> {
+  const inService = nodes.filter((node) => !isOut(node));
+  const tasks = [...new Set((args.hosts ?? []).flatMap((host) => host.tasks ?? []))];
+  const found = {
+    startedAt: timeOf(context),
+    brokenVolumes: joined?.state === "running" ? joined.brokenVolumes : await brokenVolumes(context),
+    unreadyNodes: inService.filter((node) => !isReady(node)).map(nameOf),
+    cordonedNodes: inService.filter(isCordoned).map(nameOf),
+  };
   return {
-    waves,
-    most,
-    findings: [...outside.map((node) => stillOut(node, noRoom ? "error" : "warning")), ...plan.findings],
+    id: randomBytes(4).toString("hex"),
+    name: args.name,
+    target: args.target_version,
+    waves: [],
+    maxUnavailable: 1,
+    ...found,
+    ...joined,
+    ...(joined && joined.state !== "running" && { ...found, startedAt: joined.startedAt }),
+    tasks: [...new Set([...(joined?.tasks ?? []), ...tasks])],
+    state: "running",
+    endedAt: undefined,
+    stop: undefined,
   };
 }
 
-/** Plans what is left of the roll, and only if that is feasible takes the lock and stores it. */
-export async function begin(context: Context, args: RollArgs): Promise<Outcome & Begun> {
-  const { write, clock } = context;
-  const { namespace, target_version: target } = args;
-  if (!args.hosts?.length) throw new InputError("the step begin needs hosts");
-  const unread = checkVariables(args.variables);
-  const holder = newHolder();
-  const lock = new RollLock(namespace, holder, args.lock_duration);
+/** The members' nodes that have work left. One that a roll has begun on is always finished, unless it is skipped. */
+async function pendingAmong(
+  context: Context,
+  members: Member[],
+  state: ClusterState,
+  roll: RollRecord,
+  args: RollArgs,
+): Promise<Node[]> {
+  const { name, namespace, target_version: target } = args;
+  const doneBefore = new Set(name === undefined ? [] : (await finishedRoll(context, namespace, name))?.nodes);
+  const behind = target === undefined ? undefined : componentsBehind(state.objects.Pod ?? [], target);
+  const isPending = ({ host, node }: Member): boolean => {
+    if (roll.skipped?.includes(nameOf(node))) return false;
+    if (isOut(node) || phaseIn(roll.id, node)) return !isDone(node, roll.id, target);
+    if (host.needed === false || doneBefore.has(nameOf(node))) return false;
+    return !isDone(node, roll.id, target) || Boolean(behind?.has(nameOf(node)));
+  };
+  return members.filter(isPending).map(({ node }) => node);
+}
 
-  const findings = [...unread, ...insistOn(context, await lacking(context, permissionsOfRoll(args)))];
-  const lease = await lock.read(context);
+/** The roll with this run's waves last. Before them stand the nodes that are done, and those of other runs. */
+function withWaves(
+  roll: RollRecord,
+  { waves, blocked, plan }: RunPlan,
+  members: Member[],
+  nodes: Node[],
+): RollRecord {
+  const planned = new Set([...waves.flat(), ...blocked]);
+  const ours = new Set(members.map(({ node }) => nameOf(node)));
+  const staying = new Set(
+    nodes
+      .filter(
+        (node) => !ours.has(nameOf(node)) || phaseIn(roll.id, node) || roll.skipped?.includes(nameOf(node)),
+      )
+      .map(nameOf),
+  );
+  const listed = new Set(roll.waves.flat());
+  const earlier = [...roll.waves, (roll.blocked ?? []).filter((name) => !listed.has(name))]
+    .map((wave) => wave.filter((name) => staying.has(name) && !planned.has(name)))
+    .filter((wave) => wave.length > 0);
+  const estimate = plan.estimate && { seconds: plan.estimate.seconds, waves: plan.estimate.waves };
+  return {
+    ...roll,
+    waves: [...earlier, ...waves],
+    firstWave: earlier.length,
+    blocked,
+    estimate,
+    predicted: roll.predicted ?? estimate,
+  };
+}
+
+function hostsOf(
+  members: Member[],
+  { waves }: RunPlan,
+  roll: RollRecord,
+  nodes: Node[],
+): Pick<Begun, "hosts" | "waves" | "hooks"> {
+  const byNode = new Map(members.map((member) => [nameOf(member.node), member]));
+  const first = firstControlPlane(roll, nodes.filter(isControlPlane), waves.flat());
+  const planned = waves.map((wave) => wave.flatMap((name) => byNode.get(name) ?? []));
+  const entries = planned.flatMap((wave) => {
+    const number = waveOf(roll, wave[0]?.node.metadata.name);
+    return wave.map(({ host, node }): [string, HostNode] => [
+      host.name,
+      {
+        ...describeNode(node, roll.id),
+        wave: number,
+        first_control_plane: nameOf(node) === first,
+        verified: phaseIn(roll.id, node) === "verified",
+      },
+    ]);
+  });
+  return {
+    hosts: Object.fromEntries(entries),
+    waves: planned.map((wave) => wave.map(({ host }) => host.name)),
+    hooks: [...new Set(members.flatMap(({ host }) => host.hooks ?? []))],
+  };
+}
+
+/** Check mode goes on past a lock that is held, so as to give the rest of its verdict. */
+function checkLock({ write, clock }: Context, lease: Lease | undefined, args: RollArgs): Finding[] {
   const holding = args.takeover ? undefined : holdingOf(lease, clock.now());
   const locked = lease && holding ? [lockedBy(lease, holding)] : [];
   if (locked.length > 0 && write.stores)
     throw new Blocked("this run has changed nothing, as the lock is held", locked);
+  return locked;
+}
 
-  const [state, latest, broken] = await Promise.all([
-    readCluster(context),
-    loadRoll(context, namespace),
-    brokenVolumes(context),
+/** Plans what is left of the roll, and only if that is feasible takes the lock and stores it. */
+export async function begin(outer: Context, args: RollArgs): Promise<Outcome & Begun> {
+  const context = outer.within(args.timeout);
+  const { write, clock } = context;
+  const { namespace, target_version: target } = args;
+  const findings = checkHosts(args);
+  await Promise.all([validateGates(args), windowOf(args)]);
+  const run = { holder: newHolder(), kept: write.stores && args.keeper !== undefined };
+  const lock = new RollLock(namespace, run.holder, lockSeconds(args, run.kept));
+
+  findings.push(...insistOn(context, await lacking(context, permissionsOfRoll(args))));
+  const lease = await lock.read(context);
+  findings.push(...checkLock(context, lease, args));
+  const latest = await loadRoll(context, namespace);
+  const intent = {
+    name: args.name,
+    target,
+    tasks: [...new Set((args.hosts ?? []).flatMap(({ tasks }) => tasks ?? []))],
+  };
+  const joined = rollToJoin(latest, intent, {
+    namespace,
+    activeAt: lease?.spec?.renewTime,
+    now: clock.now(),
+  });
+  const idle = { findings, waves: [], hosts: {}, hooks: [], stores: write.stores, timeout: args.timeout };
+  // A run that was killed with its keeper may have left taints.
+  const rest = async (msg: string): Promise<Outcome & Begun> => {
+    if (joined?.state === "running") findings.push(...(await stopSteering(context)));
+    return { ...idle, msg };
+  };
+  const paused = joined?.state === "running" && pausedBy(joined);
+  if (paused) return rest(paused);
+
+  const [state, timings] = await Promise.all([
+    readForPlan(context, { targetVersion: target }),
+    readTimings(context, namespace),
   ]);
-  const joined = latest?.state === "running" ? latest : undefined;
-  checkTarget(joined, target);
-  const { matched, gone } = matchHosts(args.hosts, state.nodes, joined);
-  const {
-    waves,
-    most,
-    findings: obstacles,
-  } = planRest(state, [...matched.values()], joined, args, clock.now());
-  findings.push(...locked, ...accepting([...gone, ...obstacles], acceptedBy(args)));
+  const { members, gone } = membersOf(args, state.nodes, joined);
+  const draft = { ...(await draftRoll(context, state.nodes, joined, args)), ...limitsOf(members, args) };
+  const pending = await pendingAmong(context, members, state, draft, args);
+  const planned = planRun(state, { members, pending, roll: draft, timings, now: clock.now() }, args);
+  const roll = { ...withWaves(draft, planned, members, state.nodes), runner: run.holder };
+  const present = new Set(state.nodes.map(nameOf));
+  roll.gone = [...new Set([...(roll.gone ?? []), ...gone.map(({ object }) => object.name)])].filter(
+    (name) => !present.has(name),
+  );
 
-  const idle = { findings, waves: [], hosts: {}, stores: write.stores, timeout: args.timeout };
-  const blockers = findings.filter(isError).length;
-  if (blockers > 0)
+  const toDo = new Set(pending);
+  const ofHosts = members.filter(({ node }) => toDo.has(node)).flatMap(({ host }) => hostFindings(host));
+  findings.push(...accepting([...ofHosts, ...gone, ...planned.findings], acceptedBy(args)));
+  const isFeasible = !findings.some(isError);
+  const { waves, blocked } = planned;
+  if (isFeasible && waves.length === 0 && joined?.state !== "running" && blocked.length === 0) {
+    const why = joined
+      ? `${titleOfRoll(joined)} has done every node`
+      : target
+        ? `every node is already at ${target}`
+        : "no host needs it";
+    return rest(`nothing to do: ${why}`);
+  }
+  const closed =
+    isFeasible && waves.length > 0 && (await reasonToPause(context, args, roll, state.nodes, waves[0]?.[0]));
+  if (closed && write.stores) return rest(`no wave starts: ${closed.msg}`);
+
+  // Storage cannot heal while a node is cordoned, so a run that has nodes to finish waits for the gates after those.
+  const isResuming = pending.some((node) => isOut(node) || phaseIn(roll.id, node) === "verified");
+  const { gates, skip_gates, timeout } = args;
+  const awaitsGates = isFeasible && !isResuming && waves.length > 0;
+  const opened = await (awaitsGates
+    ? waitForGates(outer, { gates, skip_gates, timeout })
+    : lookAtGates(context, args));
+  outer.signal.throwIfAborted();
+  if (!isResuming) findings.push(...accepting(opened.findings, acceptedBy(args)));
+
+  const verdict = verdictOf({ ...planned.plan, feasible: !findings.some(isError), findings });
+  const storing = outer.within(timeout);
+  const shown = await presentPlan(
+    storing,
+    { state, members, planned, findings, gates: opened.gates, closed: closed || undefined },
+    args,
+  );
+  if (findings.some(isError))
+    return { ...idle, ...shown, failed: true, msg: `the roll ${verdict}, and nothing was changed` };
+  if (waves.length === 0 && blocked.length > 0)
     return {
       ...idle,
+      ...shown,
       failed: true,
-      msg: `the roll is not feasible, and nothing was changed: it has ${count(blockers, "blocker")}`,
+      msg: `${blockedSentence(blocked)}, and no other node is left to do`,
     };
-  if (waves.length === 0 && !joined)
-    return { ...idle, msg: `nothing to do: every node is already at ${target}` };
 
-  const present = new Set(state.nodes.map(nameOf));
-  const planned = new Set(waves.flat());
-  const earlier = (joined?.waves ?? []).map((wave) =>
-    wave.filter((name) => present.has(name) && !planned.has(name)),
-  );
-  const record: RollRecord = {
-    id: randomBytes(4).toString("hex"),
-    state: "running",
-    target,
-    startedAt: new Date(clock.now()).toISOString(),
-    brokenVolumes: broken,
-    unreadyNodes: state.nodes.filter((node) => !isReady(node) && !isOut(node)).map(nameOf),
-    ...joined,
-    waves: [...earlier.filter((wave) => wave.length > 0), ...waves],
-    maxUnavailable: most,
-  };
-  await lock.acquire(context, lease, args.takeover);
-  await saveRoll(context, namespace, record).catch(async (error: unknown) => {
-    await lock.release(context);
+  await lock.acquire(storing, lease, args.takeover);
+  try {
+    if (latest && !joined) await archiveRoll(storing, { namespace, roll: latest, nodes: state.nodes });
+    const stored = await saveRoll(storing, namespace, (now) =>
+      now?.id === roll.id ? { ...roll, pause: now.pause, skipped: now.skipped } : roll,
+    );
+    findings.push(
+      ...(await archiveRoll(storing, { namespace, roll: stored, nodes: state.nodes, planned: findings }))
+        .findings,
+    );
+  } catch (error) {
+    await lock.release(storing);
     throw error;
-  });
+  }
 
-  const hostOf = new Map([...matched].map(([host, node]) => [nameOf(node), host]));
-  const controlPlane = new Set(state.nodes.filter(isControlPlane).map(nameOf));
-  const first = record.waves.flat().find((name) => controlPlane.has(name));
-  const hosts = [...matched]
-    .filter(([, node]) => planned.has(nameOf(node)))
-    .map(([host, node]): [string, HostNode] => {
-      const name = nameOf(node);
-      const verified = phaseIn(record.id, node) === "verified";
-      return [
-        host,
-        { name, control_plane: controlPlane.has(name), first_control_plane: name === first, verified },
-      ];
-    });
-  const skipped = matched.size - planned.size;
-  const opening = joined ? `resuming the roll ${record.id}` : "the roll is feasible";
+  const size = waves.flat().length;
+  const others = members.length - size - blocked.length;
+  const parts = [
+    `${joined ? `resuming ${titleOfRoll(joined)}, which` : "the roll"} ${verdict}: ${count(size, "node")} in ${count(waves.length, "wave")}`,
+    others > 0 && `${others} already done, skipped or not needed`,
+    blocked.length > 0 && blockedSentence(blocked),
+  ];
   return {
     ...idle,
-    msg: `${opening}: ${count(planned.size, "node")} in ${count(waves.length, "wave")}${skipped > 0 ? `, and ${skipped} already done` : ""}`,
-    run: { id: record.id, holder },
-    waves: waves.map((wave) => wave.map((name) => hostOf.get(name) ?? name)),
-    hosts: Object.fromEntries(hosts),
+    ...shown,
+    ...hostsOf(members, planned, roll, state.nodes),
+    msg: parts.filter(Boolean).join("; "),
+    run: { id: roll.id, ...run, blocked },
+    estimate: planned.plan.estimate,
+    wave_count: roll.waves.length,
   };
 }

@@ -2,19 +2,50 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { Blocked, hasStatus, Stopped } from "../../core/errors.ts";
 import type { Lease } from "../../core/kube/objects.ts";
-import { holdingOf, leaseSpec, lockedBy, lockLost, ROLL_NAME } from "../../core/roll/lock.ts";
+import {
+  holdingOf,
+  leaseSpec,
+  lockedBy,
+  lockLost,
+  ROLL_NAME,
+  waitPatch,
+  type Wait,
+} from "../../core/roll/lock.ts";
 import { Alarm } from "../shared/alarm.ts";
-import type { Context } from "../../ports.ts";
+import type { Context, Progress } from "../../ports.ts";
 import { update } from "../shared/update.ts";
 
 const RELEASE_PATIENCE = 5;
+/** A wait is published once it has lasted this long, and then again at most this often. */
+const PUBLISH_MS = 2000;
+const MOST_WAITING = 10;
+
+export function whoAmI(): string {
+  return `${process.env.USER ?? process.env.LOGNAME ?? "someone"}@${hostname()}`;
+}
 
 export function newHolder(): string {
-  return `${process.env.USER ?? process.env.LOGNAME ?? "someone"}@${hostname()} (run ${randomBytes(4).toString("hex")})`;
+  return `${whoAmI()} (run ${randomBytes(4).toString("hex")})`;
+}
+
+/** The same context, whose progress `listen` hears too. */
+function overheard(context: Context, listen: Context["progress"]): Context {
+  return {
+    ...context,
+    progress(progress) {
+      listen(progress);
+      context.progress(progress);
+    },
+    within: (seconds) => overheard(context.within(seconds), listen),
+  };
 }
 
 /** One run's claim on the Lease that keeps two rolls apart. */
 export class RollLock {
+  /** What the step is waiting for, and what the Lease says of that. */
+  #wait: Wait | undefined;
+  #published: Wait | undefined;
+
   constructor(
     private readonly namespace: string,
     private readonly holder: string,
@@ -34,7 +65,7 @@ export class RollLock {
     const renewal = leaseSpec(this.holder, this.seconds, clock.now());
     const spec = { ...renewal, acquireTime: renewal.renewTime };
     try {
-      if (seen) await write.patch("Lease", seen, { spec });
+      if (seen) await write.patch("Lease", seen, { spec, ...waitPatch(undefined) });
       else await write.create("Lease", { metadata: { namespace: this.namespace, name: ROLL_NAME }, spec });
     } catch (error) {
       const lease = hasStatus(error, 409) ? await this.read(context) : undefined;
@@ -51,19 +82,20 @@ export class RollLock {
 
   /** Runs `work` under the lock: renewed meanwhile, and stopped at once if it is taken away. */
   async during<T>(context: Context, patience: number, work: (context: Context) => Promise<T>): Promise<T> {
-    if (!context.write.stores) return work(context);
     const lost = await this.#renew(context.within(patience));
     if (lost) throw lost;
 
-    const working = context.within(0);
+    const working = overheard(context.within(0), (progress) => this.#note(progress, context.clock.now()));
     const guarding = context.within(0);
     // A guard that cannot watch loses nothing for good: the next step asks again before it acts.
-    const guard = this.#guard(guarding).catch(() => undefined);
+    const guard = this.hold(guarding).catch(() => undefined);
     void guard.then((loss) => loss && working.stop(new Stopped("signal", "the roll's lock was lost")));
     const [outcome] = await Promise.allSettled([work(working)]);
     guarding.stop(new Stopped("signal", "the step has ended"));
     const loss = await guard;
     if (loss) throw loss;
+    this.#wait = undefined;
+    if (this.#published) await this.#renew(context.overtime(RELEASE_PATIENCE)).catch(() => undefined);
     if (outcome.status === "rejected") throw outcome.reason;
     return outcome.value;
   }
@@ -75,7 +107,7 @@ export class RollLock {
       const lease = await this.read(overtime);
       if (lease)
         await update(overtime, "Lease", lease, (now) =>
-          this.#isOurs(now) ? { spec: { holderIdentity: null } } : undefined,
+          this.#isOurs(now) ? { spec: { holderIdentity: null }, ...waitPatch(undefined) } : undefined,
         );
       return true;
     } catch {
@@ -83,27 +115,42 @@ export class RollLock {
     }
   }
 
-  /** Resolves when the lock is lost, and rejects when the context stops. */
-  async #guard(context: Context): Promise<Blocked> {
+  /** Renews the lock until it is lost, and resolves with that. Rejects when the context stops. */
+  async hold(context: Context, onRenewal?: (expires: number) => void): Promise<Blocked> {
+    const { clock } = context;
     const alarm = new Alarm(context);
     const query = { namespace: this.namespace, fieldSelector: `metadata.name=${ROLL_NAME}` };
     const leases = await context.read.watch("Lease", query, alarm.ring);
     const every = (this.seconds * 1000) / 3;
-    for (let due = context.clock.now() + every; ; await alarm.wait(due - context.clock.now())) {
-      if ([...leases.items.values()].some((lease) => this.#isOurs(lease)) && context.clock.now() < due)
-        continue;
+    let renewedAt = onRenewal ? -Infinity : clock.now();
+    for (; ; await alarm.wait(Math.min(renewedAt + every - clock.now(), PUBLISH_MS))) {
+      const isOurs = [...leases.items.values()].some((lease) => this.#isOurs(lease));
+      const interval = this.#wait === this.#published ? every : Math.min(every, PUBLISH_MS);
+      if (isOurs && clock.now() < renewedAt + interval) continue;
+      renewedAt = clock.now();
       const loss = await this.#renew(context);
       if (loss) return loss;
-      due = context.clock.now() + every;
+      onRenewal?.(renewedAt + this.seconds * 1000);
     }
+  }
+
+  #note({ headline, waiting }: Progress, now: number): void {
+    const since = this.#wait?.since ?? new Date(now).toISOString();
+    const wait = { headline, since, waiting: waiting.slice(0, MOST_WAITING) };
+    if (JSON.stringify(wait) !== JSON.stringify(this.#wait)) this.#wait = wait;
   }
 
   /** A lock that has expired and that nobody took is still ours. */
   async #renew(context: Context): Promise<Blocked | undefined> {
     const seen = await this.read(context);
+    const wait = this.#wait;
+    const news = wait === this.#published ? {} : waitPatch(wait);
     const renewal = (now: Lease): object | undefined =>
-      this.#isOurs(now) ? { spec: leaseSpec(this.holder, this.seconds, context.clock.now()) } : undefined;
+      this.#isOurs(now)
+        ? { spec: leaseSpec(this.holder, this.seconds, context.clock.now()), ...news }
+        : undefined;
     const lease = seen && (await update(context, "Lease", seen, renewal));
+    this.#published = wait;
     if (lease && this.#isOurs(lease)) return undefined;
     return new Blocked("this run no longer holds the roll's lock, and has stopped", [
       lockLost(this.namespace, lease),

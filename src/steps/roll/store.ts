@@ -1,4 +1,4 @@
-import { hasStatus } from "../../core/errors.ts";
+import { Blocked, hasStatus } from "../../core/errors.ts";
 import { ROLL_NAME } from "../../core/roll/lock.ts";
 import { rollData, rollRecordOf, type RollRecord } from "../../core/roll/roll-record.ts";
 import type { Context } from "../../ports.ts";
@@ -9,22 +9,54 @@ export async function loadRoll({ read }: Context, namespace: string): Promise<Ro
   return rollRecordOf(await read.get("ConfigMap", { namespace, name: ROLL_NAME }));
 }
 
-/** For the lock's holder alone. */
-export async function saveRoll(context: Context, namespace: string, record: RollRecord): Promise<void> {
+export function removed(id: string): Blocked {
+  return new Blocked(`the record of the roll ${id} has been removed`, []);
+}
+
+/** Stores what `decide` makes of the latest roll. It is asked again if someone, such as slipway pause, writes first. */
+export async function saveRoll(
+  context: Context,
+  namespace: string,
+  decide: (latest: RollRecord | undefined) => RollRecord,
+): Promise<RollRecord> {
   const metadata = { namespace, name: ROLL_NAME };
-  const content = rollData(record);
-  const map = await context.read.get("ConfigMap", metadata);
-  const differs = (now: { data?: object }): boolean =>
-    JSON.stringify(now.data) !== JSON.stringify(content.data);
-  if (map && (await update(context, "ConfigMap", map, (now) => (differs(now) ? content : undefined)))) return;
+  const known = await context.read.get("ConfigMap", metadata);
+  const patched =
+    known &&
+    (await update(context, "ConfigMap", known, (now) => {
+      const content = rollData(decide(rollRecordOf(now)));
+      return JSON.stringify(now.data) === JSON.stringify(content.data) ? undefined : content;
+    }));
   try {
-    await context.write.create("ConfigMap", { metadata, ...content });
+    const map =
+      patched ?? (await context.write.create("ConfigMap", { metadata, ...rollData(decide(undefined)) }));
+    return rollRecordOf(map)!;
   } catch (error) {
     if (!hasStatus(error, 409)) throw error;
-    await saveRoll(context, namespace, record);
+    return saveRoll(context, namespace, decide);
   }
 }
 
-export function ended(record: RollRecord, state: "finished" | "aborted", now: number): RollRecord {
-  return { ...record, state, endedAt: new Date(now).toISOString() };
+export function changeRoll(
+  context: Context,
+  namespace: string,
+  id: string,
+  change: (roll: RollRecord) => Partial<RollRecord>,
+): Promise<RollRecord> {
+  return saveRoll(context, namespace, (latest) => {
+    if (latest?.id !== id) throw removed(id);
+    return { ...latest, ...change(latest) };
+  });
+}
+
+/** A change that adds nodes to one of the record's lists. */
+export function adding(
+  list: "skipped" | "blocked" | "gone",
+  names: string[],
+): (roll: RollRecord) => Partial<RollRecord> {
+  return (roll) => ({ [list]: [...new Set([...(roll[list] ?? []), ...names])] });
+}
+
+export function timeOf({ clock }: Context): string {
+  return new Date(clock.now()).toISOString();
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { matchHosts, type Host } from "../../../src/core/roll/agenda.ts";
+import { matchHosts, type Host } from "../../../src/core/roll/hosts.ts";
 
 const node = (name: string, hostname: string, address: string): any => ({
   metadata: { name, labels: { "kubernetes.io/hostname": hostname } },

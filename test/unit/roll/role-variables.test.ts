@@ -1,21 +1,25 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { finding, respelt } from "../../../src/core/findings/finding.ts";
-import { checkVariables, roleVariables } from "../../../src/core/roll/variables.ts";
-import { inRole } from "../../../src/steps/roll/args.ts";
+import { roleFiles } from "../../../scripts/packaging/role.ts";
+import { checkVariables } from "../../../src/options/role/check-variables.ts";
+import { knownVariables } from "../../../src/options/role/variables.ts";
 
 function variablesIn(ending: string, ...folders: string[]): string[] {
   const texts = folders.flatMap((folder) =>
     readdirSync(folder, { recursive: true, encoding: "utf8" })
-      .filter((file) => file.endsWith(ending))
+      .filter((file) => file.endsWith(ending) && !/^node_upgrade.(meta|defaults)/.test(file))
       .map((file) => readFileSync(`${folder}/${file}`, "utf8")),
   );
   return [...new Set(texts.join("\n").match(/(?<=\bslipway_)[a-z]\w*/g))].sort();
 }
 
 test("the known variables are those that the YAML uses, and that the manual describes", () => {
-  expect(variablesIn(".yml", "roles", "playbooks")).toEqual(roleVariables);
-  expect(variablesIn(".md", "docs")).toEqual(roleVariables);
+  expect(variablesIn(".yml", "roles", "playbooks")).toEqual(knownVariables);
+  expect(variablesIn(".md", "docs")).toEqual(knownVariables);
+});
+
+test('the defaults, the argument specs and the table of variables are what "npm run docs" writes', async () => {
+  for (const [path, text] of Object.entries(await roleFiles())) expect(readFileSync(path, "utf8")).toBe(text);
 });
 
 test.each([
@@ -37,14 +41,4 @@ test("a name like none of the role's only warns", () => {
     { severity: "warning", object: { name: "slipway_surge" } },
     { severity: "warning", object: { name: "slipway_kubeconfig_folder" } },
   ]);
-});
-
-test.each([
-  ["set force to remove it", "set slipway_drain.delete_options.force to remove it"],
-  ["set surge: true, or scale it", "set slipway_drain.surge: true, or scale it"],
-  ["leave it out with pod_selectors", "leave it out with slipway_drain.pod_selectors"],
-  ["set slipway_node_name, or read /var/pod_selectors", "set slipway_node_name, or read /var/pod_selectors"],
-])("the role words the remedy %j for its own variables", (remedy, worded) => {
-  const found = finding("error", "UnmanagedPod", { kind: "Pod", name: "a" }, "", remedy);
-  expect(respelt([found], inRole)[0]!.remedy).toBe(worded);
 });

@@ -1,0 +1,102 @@
+"""For the role: finds out, before any write, whether a host could be upgraded. It reports, and does not fail."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ..plugin_utils import task_files
+from ..plugin_utils.host import HostAction, reason
+
+
+class ActionModule(HostAction):
+    _VALID_ARGS = frozenset(["host"])
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        strategy = self._task.get_play().strategy
+        if strategy.endswith(("free", "host_pinned")):
+            raise AnsibleActionFail(
+                f"slipway takes a wave's hosts through each step together, so the play needs strategy: linear, "
+                f"not {strategy}. Nothing was changed."
+            )
+        name = self._task.args["host"]
+        variables = self._variables_of(name, task_vars or {})
+        report: dict[str, Any] = {"name": name, "problems": []}
+        result: dict[str, Any] = {"changed": False, "report": report, "files": {}, "handlers": []}
+        try:
+            self._check(variables, result)
+        except AnsibleError as error:
+            report["problems"].append(reason(error))
+        return result
+
+    def _variables_of(self, name: str, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """A host of a later batch has no turn before the first cordon, and hostvars lacks the play's variables."""
+        if name == task_vars["inventory_hostname"]:
+            return task_vars
+        manager = self._task.get_variable_manager()
+        host = manager._inventory.get_host(name)
+        return dict(manager.get_vars(play=self._task.get_play(), host=host, task=self._task))
+
+    def _check(self, variables: dict[str, Any], result: dict[str, Any]) -> None:
+        templar = self._templar.copy_with_new_env(available_variables=variables)
+        asked = templar.template(variables["slipway__asked"])
+        report = result["report"]
+        report.update(asked["report"])
+        report["variables"] = [key for key in variables if key.startswith("slipway_") and key[8:9] != "_"]
+        report["settings"] = {key: _digest(value) for key, value in asked["settings"].items()}
+
+        folders = [str(Path.cwd()), *asked["folders"]]
+        files = result["files"] = task_files.files_by_hook(asked["tasks"], asked["hooks"], folders)
+        report["tasks"] = Path(files["upgrade"][0]).name
+        report["hooks"] = [hook for hook in task_files.HOOKS if files[hook]]
+        tasks = task_files.load("slipway_upgrade_tasks", files["upgrade"][0], self._task)
+        result["handlers"] = sorted({topic for task in tasks for topic in _listed(task.notify)})
+        if asked["handlers"]:
+            path = task_files.find("slipway_upgrade_handlers", asked["handlers"], folders[:1])
+            handlers = task_files.load("slipway_upgrade_handlers", path, self._task, handlers=True)
+            result["handlers"] = [topic for one in handlers for topic in _listed(one.name or one.listen)]
+            tasks += handlers
+        for hook in report["hooks"]:
+            for path in files[hook]:
+                tasks += task_files.load(f"slipway_hooks.{hook}", path, self._task)
+
+        wishes = [self._task._parent.become, variables.get("ansible_become")]
+        wishes += [task.become for task in tasks if not task.delegate_to]
+        if any(_is_true(wish, templar) for wish in wishes):
+            self._try_become()
+        if asked["mountinfo_path"]:
+            self.mount_table(asked["mountinfo_path"])
+        else:
+            self.output_of("true", become=False)
+
+    def _try_become(self) -> None:
+        try:
+            self.output_of("true", become=True)
+        except AnsibleConnectionFailure:
+            raise
+        except AnsibleError as error:
+            raise AnsibleError(f"become fails on it: {reason(error)}") from None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _is_true(value: object, templar: Any) -> bool:
+    """A value that rests on what only the task itself will know counts as false."""
+    try:
+        return bool(boolean(templar.template(value), strict=False))
+    except AnsibleError:
+        return False
+
+
+def _digest(value: object) -> str:
+    """Settings are only compared, and one may hold a secret."""
+    text = json.dumps(value, sort_keys=True, default=str).strip('"')
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -1,0 +1,49 @@
+"""For the role: reads a host's boot ID and mount table. It reports, and does not fail."""
+
+from __future__ import annotations
+
+import base64
+import shlex
+import time
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ..plugin_utils.console import reporting
+from ..plugin_utils.host import HostAction, reason
+
+
+class ActionModule(HostAction):
+    """`known` is the last result for this host, and `report` what the role adds to the new one.
+
+    With `held`, the table is reread for up to `timeout` seconds, until it has none of those strings.
+    """
+
+    _VALID_ARGS = frozenset(["known", "report", "boot_id_path", "mountinfo_path", "held", "timeout"])
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        args = self._task.args
+        known = args["known"]
+        report = {key: known["report"][key] for key in ("name", "error") if key in known["report"]}
+        report.update(args["report"])
+        try:
+            if args["boot_id_path"]:
+                command = f"{{ cat {shlex.quote(args['boot_id_path'])} || true; }} 2>/dev/null"
+                report["boot_id"] = self.output_of(command, become=False)
+            if args["mountinfo_path"]:
+                table = self._table_without(args["held"], float(args["timeout"]))
+                report["mountinfo"] = base64.b64encode(table).decode()
+        except AnsibleError as error:
+            report.setdefault("error", {"task": "Reach the host", "error": reason(error)})
+        return {"changed": False, "files": known["files"], "handlers": known["handlers"], "report": report}
+
+    def _table_without(self, held: list[str], timeout: float) -> bytes:
+        began = time.monotonic()
+        with reporting(lambda: f"waiting for {len(held)} mount(s) to go, such as {ascii(held[:3])}"):
+            while True:
+                table = self.mount_table(self._task.args["mountinfo_path"])
+                held = [pattern for pattern in held if pattern.encode() in table]
+                if not held or 0 < timeout <= time.monotonic() - began:
+                    return table
+                time.sleep(1)

@@ -1,0 +1,25 @@
+import { writeFileSync } from "node:fs";
+import { printable } from "../core/text.ts";
+import type { Progress } from "../ports.ts";
+
+const MOST_LINES = 10;
+const WRITE_MS = 500;
+
+/** Keeps a step's latest progress in the file that the action plugin reads and prints. */
+export function progressInto(path: unknown): ((progress: Progress) => void) | undefined {
+  if (typeof path !== "string") return undefined;
+  let latest: Progress | undefined;
+  setInterval(() => {
+    if (!latest) return;
+    const { headline, waiting } = latest;
+    const rest = waiting.length > MOST_LINES ? [`  and ${waiting.length - MOST_LINES} more`] : [];
+    const lines = waiting.slice(0, MOST_LINES).map(({ name, reason }) => `  ${name}: ${reason}`);
+    latest = undefined;
+    try {
+      writeFileSync(path, [headline, ...lines, ...rest].map(printable).join("\n"));
+    } catch {
+      // A report that cannot be written is no reason to stop a drain.
+    }
+  }, WRITE_MS).unref();
+  return (progress) => (latest = progress);
+}

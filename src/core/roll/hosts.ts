@@ -1,0 +1,85 @@
+import { InputError } from "../errors.ts";
+import { finding, type Finding } from "../findings/finding.ts";
+import { nodeGone } from "../kube/cordon.ts";
+import { NodeDirectory } from "../kube/node-names.ts";
+import type { Node } from "../kube/objects.ts";
+import { groupBy, listed } from "../text.ts";
+import type { RollRecord } from "./roll-record.ts";
+
+/** An inventory host. `node` is its node's name where the user gave one. */
+export interface Host {
+  name: string;
+  node?: string;
+  address?: string;
+  /** What the role's checks and preflight hooks found. */
+  problems?: string[];
+  warnings?: string[];
+  error?: { task: string; error: string };
+  /** A digest of each setting that is one for the whole roll. */
+  settings?: Record<string, unknown>;
+}
+
+/** A wrong match would drain one machine and upgrade another, so a name and an address must not disagree. */
+function nodeOf({ name, node: given, address }: Host, directory: NodeDirectory): Node | undefined {
+  const named = directory.find(given ?? name);
+  if (given || !address) return named;
+  const [addressed, second] = directory.candidates(address);
+  if (named && addressed && !second && addressed !== named)
+    throw new InputError(
+      `the host ${name} is ambiguous: its name is that of the node ${named.metadata.name}, and its address that of ${addressed.metadata.name}; set slipway_node_name`,
+    );
+  return named ?? directory.find(address);
+}
+
+/** Each host's node. A host whose node has left the unfinished roll gets a finding instead. */
+export function matchHosts(
+  hosts: Host[],
+  nodes: Node[],
+  roll: RollRecord | undefined,
+): { matched: Map<string, Node>; gone: Finding[] } {
+  const directory = new NodeDirectory(nodes);
+  const present = new Set(nodes.map(({ metadata }) => metadata.name));
+  const vanished = [...(roll?.waves.flat() ?? []), ...(roll?.gone ?? [])].filter(
+    (name) => !present.has(name),
+  );
+  const matched = new Map<string, Node>();
+  const gone: Finding[] = [];
+  for (const host of hosts) {
+    const asked = host.node ?? host.name;
+    const former = vanished.find((one) => one === asked.toLowerCase());
+    const node = former ? undefined : nodeOf(host, directory);
+    if (node || vanished.length === 0) matched.set(host.name, node ?? directory.require(asked));
+    else gone.push(nodeGone(former ?? asked));
+  }
+  for (const [node, sharers] of groupBy(matched.keys(), (name) => matched.get(name)))
+    if (sharers.length > 1)
+      throw new InputError(
+        `the hosts ${listed(sharers)} all mean the node ${node?.metadata.name}: set slipway_node_name on each`,
+      );
+  return { matched, gone };
+}
+
+export function hostNotReady(name: string, message: string): Finding {
+  const remedy = "fix that, or leave the host out with --limit";
+  return { ...finding("error", "HostNotReady", { kind: "Host", name }, message, remedy), firm: true };
+}
+
+export function hostFindings({ name, problems = [], warnings = [], error }: Host): Finding[] {
+  const failure = error ? [`its task '${error.task}' failed: ${error.error}`] : [];
+  return [
+    ...[...problems, ...failure].map((problem) => hostNotReady(name, problem)),
+    ...warnings.map((warning) => finding("warning", "HostNotReady", { kind: "Host", name }, warning, "")),
+  ];
+}
+
+/** A step runs once for all hosts, with the first one's variables, so another's would be ignored in silence. */
+export function checkSettingsAgree(hosts: Host[]): void {
+  const [first, ...others] = hosts.filter(({ settings }) => settings);
+  for (const [key, value] of Object.entries(first?.settings ?? {})) {
+    const differing = others.filter(({ settings }) => settings?.[key] !== value).map(({ name }) => name);
+    if (differing.length > 0)
+      throw new InputError(
+        `slipway_${key} is one setting for the whole roll, but it differs between ${first?.name} and ${listed(differing)}: give them the same value`,
+      );
+  }
+}

@@ -1,0 +1,132 @@
+import { isError, type Finding } from "../../core/findings/finding.ts";
+import type { Node } from "../../core/kube/objects.ts";
+import { countOf } from "../../core/plan/plan.ts";
+import type { Timings } from "../../core/plan/wave-options.ts";
+import { isOut, phaseIn } from "../../core/roll/node-record.ts";
+import { brokenByRoll, downElsewhere, nodesOut, refusalOf } from "../../core/roll/outage.ts";
+import type { RollRecord } from "../../core/roll/roll-record.ts";
+import type { ClusterState } from "../../core/snapshot/state.ts";
+import { groupBy } from "../../core/text.ts";
+import { planRoll } from "../plan/upgrade-plan.ts";
+import { acceptedBy, drainOf, type RollArgs } from "./args.ts";
+import type { Member } from "./hosts.ts";
+import { nameOf } from "./members.ts";
+
+export interface RunPlan {
+  plan: ReturnType<typeof planRoll>;
+  /** As they will run, those that an earlier run was in the middle of first. */
+  waves: string[][];
+  findings: Finding[];
+  /** With on_blocked: skip, the nodes that are left out. */
+  blocked: string[];
+}
+
+/** Each host's own limit. A percentage is of all the hosts, done or not, as it is for slipway plan. */
+export function limitsOf(members: Member[], args: RollArgs): Pick<RollRecord, "maxUnavailable" | "limits"> {
+  const own = members.map(
+    ({ host, node }) =>
+      [nameOf(node), countOf(host.max_unavailable ?? args.max_unavailable, members.length)] as const,
+  );
+  const maxUnavailable = own.reduce((most, [, limit]) => Math.max(most, limit), 1);
+  const lower = own.filter(([, limit]) => limit < maxUnavailable);
+  return { maxUnavailable, limits: lower.length > 0 ? Object.fromEntries(lower) : undefined };
+}
+
+/** A verified node's workloads may need the rest of its wave back, so it settles with the last of that. */
+function withVerified(planned: string[][], inProgress: string[], verified: string[]): string[][] {
+  const waves = planned.map((wave) => [...wave]);
+  const resumed = waves.findLast((wave) => wave.some((name) => inProgress.includes(name)));
+  if (resumed) resumed.push(...verified);
+  else if (verified.length > 0) waves.unshift(verified);
+  return waves;
+}
+
+/** In a play of the user's own, its batches are the waves. */
+function inBatches(members: Member[], planned: Set<string>, size: number): string[][] {
+  const batches = groupBy(members.entries(), ([index]) => Math.floor(index / size)).values();
+  return [...batches]
+    .map((batch) => batch.map(([, { node }]) => nameOf(node)).filter((name) => planned.has(name)))
+    .filter((wave) => wave.length > 0);
+}
+
+/** What each wave's cordon will say of the nodes that are out, if nothing changes until then. */
+function outageFindings(waves: string[][], out: Finding[], nodes: Node[], roll: RollRecord): Finding[] {
+  const byName = new Map(nodes.map((node) => [nameOf(node), node]));
+  const broken = brokenByRoll(nodes, roll);
+  let left = out.filter(({ object }) => !broken.some((one) => one.object.name === object.name));
+  const errors = new Map<string, Finding>();
+  for (const names of waves) {
+    const wave = names
+      .flatMap((name) => byName.get(name) ?? [])
+      .filter((node) => phaseIn(roll.id, node) !== "verified");
+    for (const one of refusalOf(wave, left, roll, byName)?.findings ?? [])
+      errors.set(one.code + one.object.name, one);
+    left = left.filter(({ code, object }) => code === "ForeignCordon" || !names.includes(object.name));
+  }
+  const warnings = left
+    .filter(({ code, object }) => !errors.has(code + object.name))
+    .map((one): Finding => ({ ...one, severity: "warning" }));
+  return [...broken, ...errors.values(), ...warnings, ...downElsewhere(nodes, roll)];
+}
+
+export interface RunTerms {
+  members: Member[];
+  /** Those of the members' nodes that are still to do. */
+  pending: Node[];
+  /** The roll as it stands, with this run's limits. */
+  roll: RollRecord;
+  timings?: Timings;
+  now: number;
+}
+
+/** Plans what is left of the roll. */
+export function planRun(
+  state: ClusterState,
+  { members, pending, roll, timings, now }: RunTerms,
+  args: RollArgs,
+): RunPlan {
+  const verified = pending.filter((node) => phaseIn(roll.id, node) === "verified").map(nameOf);
+  const inProgress = pending.filter(isOut).map(nameOf);
+  const out = nodesOut(state.nodes, roll, acceptedBy(args));
+  const staysOut = out.filter(({ object }) => !inProgress.includes(object.name)).length;
+  const room = (limit: number): number => Math.max(1, limit - staysOut);
+  const canary = members.find(({ host }) => host.name === args.canary)?.node.metadata.name ?? args.canary;
+  const planWithout = (blocked: string[]): RunPlan["plan"] =>
+    planRoll(state, {
+      nodes: pending.map(nameOf).filter((name) => !verified.includes(name) && !blocked.includes(name)),
+      inProgress,
+      maxUnavailable: room(roll.maxUnavailable),
+      limits:
+        roll.limits &&
+        Object.fromEntries(Object.entries(roll.limits).map(([name, limit]) => [name, room(limit)])),
+      targetVersion: args.target_version,
+      drain: drainOf(args),
+      accept: acceptedBy(args),
+      canary,
+      preferUpgraded: args.prefer_upgraded,
+      soak: args.soak,
+      timings,
+      now,
+    });
+
+  const blocked: string[] = [];
+  const blockers: Finding[] = [];
+  let plan = planWithout(blocked);
+  while (args.on_blocked === "skip") {
+    const untouched = new Set(plan.waves.flat().filter((name) => !inProgress.includes(name)));
+    const found = plan.findings.filter((one) => isError(one) && untouched.has(one.node ?? ""));
+    if (found.length === 0) break;
+    blocked.push(...new Set(found.flatMap(({ node }) => node ?? [])));
+    blockers.push(...found.map((one): Finding => ({ ...one, severity: "warning" })));
+    plan = planWithout(blocked);
+  }
+
+  const planned = withVerified(plan.waves, inProgress, verified);
+  const waves = args.batch_size ? inBatches(members, new Set(planned.flat()), args.batch_size) : planned;
+  return {
+    plan,
+    waves,
+    blocked,
+    findings: [...outageFindings(waves, out, state.nodes, roll), ...blockers, ...plan.findings],
+  };
+}

@@ -1,0 +1,99 @@
+import { isError, spelledFor, type Finding } from "../../core/findings/finding.ts";
+import { gateLines, type GateState } from "../../core/gates/gate.ts";
+import { duration } from "../../core/record/time.ts";
+import type { ClusterState } from "../../core/snapshot/state.ts";
+import { listed, printable } from "../../core/text.ts";
+import { inRole } from "../../options/spelling.ts";
+import type { Context } from "../../ports.ts";
+import { outlineOf } from "../plan/outline.ts";
+import { acceptedBy, drainOf, type RollArgs } from "./args.ts";
+import type { Member } from "./hosts.ts";
+import { windowOf } from "./pause.ts";
+import type { RunPlan } from "./plan-run.ts";
+
+export interface Presented {
+  /** For the role to print beneath the message. */
+  lines?: string[];
+  /** The plan as an HTML page. */
+  page?: string;
+}
+
+interface Verdict {
+  state: ClusterState;
+  members: Member[];
+  planned: RunPlan;
+  findings: Finding[];
+  gates: GateState[];
+  /** Why the window would let no wave start now. */
+  closed?: { msg: string };
+}
+
+const MOST_WAVES = 50;
+
+function linesOf({ planned: { plan, waves }, findings, gates, closed }: Verdict): string[] {
+  const { estimate, settings } = plan;
+  if (findings.some(isError))
+    return settings?.variables.length
+      ? [
+          "These settings would let the roll go ahead. Read each line before you paste it:",
+          ...settings.variables,
+        ]
+      : [];
+  return [
+    ...waves.slice(0, MOST_WAVES).map((wave, index) => `  ${index + 1}. ${listed(wave, 20)}`),
+    ...(waves.length > MOST_WAVES ? [`  and ${waves.length - MOST_WAVES} more waves`] : []),
+    ...gateLines(gates),
+    `It will take about ${duration(estimate.seconds)}. ${estimate.basis}`,
+    ...(closed ? [`A real run would start no wave now: ${closed.msg}`] : []),
+  ];
+}
+
+async function settingsOf(args: RollArgs): Promise<Record<string, string>> {
+  const window = await windowOf(args);
+  const of = (key: "tasks" | "hooks"): string =>
+    [...new Set(args.hosts?.flatMap((host) => host[key] ?? []))].join(", ");
+  const rows = {
+    Name: args.name,
+    Tasks: of("tasks"),
+    Hooks: of("hooks"),
+    Selector: args.selector,
+    Window: window && (await import("../../core/roll/window.ts")).describeWindow(window),
+    Soak: args.soak > 0 && duration(args.soak),
+    "A blocked node": args.on_blocked === "skip" ? "is passed over" : "stops the roll",
+  };
+  return Object.fromEntries(Object.entries(rows).flatMap(([label, text]) => (text ? [[label, text]] : [])));
+}
+
+async function pageOf(
+  context: Context,
+  { state, members, planned, findings, gates }: Verdict,
+  args: RollArgs,
+): Promise<string> {
+  const plan = { ...planned.plan, waves: planned.waves, feasible: !findings.some(isError), gates };
+  const outline = outlineOf(
+    plan,
+    state,
+    members.map(({ node }) => node),
+    {
+      drain: drainOf(args),
+      accept: acceptedBy(args),
+      target_version: args.target_version,
+      read_from: await context.server(),
+      context: await context.contextName(),
+    },
+  );
+  return (await import("../../report/plan-page.ts")).planPage(
+    outline,
+    spelledFor(inRole, findings),
+    await settingsOf(args),
+  );
+}
+
+/** The plan as the role shows it. */
+export async function presentPlan(context: Context, verdict: Verdict, args: RollArgs): Promise<Presented> {
+  if (!args.in_role) return {};
+  return {
+    lines: linesOf(verdict).map(printable),
+    page: args.report && (await pageOf(context, verdict, args)),
+  };
+}
