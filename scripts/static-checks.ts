@@ -12,8 +12,8 @@ const ruff = async (...args: string[]) =>
   run("ruff", [...args, "--no-cache"], { cwd: root, path: [await toolFolder("ruff")] });
 
 async function ansibleLint(): Promise<Finished> {
-  const yaml = ["galaxy.yml", "meta", "roles", "playbooks", "demo"].filter((path) =>
-    existsSync(join(root, path)),
+  const yaml = ["galaxy.yml", "execution-environment.yml", "meta", "roles", "playbooks", "demo"].filter(
+    (path) => existsSync(join(root, path)),
   );
   return run("ansible-lint", ["--profile", "production", "--offline", "--nocolor", ...yaml], {
     cwd: root,
