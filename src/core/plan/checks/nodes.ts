@@ -6,7 +6,7 @@ import type { Remedy } from "../../findings/remedy.ts";
 import type { ClusterState } from "../../snapshot/state.ts";
 import { listed } from "../../text.ts";
 import type { Terms } from "../model.ts";
-import { isControlPlane } from "../simulate/waves.ts";
+import { isControlPlane } from "../../kube/node-roles.ts";
 
 const SERVER: ObjectRef = { kind: "Cluster", name: "API" };
 const TARGET = { option: "target_version" };
