@@ -5,7 +5,7 @@ import { loadCommands, modulesAmong, root } from "../../scripts/packaging/files.
 import { subcommands } from "../../src/cli/commands.ts";
 import { flagsOf } from "../../src/cli/flags.ts";
 import { codes } from "../../src/core/findings/finding.ts";
-import { roleVariables } from "../../src/core/roll/variables.ts";
+import { knownVariables } from "../../src/options/role/variables.ts";
 import * as library from "../../src/index.ts";
 import { connectionOptions } from "../../src/options/connection.ts";
 import type { Table } from "../../src/options/table.ts";
@@ -28,7 +28,7 @@ const typeExports = readFileSync(join(root, "src/index.ts"), "utf8").matchAll(/^
 
 const offered: Record<string, readonly string[]> = {
   "connection arguments": namesIn(connectionOptions),
-  "role variables": roleVariables,
+  "role variables": knownVariables,
   codes,
   exports: [...Object.keys(library), ...[...typeExports].flatMap(([, names]) => names!.match(/\w+/g) ?? [])],
   ...Object.fromEntries([
