@@ -154,5 +154,3 @@ export function filterPod(pod: Pod, policy: PodPolicy, circumstances: Circumstan
   );
   return findings.length > 0 ? { action: "refuse", findings } : { action: "remove" };
 }
-
-export { filterPod as judgePod };

@@ -149,20 +149,6 @@ export function accepting(findings: Finding[], accept: readonly string[] = []): 
   );
 }
 
-/**
- * Remedies name options as a module takes them: a word with an underscore, or any word after "set".
- * `spell` gives another front's name for one, which is passed if it is a flag.
- */
-export function respelt(findings: Finding[], spell: (option: string) => string | undefined): Finding[] {
-  const rewrite = (words: string, set?: string, value = "", bare?: string): string => {
-    const name = spell(set ?? bare ?? "");
-    if (!name || !set) return name ?? words;
-    return name.startsWith("--") ? `pass ${name}` : `set ${name}${value}`;
-  };
-  const options = /\bset (\w+)(: true)?|(?<![\w./-])([a-z]+(?:_[a-z]+)+)\b/g;
-  return findings.map((one) => ({ ...one, remedy: one.remedy.replace(options, rewrite) }));
-}
-
 /** For people: one line a cause, with at most `most` lines of each code, so that no code is crowded out. */
 export function summarize(findings: Finding[], most = 5): string[] {
   return [...groupBy(findings, (one) => one.code)].flatMap(([code, ofCode]) => {
