@@ -66,7 +66,8 @@ export const recipeVariables = {
   restart_timeout: {
     type: "int",
     default: 600,
-    description: "Seconds for the kubelet, K3s or RKE2 to be active again after its restart.",
+    description:
+      "Seconds for the kubelet, K3s or RKE2 to be active again after its restart. Also the limit of an etcd snapshot.",
   },
   rke2_environment: {
     type: "dict",

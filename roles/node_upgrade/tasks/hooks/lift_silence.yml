@@ -9,6 +9,6 @@
     slipway__hook_requests: >-
       {%- set requests = [] -%}
       {%- for silence in slipway__hook_silences -%}
-        {{- requests.append({'method': 'DELETE', 'path': 'silence/' ~ silence.id | urlencode}) or '' -}}
+        {%- set _ = requests.append({'method': 'DELETE', 'path': 'silence/' ~ silence.id | urlencode}) -%}
       {%- endfor -%}
       {{ requests }}

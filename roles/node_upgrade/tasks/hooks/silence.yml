@@ -14,17 +14,17 @@
     slipway__hook_requests: >-
       {%- set requests, others = [], [] -%}
       {%- for name, value in slipway_silence_matchers | default({}) | dictsort -%}
-        {{- others.append({'name': name, 'value': value | string, 'isRegex': false}) or '' -}}
+        {%- set _ = others.append({'name': name, 'value': value | string, 'isRegex': false}) -%}
       {%- endfor -%}
       {%- set labels = slipway_silence_labels | default(['node', 'instance']) -%}
       {%- for label in (labels.split(',') | map('trim') if labels is string else labels) -%}
         {%- set earlier = slipway__hook_silences | selectattr('matchers.0.name', 'eq', label) | first | default({}) -%}
-        {{- requests.append({'method': 'POST', 'path': 'silences', 'body': {
+        {%- set _ = requests.append({'method': 'POST', 'path': 'silences', 'body': {
               'id': earlier.id | default(''),
               'matchers': [{'name': label, 'value': slipway__hook_names, 'isRegex': true}] + others,
               'startsAt': earlier.startsAt | default('%Y-%m-%dT%H:%M:%SZ' | strftime(slipway__hook_now | int - 300, utc=true)),
               'endsAt': '%Y-%m-%dT%H:%M:%SZ' | strftime(slipway__hook_now | int + slipway_silence_duration | default(7200) | int, utc=true),
               'createdBy': 'slipway',
-              'comment': slipway__hook_comment}}) or '' -}}
+              'comment': slipway__hook_comment}}) -%}
       {%- endfor -%}
       {{ requests }}

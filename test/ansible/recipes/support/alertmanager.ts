@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Manifest } from "../../../sandbox/api.ts";
 import { freePorts, Processes } from "../../../sandbox/processes.ts";
@@ -8,6 +8,14 @@ import { temporaryFolder } from "../../../support/process.ts";
 const unpacked = await debianPackage("prometheus-alertmanager");
 
 export const NO_ALERTMANAGER = !unpacked;
+
+/** Debian's build has the path of its templates compiled in. In this copy, that path is relative to the folder. */
+function relocate(root: string, folder: string): void {
+  const program = readFileSync(join(root, "usr/bin/prometheus-alertmanager"), "latin1");
+  const moved = program.replaceAll("/usr/share/prometheus/", ".usr/share/prometheus/");
+  writeFileSync(join(folder, "prometheus-alertmanager"), moved, { encoding: "latin1", mode: 0o755 });
+  symlinkSync(join(root, "usr"), join(folder, ".usr"));
+}
 
 /** The real one, on loopback, with no peers and a receiver that sends nothing. */
 export async function startAlertmanager() {
@@ -24,7 +32,8 @@ export async function startAlertmanager() {
   const list = async (path: string): Promise<Manifest[]> => JSON.parse(await ask(path));
 
   writeFileSync(join(folder, "config.yml"), "route: {receiver: nobody}\nreceivers: [{name: nobody}]\n");
-  const processes = new Processes(folder, [join(unpacked!, "usr/bin")]);
+  relocate(unpacked!, folder);
+  const processes = new Processes(folder, [folder]);
   const flags = {
     "config.file": join(folder, "config.yml"),
     "storage.path": folder,

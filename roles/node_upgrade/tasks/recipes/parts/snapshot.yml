@@ -14,8 +14,17 @@
       {{ ansible_play_hosts | map('extract', hostvars) | selectattr('slipway__recipe_place', 'defined')
          | map(attribute='slipway__recipe_place') | sort(attribute='first', reverse=true) }}
     slipway__recipe_taker: "{{ slipway__recipe_places | selectattr('able') | map(attribute='host') | first | default('') }}"
-  when: slipway__recipe_places[0].first and inventory_hostname == slipway__recipe_taker
+    slipway__recipe_unmet: >-
+      {{ not slipway__recipe_taker and slipway__recipe_place.first and slipway_etcd_backup | default('auto') | lower in ['true', 'yes'] }}
+  when:
+    - slipway__recipe_places[0].first
+    - inventory_hostname == slipway__recipe_taker or slipway__recipe_unmet
   block:
+    - name: Require a host for the snapshot
+      ansible.builtin.fail:
+        msg: slipway_etcd_backup is true, but no host that can take an etcd snapshot is part of this roll.
+      when: slipway__recipe_unmet
+
     - name: Save the etcd snapshot, and verify its checksum
       ansible.builtin.command: >-
         sh -s take_snapshot {{ slipway__recipe_distribution }} {{ slipway__recipe_places[0].resumed | lower }}

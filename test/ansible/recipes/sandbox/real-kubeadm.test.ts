@@ -1,0 +1,184 @@
+import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, relative } from "node:path";
+import { kubernetesVersion, which } from "../../../sandbox/programs.ts";
+import { expect, issueCertificate, run, test, type Cluster, type Manifest } from "../../../support/index.ts";
+import { Host, NO_LINUX } from "../support/host.ts";
+import { failuresOf, node, runRecipe } from "../support/play.ts";
+
+const target = `v${kubernetesVersion()}`;
+const apiVersion = "kubeadm.k8s.io/v1beta4";
+/** --rootfs needs root, and this form of config came with 1.31. */
+const CANNOT = NO_LINUX || process.getuid?.() !== 0 || Number(target.split(".")[1]) < 31;
+
+/** kubeadm refuses loopback as the API server's own address. This reserved one is only written into files. */
+const ADVERTISED = "192.0.2.1";
+
+/** The sandbox has no CoreDNS, and the root no kernel to look at. */
+const ABSENT = "CoreDNSUnsupportedPlugins,CoreDNSMigration,SystemVerification";
+
+/**
+ * The real kubeadm, shut into the host's root by --rootfs, where there is no program that it could start.
+ * Its proxy is a closed port on loopback. `apply` is a dry run, as it would wait for a kubelet.
+ */
+function kubeadmNode(cluster: Cluster, name: string, role: Manifest = {}): Host {
+  const program = which("kubeadm", cluster.sandbox.programFolders);
+  const host = new Host()
+    .set({ slipway_node: node({ name, kubelet_version: target, ...role }) })
+    .program("dnf", "");
+  host.program(
+    "kubeadm",
+    `[ "$2" != apply ] || set -- "$@" --dry-run
+[ "$1" != upgrade ] || set -- "$@" --ignore-preflight-errors=${ABSENT}
+export HTTPS_PROXY=http://127.0.0.1:1 HTTP_PROXY=http://127.0.0.1:1
+status=0 && said=$(${program} --rootfs "$ROOT" "$@" 2>&1) || status=$?
+echo "$said" >>"$ROOT/../said"
+[ $status = 0 ] && echo "$said" || { echo "$said" >&2; exit $status; }`,
+  );
+  // Inside the root, the paths that the recipe passes must lead to the same files.
+  const inner = host.path(host.root);
+  mkdirSync(dirname(inner), { recursive: true });
+  symlinkSync(relative(dirname(inner), host.root), inner);
+
+  const kubeconfig = (user: Manifest) => {
+    const authority = readFileSync(cluster.sandbox.authority.cert, "base64");
+    return JSON.stringify({
+      apiVersion: "v1",
+      kind: "Config",
+      "current-context": "it",
+      contexts: [{ name: "it", context: { cluster: "it", user: "it" } }],
+      clusters: [
+        { name: "it", cluster: { server: cluster.sandbox.server, "certificate-authority-data": authority } },
+      ],
+      users: [{ name: "it", user }],
+    });
+  };
+  const pair = issueCertificate(host.folder, cluster.sandbox.authority, {
+    name: `system:node:${name}`,
+    groups: ["system:nodes", "testers"],
+  });
+  const kubelet = {
+    "client-certificate-data": readFileSync(pair.cert, "base64"),
+    "client-key-data": readFileSync(pair.key, "base64"),
+  };
+  if (role.control_plane) host.write("etc/kubernetes/admin.conf", kubeconfig({ token: cluster.token }));
+  return host
+    .write("tmp/empty")
+    .write("etc/kubernetes/kubelet.conf", kubeconfig(kubelet))
+    .write(
+      "var/lib/kubelet/config.yaml",
+      "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n",
+    )
+    .write(
+      "var/lib/kubelet/kubeadm-flags.env",
+      'KUBELET_KUBEADM_ARGS="--container-runtime-endpoint=unix:///absent.sock"\n',
+    )
+    .write("patches/kubeletconfiguration+merge.yaml", "maxPods: 77\n");
+}
+
+/** What `kubeadm init` leaves on the host and in the cluster, without starting anything. */
+async function initialise(host: Host, name: string): Promise<void> {
+  const init = {
+    apiVersion,
+    kind: "InitConfiguration",
+    localAPIEndpoint: { advertiseAddress: ADVERTISED },
+    nodeRegistration: { name, criSocket: "unix:///absent.sock" },
+  };
+  const settings = {
+    apiVersion,
+    kind: "ClusterConfiguration",
+    kubernetesVersion: target,
+    encryptionAlgorithm: "ECDSA-P256",
+  };
+  host.write("init.yaml", [init, settings].map((one) => JSON.stringify(one)).join("\n---\n"));
+  for (const phase of ["certs all", "control-plane all", "etcd local", "upload-config all"]) {
+    const { status, stderr } = await run(`${host.bin}/kubeadm`, [
+      "init",
+      "phase",
+      ...phase.split(" "),
+      "--config",
+      "/init.yaml",
+    ]);
+    expect(status, stderr).toBe(0);
+  }
+}
+
+/** What the kubelet of a control-plane node would add. */
+async function addStaticPods(cluster: Cluster, name: string): Promise<void> {
+  for (const component of ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"])
+    await cluster.mirrorPod({
+      on: name,
+      name: `${component}-${name}`,
+      namespace: "kube-system",
+      labels: { component, tier: "control-plane" },
+      annotations: {
+        "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint": `${ADVERTISED}:6443`,
+      },
+      podSpec: {
+        containers: [
+          { name: component, image: `${component}:${component === "etcd" ? "3.5.21-0" : target}` },
+        ],
+      },
+    });
+}
+
+test.skipIf(CANNOT)(
+  "real kubeadm plans, dry-runs the first node and upgrades workers with their patches",
+  async ({ cluster }) => {
+    const annotations = { "kubeadm.alpha.kubernetes.io/cri-socket": "unix:///absent.sock" };
+    const [one, two] = await Promise.all([
+      cluster.node({ controlPlane: true, annotations }),
+      cluster.node({ annotations }),
+    ]);
+    const first = () => kubeadmNode(cluster, one, { control_plane: true, first_control_plane: true });
+    const hosts = {
+      first: first(),
+      configured: first(),
+      worker: kubeadmNode(cluster, two),
+      other: kubeadmNode(cluster, two),
+    };
+    for (const host of [hosts.first, hosts.configured]) await initialise(host, one);
+    cluster.onClose(async () => {
+      for (const config of ["kubeadm", "kubelet"])
+        await cluster.delete(["ConfigMap", `${config}-config`, "kube-system"]);
+    });
+    await addStaticPods(cluster, one);
+    for (const host of [hosts.first, hosts.worker])
+      host.set({ slipway_kubeadm_patches: host.path("patches") });
+    const patches = { patches: { directory: "/patches" } };
+    for (const host of [hosts.configured, hosts.other])
+      host
+        .write(
+          "upgrade.yaml",
+          JSON.stringify({ apiVersion, kind: "UpgradeConfiguration", apply: patches, node: patches }),
+        )
+        .set({ slipway_kubeadm_config: host.path("upgrade.yaml") });
+    const checked = new Set<string>();
+    const finishHealthJobs = setInterval(async () => {
+      for (const pod of await cluster.list("Pod", { namespace: "kube-system" })) {
+        if (!pod.metadata.name.startsWith("upgrade-health-check") || checked.has(pod.metadata.name)) continue;
+        checked.add(pod.metadata.name);
+        await cluster.behave(pod, { finishes: { phase: "Succeeded" } });
+      }
+    }, 300);
+    const vars = {
+      slipway_target_version: target,
+      slipway_kubeadm_repository: "",
+      slipway_etcd_backup: false,
+    };
+
+    const outcomes = await runRecipe("kubeadm", hosts, { stages: ["prepare", "upgrade"], vars }).finally(() =>
+      clearInterval(finishHealthJobs),
+    );
+
+    expect(failuresOf(outcomes)).toEqual({});
+    expect(checked.size).toBe(2);
+    for (const host of [hosts.first, hosts.configured]) {
+      const said = host.read("../said");
+      expect(said, "the pull gets as far as the container runtime").toMatch(/CRI|crictl/);
+      expect(said).toMatch(/Applied patch .* to target "kubeletconfiguration"/);
+      expect(said).toContain("Finished dryrunning successfully");
+    }
+    for (const host of [hosts.worker, hosts.other])
+      expect(host.read("var/lib/kubelet/config.yaml")).toContain("maxPods: 77");
+  },
+);
