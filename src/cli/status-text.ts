@@ -2,7 +2,7 @@ import { pathOf } from "../core/kube/objects.ts";
 import { duration, secondsBetween } from "../core/record/time.ts";
 import { failureOf } from "../core/record/words.ts";
 import { printable } from "../core/text.ts";
-import { paceOf, type Status } from "../steps/record/follow.ts";
+import type { Status } from "../steps/roll/status.ts";
 import type { View } from "./subcommand.ts";
 import { table } from "./text.ts";
 
@@ -32,17 +32,13 @@ function waitLines({ headline, since, waiting }: NonNullable<Status["waiting"]>)
 export function presentStatus(result: Partial<Status>, { output, usual }: View): string | undefined {
   if (output !== "text") return undefined;
   const { roll, nodes = [], surges = [], waiting } = result;
-  const pace = roll ? paceOf(roll) : [];
   const notes = [
     ...(roll?.runner ? [`Run by ${roll.runner}`] : []),
-    ...(pace.length > 0 ? [`Progress: ${pace.join(", ")}`] : []),
     ...surges.map(
       (one) => `Deployment ${pathOf(one)} is surged from ${one.from} to ${one.to} for ${one.node}`,
     ),
     ...(waiting ? waitLines(waiting) : []),
-    ...nodes.flatMap(({ name, failure }: Status["nodes"][number]) =>
-      failure ? [failureOf(name, failure)] : [],
-    ),
+    ...nodes.flatMap(({ name, failure }) => (failure ? [failureOf(name, failure)] : [])),
   ];
   return [usual, ...(nodes.length > 0 ? [nodeTable(nodes)] : []), ...notes.map(printable)].join("\n");
 }

@@ -1,4 +1,6 @@
 import type { Finding } from "../findings/finding.ts";
+import { median } from "../numbers.ts";
+import { groupBy } from "../text.ts";
 import { titleOf, type Node, type ObjectRef } from "../kube/objects.ts";
 import { isControlPlane } from "../kube/node-roles.ts";
 import { isDone } from "../roll/agenda.ts";
@@ -12,8 +14,24 @@ function refOf(title: string): ObjectRef {
   return { kind, namespace, name };
 }
 
-function evictionsOf(counts: Iterable<[string, number]>): Evictions[] {
-  return [...counts].map(([title, pods]) => ({ ...refOf(title), pods })).sort((a, b) => b.pods - a.pods);
+function evictionsOf(counts: Record<string, number>, stops: Record<string, number> = {}): Evictions[] {
+  return Object.entries(counts)
+    .map(([title, pods]) => ({ ...refOf(title), pods, stop_seconds: stops[title] }))
+    .sort((a, b) => b.pods - a.pods);
+}
+
+function totalsOf(stories: NodeStory[]): Evictions[] {
+  const all = groupBy(
+    stories.flatMap(({ evictions }) => evictions),
+    titleOf,
+  );
+  return [...all.values()]
+    .map((alike) => ({
+      ...alike[0],
+      pods: alike.reduce((sum, { pods }) => sum + pods, 0),
+      stop_seconds: median(alike.flatMap(({ stop_seconds }) => stop_seconds ?? [])),
+    }))
+    .sort((a, b) => b.pods - a.pods);
 }
 
 type Doings = Omit<NodeStory, "name" | "wave">;
@@ -28,6 +46,7 @@ function doingsOf(roll: RollRecord, node: Node): Doings {
     from,
     to,
     evicted = {},
+    stopSeconds,
     surges = [],
     findings = [],
     failure,
@@ -40,7 +59,7 @@ function doingsOf(roll: RollRecord, node: Node): Doings {
     version_before: from,
     version_after: to,
     evicted: Object.values(evicted).reduce((sum, pods) => sum + pods, 0),
-    evictions: evictionsOf(Object.entries(evicted)),
+    evictions: evictionsOf(evicted, stopSeconds),
     surges: surges.map(refOf),
     findings: findings.map((one) => ({ ...one, object: refOf(one.object) })),
     failure,
@@ -72,14 +91,11 @@ export function storyOf(roll: RollRecord, nodes: Node[], earlier?: Story): Story
       Object.assign(story, past, { wave, outcome: past.outcome === "done" ? "done" : now.outcome });
     return skipped.has(name) && story.outcome !== "done" ? { ...story, outcome: "skipped" } : story;
   });
-  const totals = new Map<string, number>();
-  for (const one of stories.flatMap(({ evictions }) => evictions))
-    totals.set(titleOf(one), (totals.get(titleOf(one)) ?? 0) + one.pods);
   return {
     predicted: predictedOf(roll, earlier),
     predicted_downtime: earlier?.predicted_downtime,
     nodes: stories,
-    evictions: evictionsOf(totals),
+    evictions: totalsOf(stories),
   };
 }
 

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { storyOf } from "../../../src/core/record/gather.ts";
+import { timingsOf } from "../../../src/core/record/pace.ts";
 import { ReadinessLog } from "../../../src/core/record/readiness.ts";
 import { duration } from "../../../src/core/record/time.ts";
 import { caveatsOf, lowestOf } from "../../../src/core/record/words.ts";
@@ -87,6 +88,18 @@ describe("a report", () => {
     ]);
     expect(lowests([{ from: at(1), to: at(90_000) }])[0]).toBe("web: not observed");
     expect(lowests([]).at(-1)).toBe("ready counts were not observed during this roll");
+  });
+
+  test("tells the next forecast how long a workload's pods took to stop", () => {
+    const stopping = [2, 30, 40].map((seconds, index) =>
+      loggedNode(`n${index}`, {
+        times: timesFrom(0, 1, 1, 1, 1, 1),
+        evicted,
+        stopSeconds: { "Deployment shop/web": seconds },
+      }),
+    );
+    const story = storyOf(rollOf([["n0", "n1", "n2"]]), stopping);
+    expect(timingsOf([story])!.stopSeconds).toEqual({ "Deployment shop/web": 30 });
   });
 
   test("keeps what it knew of a node that has since left the cluster", () => {
