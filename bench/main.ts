@@ -6,13 +6,13 @@ import { kubernetesVersion } from "../test/sandbox/programs.ts";
 import { startSandbox } from "../test/sandbox/sandbox.ts";
 import { compareClusterSizes, compareDrains, WORK } from "./drain.ts";
 import { printTargets, type Target } from "./report.ts";
-import { compareRolls } from "./roll.ts";
+import { compareRolls, compareWaves } from "./roll.ts";
 import { drainTargets, sizeTargets } from "./targets.ts";
 import { TOOLS, type Tool } from "./tools.ts";
 
 /** Programs of their own, which print their own figures. */
 const SCRIPTS = ["plan", "storage", "forecast"];
-const SCENARIOS = ["empty", "20", "100", "budget", "scale", "roll", ...SCRIPTS];
+const SCENARIOS = ["empty", "20", "100", "budget", "scale", "roll", "wave", ...SCRIPTS];
 
 const options = yargs(process.argv.slice(2))
   .scriptName("npm run bench --")
@@ -21,7 +21,7 @@ const options = yargs(process.argv.slice(2))
   .option("runs", {
     type: "number",
     description: "Runs of each tool",
-    defaultDescription: "5; 1 for the roll",
+    defaultDescription: "5; 3 for roll and wave",
   })
   .option("tools", { type: "array", choices: Object.keys(TOOLS), default: Object.keys(TOOLS) })
   .option("build", { type: "boolean", default: true, description: "Build first" })
@@ -33,7 +33,8 @@ const { scenarios, runs = 5 } = options;
 const tools = options.tools as Tool[];
 
 async function measureScenario(scenario: string): Promise<Target[]> {
-  if (scenario === "roll") return compareRolls(options.runs ?? 1);
+  if (scenario === "roll") return compareRolls(options.runs ?? 3);
+  if (scenario === "wave") return compareWaves(options.runs ?? 3);
   if (scenario === "scale") {
     const direct = tools.filter((tool) => tool === "slipway" || tool === "floor");
     return sizeTargets(await compareClusterSizes(direct, runs));

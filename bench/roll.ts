@@ -3,92 +3,164 @@ import { kubeletTask, type PlaybookOptions } from "../test/support/runners.ts";
 import { POD_TIMING } from "./drain.ts";
 import { median, printTable, progress, type Target } from "./report.ts";
 
-const NODES = 12;
 const ZONES = ["a", "b", "c"];
 const DEPLOYMENTS = 8;
 const REPLICAS = 6;
+const PODS = DEPLOYMENTS * REPLICAS;
 
 const kubectl = (args: string) => ({ "ansible.builtin.command": `kubectl ${args}` });
 
-const ROLLS = {
-  "slipway, 4 at a time": (version: string): PlaybookOptions => ({
-    tasks: [kubeletTask(version)],
-    vars: { slipway_max_unavailable: 4, slipway_target_version: version },
-  }),
-  "kubectl drain, serial: 1": (version: string): PlaybookOptions => ({
-    playbook: [
-      {
-        hosts: "nodes",
-        serial: 1,
-        gather_facts: false,
-        tasks: [
-          kubectl("drain {{ inventory_hostname }} --ignore-daemonsets"),
-          kubeletTask(version),
-          kubectl(
-            `wait node/{{ inventory_hostname }} --for=jsonpath={.status.nodeInfo.kubeletVersion}=${version}`,
-          ),
-          kubectl("uncordon {{ inventory_hostname }}"),
-        ],
-      },
-    ],
-  }),
-};
+const byKubectl = (version: string): PlaybookOptions => ({
+  playbook: [
+    {
+      hosts: "nodes",
+      serial: 1,
+      gather_facts: false,
+      tasks: [
+        kubectl("drain {{ inventory_hostname }} --ignore-daemonsets"),
+        kubeletTask(version),
+        kubectl(
+          `wait node/{{ inventory_hostname }} --for=jsonpath={.status.nodeInfo.kubeletVersion}=${version}`,
+        ),
+        kubectl("uncordon {{ inventory_hostname }}"),
+      ],
+    },
+  ],
+});
 
-type Roll = keyof typeof ROLLS;
+const byRole =
+  (width: number | string) =>
+  (version: string): PlaybookOptions => ({
+    tasks: [kubeletTask(version)],
+    vars: { slipway_max_unavailable: width, slipway_target_version: version },
+  });
+
+type Playbook = (version: string) => PlaybookOptions;
 type Figures = Record<"seconds" | "evictions" | "breaches" | "nodesOut", number>;
 
-async function measureRoll(roll: Roll): Promise<Figures> {
+async function clusterOf(nodes: number, zones = ZONES): Promise<Cluster> {
   const cluster = await Cluster.open();
+  const version = `v1.${cluster.minor - 1}.0`;
+  await Promise.all(zones.map((zone) => cluster.nodes(nodes / zones.length, { zone, version })));
+  return cluster;
+}
+
+/** Milliseconds, after a check that every node is upgraded and in service. */
+async function roll(cluster: Cluster, playbook: Playbook): Promise<number> {
   const version = `v${cluster.sandbox.version}`;
-  await Promise.all(
-    ZONES.map((zone) => cluster.nodes(NODES / ZONES.length, { zone, version: `v1.${cluster.minor - 1}.0` })),
-  );
+  const { status, ms, output } = await cluster.runPlaybook(playbook(version));
+  const nodes = await cluster.list("Node");
+  if (
+    status !== 0 ||
+    nodes.some((node) => node.spec.unschedulable || node.status.nodeInfo.kubeletVersion !== version)
+  )
+    throw new Error(`Not every node was upgraded:\n${output}`);
+  return ms;
+}
+
+async function measureRoll(playbook: Playbook): Promise<Figures> {
+  const cluster = await clusterOf(12);
   const addApp = async () =>
     cluster.budget(await cluster.deployment({ replicas: REPLICAS, ...POD_TIMING }), { maxUnavailable: 1 });
   await Promise.all([cluster.daemonSet(POD_TIMING), ...Array.from({ length: DEPLOYMENTS }, addApp)]);
   const watcher = await cluster.watch();
 
-  const { status, ms, output } = await cluster.runPlaybook(ROLLS[roll](version));
+  const ms = await roll(cluster, playbook);
 
-  const nodes = await cluster.list("Node");
-  if (
-    status !== 0 ||
-    nodes.some((node) => node.spec.unschedulable || node.status.nodeInfo.kubeletVersion !== version)
-  ) {
-    throw new Error(`${roll} did not upgrade every node:\n${output}`);
-  }
   const { breaches, maxNodesOut } = await watcher.seen();
-  const evictions = (await cluster.audit.evictions()).length;
+  const evictions = (await cluster.audit.evictions()).length / PODS;
   await cluster.close();
-  progress(`${roll}: ${(ms / 1000).toFixed(1)} s`);
   return { seconds: ms / 1000, evictions, breaches: breaches.length, nodesOut: maxNodesOut };
 }
 
+const ROLLS = [
+  { title: "kubectl drain, serial: 1", playbook: byKubectl },
+  { title: "the role, one at a time", playbook: byRole(1), times: 1, evictions: 1.15 },
+  { title: "the role, four at a time", playbook: byRole(4), times: 1.8, evictions: 1.2 },
+];
+
 export async function compareRolls(runs: number): Promise<Target[]> {
-  const figures = new Map(Object.keys(ROLLS).map((roll) => [roll as Roll, [] as Figures[]]));
+  const taken = ROLLS.map((): Figures[] => []);
   for (let run = 0; run < runs; run++)
-    for (const [roll, taken] of figures) taken.push(await measureRoll(roll));
-  const all = (roll: Roll, figure: keyof Figures): number[] =>
-    figures.get(roll)!.map((taken) => taken[figure]);
-  const breachesOf = (roll: Roll): number => all(roll, "breaches").reduce((total, count) => total + count);
+    for (const [index, { title, playbook }] of ROLLS.entries()) {
+      taken[index]!.push(await measureRoll(playbook));
+      progress(`${title}: ${JSON.stringify(taken[index]!.at(-1))}`);
+    }
+  const rows = ROLLS.map((one, index) => {
+    const all = (figure: keyof Figures): number[] => taken[index]!.map((figures) => figures[figure]);
+    const [seconds, perPod] = [median(all("seconds")), median(all("evictions"))];
+    return {
+      ...one,
+      seconds,
+      perPod,
+      breaches: all("breaches").reduce((a, b) => a + b),
+      out: Math.max(...all("nodesOut")),
+    };
+  });
   printTable(
-    `Rolling ${NODES} nodes with ${DEPLOYMENTS} Deployments of ${REPLICAS} pods, each under maxUnavailable: 1 (runs: ${runs})`,
-    ["Playbook", "Median", "Evictions", "Broken budgets", "Most nodes out"],
-    [...figures.keys()].map((roll) => [
-      roll,
-      `${median(all(roll, "seconds")).toFixed(1)} s`,
-      String(median(all(roll, "evictions"))),
-      String(breachesOf(roll)),
-      String(Math.max(...all(roll, "nodesOut"))),
+    `Rolling 12 nodes with ${DEPLOYMENTS} Deployments of ${REPLICAS} pods, each under maxUnavailable: 1 (runs: ${runs})`,
+    ["Playbook", "Median", "Evictions a pod", "Broken budgets", "Most nodes out"],
+    rows.map(({ title, seconds, perPod, breaches, out }) => [
+      title,
+      `${seconds.toFixed(1)} s`,
+      perPod.toFixed(2),
+      String(breaches),
+      String(out),
     ]),
   );
-  const breaches = breachesOf("slipway, 4 at a time");
+  return rows.flatMap(({ title: work, seconds, perPod, breaches, times, evictions }) => {
+    if (!times) return [];
+    const ratio = rows[0]!.seconds / seconds;
+    return [
+      {
+        work,
+        target: `${times} times as fast as kubectl`,
+        measured: `${ratio.toFixed(2)} times`,
+        met: ratio >= times,
+      },
+      {
+        work,
+        target: `at most ${evictions} evictions a pod`,
+        measured: perPod.toFixed(2),
+        met: perPod <= evictions,
+      },
+      { work, target: "no broken budget", measured: String(breaches), met: breaches === 0 },
+    ];
+  });
+}
+
+const WAVE = 6;
+
+/** Seconds from the cordon of a wave of six empty nodes to that of the next wave. */
+async function measureWave(nodes: number): Promise<number> {
+  const cluster = await clusterOf(nodes, ["a"]);
+  await roll(cluster, byRole(WAVE));
+  const { waves } = (await cluster.runCli(["report", "-o", "json"])).json();
+  const spans = waves.slice(0, -1).flatMap(({ nodes, seconds }: any) => (nodes.length === WAVE ? seconds : []));
+  await cluster.close();
+  return median(spans);
+}
+
+export async function compareWaves(runs: number): Promise<Target[]> {
+  const [small, large]: number[][] = [[], []];
+  for (let run = 0; run < runs; run++) {
+    small!.push(await measureWave(12));
+    large!.push(await measureWave(60));
+    progress(`a wave: ${small!.at(-1)} s among 12 nodes, ${large!.at(-1)} s among 60`);
+  }
+  const [few, many] = [median(small!), median(large!)];
+  printTable(
+    `A wave of ${WAVE} empty nodes (runs: ${runs})`,
+    ["Among 12 nodes", "Among 60 nodes"],
+    [[`${few.toFixed(2)} s`, `${many.toFixed(2)} s`]],
+  );
+  const measured = `${(many / few).toFixed(2)} times`;
   return [
     {
-      work: `a roll of ${NODES} nodes`,
-      target: "no broken budget",
-      measured: String(breaches),
-      met: breaches === 0,
+      work: "a wave among 60 nodes",
+      target: "within 1.5 times that among 12",
+      measured,
+      met: many <= 1.5 * few,
     },
   ];
 }

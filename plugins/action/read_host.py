@@ -29,8 +29,7 @@ class ActionModule(HostAction):
         report.update(args["report"])
         try:
             if args["boot_id_path"]:
-                command = f"{{ cat {shlex.quote(args['boot_id_path'])} || true; }} 2>/dev/null"
-                report["boot_id"] = self.output_of(command, become=False)
+                report.update(self._boot(args["boot_id_path"]))
             if args["mountinfo_path"]:
                 table = self._table_without(args["held"], float(args["timeout"]))
                 report["mountinfo"] = base64.b64encode(table).decode()
@@ -38,9 +37,15 @@ class ActionModule(HostAction):
             report.setdefault("error", {"task": "Reach the host", "error": reason(error)})
         return {"changed": False, "files": known["files"], "handlers": known["handlers"], "report": report}
 
+    def _boot(self, path: str) -> dict[str, str]:
+        """Each is empty on a host that does not tell."""
+        boot_id, booted_at = f"cat {shlex.quote(path)}", "sed -n 's/^btime //p' /proc/stat"
+        text = self.output_of(f'echo "$({boot_id} 2>/dev/null),$({booted_at} 2>/dev/null)"', become=False)
+        return dict(zip(("boot_id", "booted_at"), text.rsplit(",", 1), strict=True))
+
     def _table_without(self, held: list[str], timeout: float) -> bytes:
         began = time.monotonic()
-        with reporting(lambda: f"waiting for {len(held)} mount(s) to go, such as {ascii(held[:3])}"):
+        with reporting(lambda: f"waiting for {len(held)} mount(s) to go, such as {held[:3]!a}"):
             while True:
                 table = self.mount_table(self._task.args["mountinfo_path"])
                 held = [pattern for pattern in held if pattern.encode() in table]

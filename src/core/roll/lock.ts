@@ -67,3 +67,10 @@ export function lockLost(namespace: string, lease: Lease | undefined): Finding {
     firm: true,
   };
 }
+
+export function noKeeper(namespace: string): Finding {
+  const message =
+    "the delegate is another machine, so nothing renews the lock during your tasks, or stops them if it is lost";
+  const remedy = ["make ", { option: "lock_duration" }, " longer than your tasks take"];
+  return finding("warning", "NotChecked", { kind: "Lease", namespace, name: ROLL_NAME }, message, remedy);
+}

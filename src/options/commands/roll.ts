@@ -55,6 +55,7 @@ export const command = defineCommand({
           description: "The name of its task file, by which a later run knows the roll.",
         },
         boot_id: { type: "string", description: "For upgrade and verify: its boot ID now." },
+        booted_at: { type: "integer", description: "For verify: when it booted, in seconds since 1970." },
         ...hostReport,
       },
     },

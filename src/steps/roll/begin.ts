@@ -10,7 +10,7 @@ import { isControlPlane } from "../../core/plan/simulate/waves.ts";
 import { firstControlPlane, isDone, waveOf } from "../../core/roll/agenda.ts";
 import { hostFindings } from "../../core/roll/hosts.ts";
 import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";
-import { holdingOf, lockedBy } from "../../core/roll/lock.ts";
+import { holdingOf, lockedBy, noKeeper } from "../../core/roll/lock.ts";
 import { isOut, phaseIn } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
@@ -273,6 +273,7 @@ export async function begin(outer: Context, args: RollArgs): Promise<Outcome & B
     throw error;
   }
 
+  if (args.in_role && !args.keeper) findings.push(noKeeper(namespace));
   const size = waves.flat().length;
   const others = members.length - size - blocked.length;
   const parts = [

@@ -99,7 +99,7 @@ async function checkWave(
   if (broken.length > 0) throw new Blocked("a node that the roll has upgraded is down", broken);
   const byName = new Map(all.map((node) => [nameOf(node), node]));
   const refusal = refusalOf(wave, nodesOut(all, roll, acceptedBy(args)), roll, byName);
-  if (refusal) throw new Blocked(refusal.msg, refusal.findings);
+  if (refusal) throw new Blocked(refusal.msg, [...refusal.findings, ...downElsewhere(all, roll)]);
 
   const patience = Math.min(QUORUM_SECONDS, args.timeout || Infinity);
   const untouched = wave.filter((node) => nodeRecordOf(node)?.phase !== "upgrading").map(nameOf);

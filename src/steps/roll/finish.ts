@@ -165,7 +165,15 @@ export const finishRun: RunStep = async (outer, args, roll) => {
   if (state === "failed") {
     const errors = [stepError(undefined, "finish", outcome.msg)];
     const ended = await failRun(outer, { ...args, errors }, roll, outcome.msg);
-    return { ...ended, msg: outcome.msg, findings: [...outcome.findings, ...ended.findings], errors };
+    // A node that was passed over has had its on_failure hooks.
+    const troubled = roll.blocked?.length ? {} : ended.troubled;
+    return {
+      ...ended,
+      troubled,
+      msg: outcome.msg,
+      findings: [...outcome.findings, ...ended.findings],
+      errors,
+    };
   }
   const context = outer.within(args.timeout);
   const change = state === "finished" ? { state, endedAt: timeOf(context), pause: undefined } : {};

@@ -81,13 +81,16 @@ test("an app that the roll broke stops it before the next node", async ({ cluste
   await cluster.deployment({ name: "web", on: "node1" });
   await kubelet.affectPods({ node: "node2" }, { state: "image-pull" });
 
-  const { status, output } = await cluster.runPlaybook({
+  const options = {
     tasks: nothing,
-    vars: { slipway_timeout: 4, slipway_drain: { timeout: 60 } },
-  });
+    vars: { slipway_timeout: 4, slipway_drain: { timeout: 60 }, slipway_prefer_upgraded: false },
+  };
 
-  expect(status, output).not.toBe(0);
-  expect(output).toMatch(/PodNotReady.*web.*cannot pull the image/);
+  for (const check of [false, true]) {
+    const { status, output } = await cluster.runPlaybook({ ...options, check });
+    expect(status, output).not.toBe(0);
+    expect(output).toMatch(/PodNotReady.*web.*cannot pull the image/);
+  }
   expect(await cluster.isCordoned("node1")).toBe(false);
   expect((await cluster.audit.writes()).filter(({ name }) => name === "node2")).toEqual([]);
 });

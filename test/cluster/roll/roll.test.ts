@@ -1,20 +1,8 @@
-import { anyEviction, expect, kubelet, test, type Cluster, type Manifest } from "../../support/index.ts";
+import { anyEviction, expect, kubelet, test } from "../../support/index.ts";
 import { codesOf } from "../../support/results.ts";
-import { rollStatus, statesOf, upgradeIn } from "../../support/roll.ts";
+import { begin, begun, rollStatus, statesOf, upgradeIn } from "../../support/roll.ts";
 
 const HOLD = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
-
-function begin(cluster: Cluster, args: Manifest = {}) {
-  const hosts = cluster.nodeNames.map((name) => ({ name }));
-  return cluster.runModule("roll", { step: "begin", hosts, ...args });
-}
-
-/** Begins a roll, and gives what runs its later steps. */
-async function begun(cluster: Cluster, args: Manifest = {}) {
-  const { run, msg } = await begin(cluster, args);
-  expect(run, msg).toBeDefined();
-  return (step: string, ...nodes: string[]) => cluster.runModule("roll", { step, run, nodes, ...args });
-}
 
 test("a second roll is locked out and told by whom, until the lock expires; the first is then fenced off", async ({
   cluster,
