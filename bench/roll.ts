@@ -136,7 +136,9 @@ async function measureWave(nodes: number): Promise<number> {
   const cluster = await clusterOf(nodes, ["a"]);
   await roll(cluster, byRole(WAVE));
   const { waves } = (await cluster.runCli(["report", "-o", "json"])).json();
-  const spans = waves.slice(0, -1).flatMap(({ nodes, seconds }: any) => (nodes.length === WAVE ? seconds : []));
+  const spans = waves
+    .slice(0, -1)
+    .flatMap(({ nodes, seconds }: any) => (nodes.length === WAVE ? seconds : []));
   await cluster.close();
   return median(spans);
 }

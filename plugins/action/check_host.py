@@ -1,4 +1,4 @@
-"""For the role: finds out, before any write, whether a host could be upgraded. It reports, and does not fail."""
+"""For the role: finds out before any write whether a host could be upgraded, and reports that."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ class ActionModule(HostAction):
         strategy = self._task.get_play().strategy
         if strategy.endswith(("free", "host_pinned")):
             raise AnsibleActionFail(
-                f"slipway takes a wave's hosts through each step together, so the play needs strategy: linear, "
-                f"not {strategy}. Nothing was changed."
+                "slipway takes a wave's hosts through each step together, "
+                f"so the play needs strategy: linear, not {strategy}. Nothing was changed."
             )
         name = self._task.args["host"]
         variables = self._variables_of(name, task_vars or {})
@@ -36,7 +36,7 @@ class ActionModule(HostAction):
         return result
 
     def _variables_of(self, name: str, task_vars: dict[str, Any]) -> dict[str, Any]:
-        """A host of a later batch has no turn before the first cordon, and hostvars lacks the play's variables."""
+        """A later batch has no turn before the first cordon, and hostvars lacks the play's variables."""
         if name == task_vars["inventory_hostname"]:
             return task_vars
         manager = self._task.get_variable_manager()

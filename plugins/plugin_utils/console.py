@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ansible import constants
 from ansible.utils.display import Display
+
+from ansible import constants
 
 FIRST_REPORT_SECONDS = 5
 REPORT_SECONDS = 20

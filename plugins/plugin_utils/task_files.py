@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.playbook.block import Block
 from ansible.playbook.helpers import load_list_of_blocks
+
+from ansible import constants
 
 HOOKS = ("preflight", "prepare", "before_drain", "after_uncordon", "on_failure", "on_finish")
 # NAME.yml brings NAME.preflight.yml and NAME.prepare.yml, where they exist.

@@ -13,7 +13,7 @@ short_description: Whether this run still holds the roll's lock
 description: The role slipway.k8s.node_upgrade asks this before each of your tasks. It is for the role alone.
 options:
   _input:
-    description: The node, as in slipway_node. The API server may be away while a control-plane node is upgraded.
+    description: The value of slipway_node. The API server may be away while a control-plane node is upgraded.
     type: dict
   timeout:
     description: Seconds to wait for an expired lock to be renewed; 0 for no limit.

@@ -1,7 +1,7 @@
 import { finding, isAccepted, type Finding } from "../findings/finding.ts";
 import { isCordoned } from "../kube/cordon.ts";
 import { isReady, refTo, type Node } from "../kube/objects.ts";
-import { isControlPlane } from "../plan/simulate/waves.ts";
+import { isControlPlane } from "../kube/node-roles.ts";
 import { count, listed } from "../text.ts";
 import { isOut, isVerifiedIn, nodeRecordOf, unfinished } from "./node-record.ts";
 import type { RollRecord } from "./roll-record.ts";

@@ -6,7 +6,7 @@ import { isReady, type Lease, type Node } from "../../core/kube/objects.ts";
 import { componentsBehind } from "../../core/kube/version.ts";
 import type { Estimate } from "../../core/plan/outline.ts";
 import { verdictOf } from "../../core/plan/plan.ts";
-import { isControlPlane } from "../../core/plan/simulate/waves.ts";
+import { isControlPlane } from "../../core/kube/node-roles.ts";
 import { firstControlPlane, isDone, waveOf } from "../../core/roll/agenda.ts";
 import { hostFindings } from "../../core/roll/hosts.ts";
 import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";

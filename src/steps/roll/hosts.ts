@@ -2,7 +2,7 @@ import { InputError } from "../../core/errors.ts";
 import type { Finding } from "../../core/findings/finding.ts";
 import { kubeletVersionOf, type Node } from "../../core/kube/objects.ts";
 import { matches, parseSelector } from "../../core/kube/selector.ts";
-import { isControlPlane } from "../../core/plan/simulate/waves.ts";
+import { isControlPlane } from "../../core/kube/node-roles.ts";
 import { checkSettingsAgree, hostNotReady, matchHosts } from "../../core/roll/hosts.ts";
 import { phaseIn } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";

@@ -34,7 +34,11 @@ async function verifyNode(outer: Context, node: Node, args: RunArgs): Promise<An
     readyPods: known.baseline?.nodePods ?? [],
     fresh: true,
     beforeUncordon: true,
-    ...(known.boot && { bootId: host?.boot_id, before: known.boot, bootedAt: host?.booted_at && host.booted_at * 1000 }),
+    ...(known.boot && {
+      bootId: host?.boot_id,
+      before: known.boot,
+      bootedAt: host?.booted_at && host.booted_at * 1000,
+    }),
   };
   const findings = firmUnlessDown(await waitForNode(outer, goal, args.timeout), known);
   if (stops({ findings, failed: outer.signal.aborted }, args))

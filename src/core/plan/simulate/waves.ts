@@ -8,8 +8,6 @@ import { RollSimulation } from "./roll-simulation.ts";
 import type { WaveRules } from "./wave-rules.ts";
 import { doubtPending } from "./world.ts";
 
-export { isControlPlane, zoneOf };
-
 const FEWEST_WORLDS = 3;
 const MOST_WORLDS = 120;
 /** Pods and nodes in all worlds together: what bounds the time that a plan takes. */
