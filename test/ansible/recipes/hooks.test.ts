@@ -1,14 +1,11 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import type { Manifest } from "../../sandbox/api.ts";
 import { freePorts } from "../../sandbox/processes.ts";
 import { ROOT } from "../../support/process.ts";
 import { runPlaybook } from "../../support/runners.ts";
 import { NO_ALERTMANAGER, startAlertmanager } from "./support/alertmanager.ts";
+import { receiver } from "./support/receiver.ts";
 
 const SECRET = "s3cr3t-t0ken";
 
@@ -24,21 +21,6 @@ async function runHook(name: string, hosts: Record<string, Manifest>, vars: Mani
   const { output, recap } = await runPlaybook({ playbook: [play], hosts, vars, args: ["-vvvv"] });
   expect(output).not.toContain(SECRET);
   return { output, failed: Object.keys(hosts).filter((host) => recap[host]?.failed !== 0) };
-}
-
-/** Answers with the status that begins the path. */
-async function receiver() {
-  const received: Manifest[] = [];
-  const server = createServer(async (request, reply) => {
-    received.push({
-      authorization: request.headers.authorization,
-      body: await json(request).catch(() => ""),
-    });
-    reply.writeHead(Number(request.url!.slice(1, 4))).end(`you sent ${request.url}`);
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
-  return { received, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
 }
 
 test.skipIf(NO_ALERTMANAGER)(

@@ -25,7 +25,7 @@
   vars:
     ansible_become: false
 
-- name: See that the call succeeded
+- name: See that the call succeeded # noqa: ignore-errors
   ansible.builtin.fail:
     msg: >-
       {{ slipway__hook_service }}
