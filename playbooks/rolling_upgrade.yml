@@ -23,7 +23,7 @@
     - name: Line the hosts up in the order of the plan
       ansible.builtin.add_host:
         name: "{{ item }}"
-        groups: slipway_{{ slipway__answer.run.holder | hash | truncate(8, end='') }}
+        groups: slipway_{{ hostvars['localhost'].slipway__run.run.holder | hash | truncate(8, end='') }}
       loop: "{{ hostvars['localhost'].slipway__run.waves | default([]) | flatten }}"
       changed_when: false
 

@@ -51,10 +51,14 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         """Prints the message, so that Ansible need not show it as JSON."""
         if "findings" not in result or self._task.no_log:
             return result
-        say("\n".join([result["msg"], *result.pop("lines", [])]))
-        result["msg"] = result["msg"].partition("\n")[0]
         # Errors are handed from step to step, so that no keyword of the play can change where they lead.
-        if result["failed"] and "errors" not in result:
+        ends_run = result["failed"] and "errors" not in result
+        text = "\n".join([result["msg"], *result.pop("lines", [])]).strip()
+        result["msg"] = text.partition("\n")[0]
+        if text and not (ends_run and text == result["msg"]):
+            say(text)
+        if ends_run:
             return {key: result[key] for key in ("failed", "changed", "msg", "warnings") if key in result}
-        del result["findings"]
+        for key in ("findings", "exception"):
+            result.pop(key, None)
         return {**result, "failed": False}

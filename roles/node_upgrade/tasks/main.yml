@@ -19,4 +19,4 @@
 
 - name: Finish the roll
   ansible.builtin.include_tasks: finish.yml
-  when: ansible_play_hosts[-1] in ansible_play_batch
+  when: ansible_play_hosts_all | select('in', ansible_play_hosts) | last in ansible_play_batch

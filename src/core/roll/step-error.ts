@@ -1,4 +1,5 @@
-import { isError, summarize, type Finding } from "../findings/finding.ts";
+import { isError, type Finding } from "../findings/finding.ts";
+import { titleOf } from "../kube/objects.ts";
 import { listed } from "../text.ts";
 
 /** What went wrong in a wave. Each step hands these on, and leaves their nodes alone. One with no node halts all. */
@@ -16,7 +17,13 @@ export function stepError(
   msg: string,
   findings: Finding[] = [],
 ): StepError {
-  const error = [msg, ...summarize(findings.filter(isError), 1)].join(": ");
+  const error = [
+    msg,
+    ...findings
+      .filter(isError)
+      .slice(0, 1)
+      .map(({ code, object, message }) => `${code}: ${titleOf(object)}: ${message}`),
+  ].join(": ");
   return { node, task, error: error.slice(0, LONGEST_ERROR) };
 }
 

@@ -1,40 +1,36 @@
-import { randomBytes } from "node:crypto";
 import { Blocked } from "../../core/errors.ts";
 import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
-import { isCordoned } from "../../core/kube/cordon.ts";
-import { isReady, type Lease, type Node } from "../../core/kube/objects.ts";
-import { componentsBehind } from "../../core/kube/version.ts";
+import { type Lease, type Node } from "../../core/kube/objects.ts";
 import type { Estimate } from "../../core/plan/outline.ts";
 import { verdictOf } from "../../core/plan/plan.ts";
 import { isControlPlane } from "../../core/kube/node-roles.ts";
-import { firstControlPlane, isDone, waveOf } from "../../core/roll/agenda.ts";
+import { firstControlPlane, waveOf } from "../../core/roll/agenda.ts";
 import { hostFindings } from "../../core/roll/hosts.ts";
 import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";
 import { holdingOf, lockedBy, noKeeper } from "../../core/roll/lock.ts";
 import { isOut, phaseIn } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
-import type { ClusterState } from "../../core/snapshot/state.ts";
 import { count } from "../../core/text.ts";
 import { validateGates } from "../../options/gate-options.ts";
 import type { Context } from "../../ports.ts";
 import { lookAtGates, waitForGates } from "../gates/wait-for-gates.ts";
 import { archiveRoll } from "../record/archive.ts";
-import { finishedRoll, readTimings } from "../record/history.ts";
+import { readTimings } from "../record/history.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
 import type { Outcome } from "../shared/step.ts";
 import { readForPlan } from "../snapshot/read-for-plan.ts";
-import { brokenVolumes } from "../storage/recycle-check.ts";
 import { acceptedBy, lockSeconds, type RollArgs } from "./args.ts";
 import { blockedSentence } from "./finish.ts";
 import { checkHosts, describeNode, membersOf, type HostNode, type Member } from "./hosts.ts";
 import { newHolder, RollLock } from "./lock.ts";
 import { nameOf } from "./members.ts";
+import { draftRoll, pendingAmong, withWaves } from "./next-record.ts";
 import { permissionsOfRoll } from "./needs.ts";
 import { pausedBy, reasonToPause, windowOf } from "./pause.ts";
 import { limitsOf, planRun, type RunPlan } from "./plan-run.ts";
 import { presentPlan, type Presented } from "./present-plan.ts";
 import { stopSteering } from "./steering.ts";
-import { loadRoll, saveRoll, timeOf } from "./store.ts";
+import { loadRoll, saveRoll } from "./store.ts";
 
 export interface Begun extends Presented {
   run?: NonNullable<RollArgs["run"]>;
@@ -46,88 +42,6 @@ export interface Begun extends Presented {
   timeout: number;
   wave_count?: number;
   hooks: string[];
-}
-
-/** A new roll, or the one that is joined, as a run finds it. */
-async function draftRoll(
-  context: Context,
-  nodes: Node[],
-  joined: RollRecord | undefined,
-  args: RollArgs,
-): Promise<RollRecord> {
-  const inService = nodes.filter((node) => !isOut(node));
-  const tasks = [...new Set((args.hosts ?? []).flatMap((host) => host.tasks ?? []))];
-  const found = {
-    startedAt: timeOf(context),
-    brokenVolumes: joined?.state === "running" ? joined.brokenVolumes : await brokenVolumes(context),
-    unreadyNodes: inService.filter((node) => !isReady(node)).map(nameOf),
-    cordonedNodes: inService.filter(isCordoned).map(nameOf),
-  };
-  return {
-    id: randomBytes(4).toString("hex"),
-    name: args.name,
-    target: args.target_version,
-    waves: [],
-    maxUnavailable: 1,
-    ...found,
-    ...joined,
-    ...(joined && joined.state !== "running" && { ...found, startedAt: joined.startedAt }),
-    tasks: [...new Set([...(joined?.tasks ?? []), ...tasks])],
-    state: "running",
-    endedAt: undefined,
-    stop: undefined,
-  };
-}
-
-/** The members' nodes that have work left. One that a roll has begun on is always finished, unless it is skipped. */
-async function pendingAmong(
-  context: Context,
-  members: Member[],
-  state: ClusterState,
-  roll: RollRecord,
-  args: RollArgs,
-): Promise<Node[]> {
-  const { name, namespace, target_version: target } = args;
-  const doneBefore = new Set(name === undefined ? [] : (await finishedRoll(context, namespace, name))?.nodes);
-  const behind = target === undefined ? undefined : componentsBehind(state.objects.Pod ?? [], target);
-  const isPending = ({ host, node }: Member): boolean => {
-    if (roll.skipped?.includes(nameOf(node))) return false;
-    if (isOut(node) || phaseIn(roll.id, node)) return !isDone(node, roll.id, target);
-    if (host.needed === false || doneBefore.has(nameOf(node))) return false;
-    return !isDone(node, roll.id, target) || Boolean(behind?.has(nameOf(node)));
-  };
-  return members.filter(isPending).map(({ node }) => node);
-}
-
-/** The roll with this run's waves last. Before them stand the nodes that are done, and those of other runs. */
-function withWaves(
-  roll: RollRecord,
-  { waves, blocked, plan }: RunPlan,
-  members: Member[],
-  nodes: Node[],
-): RollRecord {
-  const planned = new Set([...waves.flat(), ...blocked]);
-  const ours = new Set(members.map(({ node }) => nameOf(node)));
-  const staying = new Set(
-    nodes
-      .filter(
-        (node) => !ours.has(nameOf(node)) || phaseIn(roll.id, node) || roll.skipped?.includes(nameOf(node)),
-      )
-      .map(nameOf),
-  );
-  const listed = new Set(roll.waves.flat());
-  const earlier = [...roll.waves, (roll.blocked ?? []).filter((name) => !listed.has(name))]
-    .map((wave) => wave.filter((name) => staying.has(name) && !planned.has(name)))
-    .filter((wave) => wave.length > 0);
-  const estimate = plan.estimate && { seconds: plan.estimate.seconds, waves: plan.estimate.waves };
-  return {
-    ...roll,
-    waves: [...earlier, ...waves],
-    firstWave: earlier.length,
-    blocked,
-    estimate,
-    predicted: roll.predicted ?? estimate,
-  };
 }
 
 function hostsOf(

@@ -21,7 +21,7 @@ test("with ignore_errors on the play and a drain that fails, the tasks run on no
   });
 
   expect([status, log()], output).toEqual([2, []]);
-  expect(output).toMatch(/after \d+ s: [^]*deployment-\S+.*PodDisruptionBudget/);
+  expect(output).toMatch(/after \d+ s: [^]*deployment1-\S+.*PodDisruptionBudget/);
   expect(await statesOf(cluster)).toEqual([`${old.version} cordoned`, old.version]);
   const { roll, lock, nodes } = await rollStatus(cluster);
   expect([roll.state, lock, nodes[0].failure.task]).toEqual(["failed", undefined, "drain"]);
@@ -108,7 +108,8 @@ test("a handler runs although the next task fails, and again if it failed itself
 
   const first = await run(1);
   expect([first.status, log()], first.output).toEqual([2, ["handled"]]);
-  expect(first.output + JSON.stringify(await rollStatus(cluster))).not.toContain("hunter22");
+  expect(first.output).toContain("(hidden by no_log)");
+  expect(JSON.stringify(await rollStatus(cluster))).not.toContain("hunter22");
   const second = await run(2);
   expect([second.status, second.output]).toEqual([2, expect.stringContaining("run the same playbook again")]);
   expect(await rollStatus(cluster)).toMatchObject({ nodes: [{ phase: "upgrading", schedulable: false }] });

@@ -2,11 +2,6 @@
 # Runs this host's task files for slipway__hook. Each of their tasks first asks whether this run still holds the lock.
 - name: Run task files
   block:
-    # It never ends a host: only a meta task's condition reaches the process that loads roles.
-    - name: Look for roles beside the task files
-      ansible.builtin.meta: end_host
-      when: not slipway__host.files[slipway__hook] | slipway.k8s.search_roles
-
     - name: Run the tasks of {{ slipway__hook }}
       ansible.builtin.include_tasks:
         file: "{{ slipway__file }}"
