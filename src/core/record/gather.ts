@@ -20,12 +20,8 @@ function evictionsOf(counts: Record<string, number>, stops: Record<string, numbe
     .sort((a, b) => b.pods - a.pods);
 }
 
-function totalsOf(stories: NodeStory[]): Evictions[] {
-  const all = groupBy(
-    stories.flatMap(({ evictions }) => evictions),
-    titleOf,
-  );
-  return [...all.values()]
+function totalsOf(evictions: Evictions[]): Evictions[] {
+  return [...groupBy(evictions, titleOf).values()]
     .map((alike) => ({
       ...alike[0],
       pods: alike.reduce((sum, { pods }) => sum + pods, 0),
@@ -55,7 +51,8 @@ function doingsOf(roll: RollRecord, node: Node): Doings {
   return {
     control_plane: isControlPlane(node) || undefined,
     outcome: isDone(node, roll.id, roll.target) ? "done" : unfinished,
-    times,
+    // A second attempt cordons anew, and the first one's later times say nothing of it.
+    times: Object.fromEntries(Object.entries(times).filter(([, time]) => time >= (times.cordoned ?? ""))),
     version_before: from,
     version_after: to,
     evicted: Object.values(evicted).reduce((sum, pods) => sum + pods, 0),
@@ -63,6 +60,24 @@ function doingsOf(roll: RollRecord, node: Node): Doings {
     surges: surges.map(refOf),
     findings: findings.map((one) => ({ ...one, object: refOf(one.object) })),
     failure,
+  };
+}
+
+/** A node loses its log when it is put back untouched or leaves the cluster. Its evictions still happened. */
+function joined(past: NodeStory | undefined, now: Doings): Doings {
+  if (!past?.times.cordoned) return now;
+  if (!now.times.cordoned)
+    return past.outcome === "done"
+      ? past
+      : { ...past, outcome: now.outcome, earlier_evictions: past.evictions };
+  const { earlier_evictions } = past;
+  if (!earlier_evictions) return now;
+  const evictions = totalsOf([...earlier_evictions, ...now.evictions]);
+  return {
+    ...now,
+    evictions,
+    earlier_evictions,
+    evicted: evictions.reduce((sum, { pods }) => sum + pods, 0),
   };
 }
 
@@ -86,16 +101,14 @@ export function storyOf(roll: RollRecord, nodes: Node[], earlier?: Story): Story
   const stories = [...waveOf].map(([name, wave]): NodeStory => {
     const [node, past] = [present.get(name), known.get(name)];
     const now: Doings = node ? doingsOf(roll, node) : { ...NOTHING, outcome: "gone" };
-    const story = { name, wave, ...now };
-    if (!now.times.cordoned && past?.times.cordoned)
-      Object.assign(story, past, { wave, outcome: past.outcome === "done" ? "done" : now.outcome });
+    const story = { ...joined(past, now), name, wave };
     return skipped.has(name) && story.outcome !== "done" ? { ...story, outcome: "skipped" } : story;
   });
   return {
     predicted: predictedOf(roll, earlier),
     predicted_downtime: earlier?.predicted_downtime,
     nodes: stories,
-    evictions: totalsOf(stories),
+    evictions: totalsOf(stories.flatMap(({ evictions }) => evictions)),
   };
 }
 

@@ -25,7 +25,8 @@ const cuts: [what: string, cut: (story: Story) => Partial<Story> | false][] = [
   [
     "which workloads each node's evicted pods belong to",
     (story) =>
-      story.nodes.some(({ evictions }) => evictions.length > 0) && eachNode(story, () => ({ evictions: [] })),
+      story.nodes.some(({ evictions }) => evictions.length > 0) &&
+      eachNode(story, () => ({ evictions: [], earlier_evictions: undefined })),
   ],
   [
     `the findings and surges of all but ${MOST_TROUBLED_NODES} nodes`,

@@ -39,6 +39,8 @@ export interface NodeStory {
   /** How many pods, and then how many of each workload. */
   evicted: number;
   evictions: Evictions[];
+  /** Those of `evictions` that are from attempts after which the node was put back. */
+  earlier_evictions?: Evictions[];
   surges: ObjectRef[];
   findings: Pick<Finding, "code" | "severity" | "object" | "message">[];
   failure?: { task: string; error: string };

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { storyOf } from "../../../src/core/record/gather.ts";
 import { timingsOf } from "../../../src/core/record/pace.ts";
 import { ReadinessLog } from "../../../src/core/record/readiness.ts";
+import type { Story } from "../../../src/core/record/story.ts";
 import { duration } from "../../../src/core/record/time.ts";
 import { caveatsOf, lowestOf } from "../../../src/core/record/words.ts";
 import { packReadiness, packStory, readinessIn, storyIn } from "../../../src/steps/record/slots.ts";
@@ -106,6 +107,19 @@ describe("a report", () => {
     const earlier = storyOf(roll, nodes);
     expect(storyOf(roll, nodes.slice(1), earlier)).toEqual(earlier);
     expect(storyOf(roll, nodes.slice(1)).nodes[0]).toMatchObject({ name: "a", outcome: "gone" });
+  });
+
+  test("counts the evictions of an attempt after which the node was put back, once", () => {
+    const attempt = (start: number) => [loggedNode("a", { times: timesFrom(start, 5), evicted })];
+    const stages = [attempt(0), attempt(0), [loggedNode("a")], [loggedNode("a")], attempt(60), attempt(60)];
+    let story: Story | undefined;
+    const counts = stages.map((stage) => (story = storyOf(roll, stage, story)).nodes[0]!.evicted);
+    expect(counts).toEqual([3, 3, 3, 3, 6, 6]);
+  });
+
+  test("times a second attempt from its own cordon", () => {
+    const times = { ...timesFrom(0, 5, 1), cordoned: at(86_400), upgrading: at(86_402) };
+    expect(reportOn({ roll, nodes: [loggedNode("a", { times })] }).nodes[0]!.seconds).toBe(2);
   });
 
   test("tells failed, skipped and pending nodes apart, and ignores another roll's log", () => {
