@@ -77,6 +77,7 @@ export function presentReport(result: Partial<RollReport>, { output, usual }: Vi
   const notes = [
     `it took ${duration(roll.seconds)}${predicted.seconds === undefined ? "" : `; the plan said ${duration(predicted.seconds)}`}`,
     ...nodes.flatMap(({ name, failure }) => (failure ? [failureOf(name, failure)] : [])),
+    ...(roll.etcd_snapshot ? [`etcd was saved to ${roll.etcd_snapshot}`] : []),
     ...caveatsOf(report),
   ];
   return [

@@ -50,6 +50,7 @@ export function recordPage(report: RollReport): string {
     Ended: roll.ended_at && minuteOf(roll.ended_at),
     "Target version": roll.target,
     "Run by": roll.runner,
+    "etcd snapshot": roll.etcd_snapshot,
     Id: roll.id,
   });
   const findings = nodes.flatMap((node) => node.findings.map((one) => ({ ...one, node: node.name })));

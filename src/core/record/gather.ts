@@ -130,6 +130,7 @@ export function summaryOf(roll: RollRecord, nodes: NodeStory[] = []): RollSummar
     started_at: roll.startedAt,
     ended_at: roll.endedAt,
     stopped: stop?.msg.slice(0, 1000),
+    etcd_snapshot: roll.etcdSnapshot,
     nodes_total: nodes.length || roll.waves.flat().length,
     nodes_done: nodes.filter(({ outcome }) => outcome === "done").length,
   };

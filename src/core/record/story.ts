@@ -12,6 +12,8 @@ export interface RollSummary {
   ended_at?: string;
   /** Why the latest run stopped before the end. */
   stopped?: string;
+  /** Where a recipe saved etcd, as "node:path". */
+  etcd_snapshot?: string;
   nodes_total: number;
   nodes_done: number;
 }

@@ -11,7 +11,7 @@ export const command = defineCommand({
     rolls: {
       type: "list",
       description:
-        "Each roll's id, name, state, target, runner, started_at, ended_at, nodes_total and nodes_done.",
+        "Each roll's id, name, state, target, runner, started_at, ended_at, etcd_snapshot, nodes_total and nodes_done.",
     },
   },
   examples: {},

@@ -26,7 +26,12 @@ function numbered(number: number) {
   const id = `id${number}`;
   const times = timesFrom(number * 86_400, 10, 1, 60 * number, 0, 5);
   return {
-    roll: rollOf([["n1"]], { id, name: `night-${number}`, startedAt: at(number * 86_400) }),
+    roll: rollOf([["n1"]], {
+      id,
+      name: `night-${number}`,
+      startedAt: at(number * 86_400),
+      etcdSnapshot: "n1:/etcd.db",
+    }),
     nodes: [loggedNode("n1", { times, evicted: { "Deployment shop/web": number } }, id)],
   };
 }
@@ -58,7 +63,9 @@ test.concurrent(
       failed: false,
       nodes: [{ name: "n1", seconds: 196, evicted: 3 }],
     });
-    expect(text.stdout).toMatch(/n1 +done +4 min 16 s[^]*shop\/web +4 +not observed[^]*night-4 has finished/);
+    expect(text.stdout).toMatch(
+      /n1 +done +4 min 16 s[^]*shop\/web +4 +not observed[^]*night-4 has finished[^]*saved to n1:\/etcd.db/,
+    );
     expect(readFileSync(page, "utf8")).toContain("The roll night-4 has finished");
     expect(forgotten).toMatchObject({
       status: 2,

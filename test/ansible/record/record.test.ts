@@ -1,0 +1,117 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, temporaryFolder, test, type Manifest } from "../../support/index.ts";
+import { accountFrom, shippedAccount } from "../../support/rbac.ts";
+import { statesOf, upgradeIn } from "../../support/roll.ts";
+
+test("a roll is watched and paused, and its record over both runs agrees with an independent watcher", async ({
+  cluster,
+}) => {
+  const { old, target, tasks } = upgradeIn(cluster);
+  await cluster.nodes(2, old);
+  const [web, surged, single, slow] = await Promise.all([
+    cluster.deployment({ name: "web", replicas: 4, startMs: 300 }),
+    cluster.deployment({ name: "surged", on: "node1", startMs: 300 }),
+    cluster.statefulSet({ name: "single", replicas: 1, on: "node2", startMs: 1000 }),
+    cluster.pod({ name: "slow", on: "node1", neverStops: true }),
+  ]);
+  await Promise.all([
+    cluster.budget(web, { maxUnavailable: 1 }),
+    cluster.budget(surged, { minAvailable: 1 }),
+  ]);
+  const { kubeconfig } = await shippedAccount(cluster, "roll");
+  const page = join(temporaryFolder(), "page.html");
+  const vars = {
+    slipway_kubeconfig: kubeconfig,
+    slipway_name: "january",
+    slipway_target_version: target,
+    slipway_canary: "node1",
+    slipway_drain: { surge: true, force_pods: ["*/slow"] },
+    slipway_report: page,
+  };
+  const textOf = async (command: string) => (await cluster.runCli([command])).stdout;
+  const watcher = await cluster.watch();
+
+  const running = cluster.runPlaybook({ tasks, vars });
+  await cluster.waitFor(slow, ({ metadata }) => metadata.deletionTimestamp);
+  const following = cluster.runCli(["status", "--watch"]);
+  await following.waitForOutput("/slow");
+  expect(await textOf("status")).toMatch(/^Run by .+\n[^]*^Waiting [^]*\/slow/m);
+  expect(await cluster.runCli(["pause"])).toMatchObject({ status: 0 });
+  await cluster.remove(slow);
+  const first = await running;
+  expect(first.status, first.output).toBe(0);
+  expect((await following).stdout).toMatch(/^0 of 2 nodes done, wave 1 of 2[^]*node1: cordoned[^]*is paused/);
+  expect(await textOf("history")).toMatch(/january +\w+ +paused +1\/2/);
+
+  expect(await cluster.runCli(["resume"])).toMatchObject({ status: 0 });
+  const second = await cluster.runPlaybook({ tasks, vars });
+  expect(second.status, second.output).toBe(0);
+
+  const report = (await cluster.runCli(["report", "january", "-o", "json"])).json();
+  const seen = await watcher.seen();
+  const evictions = (await cluster.audit.evictions()).map(({ name }) => name);
+  const gone = seen.removed.filter(({ metadata }) => evictions.includes(metadata.name));
+  // The only other pods that go are the extra replicas, when each surge ends.
+  expect(seen.removed.filter((pod) => !gone.includes(pod)).map(({ metadata }) => metadata.name)).toEqual(
+    Array(2).fill(expect.stringMatching(/^surged-/)),
+  );
+  const named = (name: string) => report.workloads.find((one: Manifest) => one.name === name);
+  expect(report).toMatchObject({
+    roll: { state: "finished", evicted: evictions.length },
+    observed: { coverage: "all" },
+    predicted: { seconds: expect.any(Number), downtime: [{ name: "single" }] },
+    nodes: ["node1", "node2"].map((name) => ({
+      name,
+      version_before: old.version,
+      version_after: target,
+      evicted: gone.filter(({ spec }) => spec.nodeName === name).length,
+      surges: [{ name: "surged" }],
+    })),
+  });
+  for (const [workload, before] of [
+    [web, 4],
+    [surged, 1],
+    [single, 1],
+  ] as const) {
+    const { name } = workload.metadata;
+    const { evicted, observed, lowest_ready = before } = named(name);
+    const removed = gone.filter(({ metadata }) => metadata.name.startsWith(`${name}-`));
+    expect([name, evicted, observed, lowest_ready]).toEqual([
+      name,
+      removed.length,
+      true,
+      seen.minReady(workload),
+    ]);
+  }
+  expect(named("single")).toMatchObject({
+    lowest_ready: 0,
+    seconds_at_lowest: expect.toSatisfy((time) => time > 0.5),
+  });
+  expect(readFileSync(page, "utf8")).toContain("The roll january has finished");
+});
+
+test("with only the permissions that 0.1.0 shipped, a roll runs and says that it keeps no history", async ({
+  cluster,
+}) => {
+  const { old, target, tasks } = upgradeIn(cluster);
+  await cluster.nodes(2, old);
+  await cluster.deployment({ name: "web", replicas: 2, on: "node1" });
+  const { kubeconfig } = await accountFrom(cluster, join(import.meta.dirname, "released-rbac.yaml"));
+
+  const { status, output } = await cluster.runPlaybook({
+    tasks,
+    vars: { slipway_kubeconfig: kubeconfig, slipway_target_version: target, slipway_name: "january" },
+  });
+
+  expect(status, output).toBe(0);
+  expect(output.replace(/\s+/g, " ")).toContain("no history of rolls is kept");
+  expect(await statesOf(cluster)).toEqual([target, target]);
+  expect((await cluster.runCli(["report", "-o", "json", "--kubeconfig", kubeconfig])).json()).toMatchObject({
+    failed: false,
+    warnings: [expect.stringContaining("no history of rolls is kept")],
+    nodes: [{ outcome: "done" }, { outcome: "done" }],
+    workloads: [{ name: "web", observed: false }],
+    observed: { coverage: "none" },
+  });
+});
