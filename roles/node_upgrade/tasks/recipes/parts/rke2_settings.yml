@@ -11,6 +11,8 @@
       {{ '' if slipway__recipe_asked.INSTALL_RKE2_METHOD != 'tar' or 'INSTALL_RKE2_ARTIFACT_PATH' in slipway__recipe_asked
          else slipway__recipe_asked.INSTALL_RKE2_ARTIFACT_URL | default(
            'https://github.com/rancher/rke2/releases/download' if slipway_rke2_installer is not defined else '') }}
+  # The environment may hold the password of a proxy.
+  no_log: true
   vars:
     slipway__recipe_asked: >-
       {{ {'INSTALL_RKE2_METHOD': slipway__recipe_host.method}
