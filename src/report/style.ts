@@ -30,7 +30,7 @@ th, td { overflow-wrap: normal; font-variant-numeric: tabular-nums; }
 tr { break-inside: avoid; }
 tr[class] { background: var(--tint, none); }
 tr[class] td:first-child { box-shadow: inset 3px 0 var(--tone, transparent); }
-#waves .zone { min-width: 9rem; }
+#waves .zone { min-width: 12.5rem; }
 #waves .why { min-width: 10rem; }
 #waves .time { white-space: nowrap; }
 dl .line { flex-basis: 100%; }
@@ -49,7 +49,7 @@ tbody th { width: 9rem; padding-top: .6rem; white-space: nowrap; }
 tbody th small { margin-left: .3rem; }
 .node { display: inline-block; margin: .12rem .3rem .12rem 0; padding: .12rem .55rem; border: 1px solid var(--tone);
   border-radius: 5px; background: var(--tint); color: inherit; text-decoration: none; }
-.node small { color: var(--tone); }
+.node small { color: var(--tone); white-space: nowrap; }
 a.node:hover, a.node:focus, article:target { outline: 2px solid var(--tone); }
 article { margin: .55rem 0; padding: .6rem .9rem; border: 1px solid var(--line); border-left: 4px solid var(--tone);
   border-radius: 6px; break-inside: avoid; }

@@ -32,6 +32,12 @@ test("a roll is watched and paused, and its record over both runs agrees with an
   const textOf = async (command: string) => (await cluster.runCli([command])).stdout;
   const watcher = await cluster.watch();
 
+  const checked = await cluster.runPlaybook({ tasks, vars, check: true });
+  expect(checked.status, checked.output).toBe(0);
+  expect(readFileSync(page, "utf8")).toMatch(
+    /This roll is feasible[^]*<dt>Context<[^]*<dd>january<[^]*Data that is lost[^]*\/slow<[^]*surged from 1 to 2/,
+  );
+
   const running = cluster.runPlaybook({ tasks, vars });
   await cluster.waitFor(slow, ({ metadata }) => metadata.deletionTimestamp);
   const following = cluster.runCli(["status", "--watch"]);
@@ -44,6 +50,7 @@ test("a roll is watched and paused, and its record over both runs agrees with an
   expect((await following).stdout).toMatch(/^0 of 2 nodes done, wave 1 of 2[^]*node1: cordoned[^]*is paused/);
   expect(await textOf("history")).toMatch(/january +\w+ +paused +1\/2/);
 
+  expect((await cluster.runCli(["skip", "node2", "--dry-run"])).stdout).toContain("node2 would be skipped");
   expect(await cluster.runCli(["resume"])).toMatchObject({ status: 0 });
   const second = await cluster.runPlaybook({ tasks, vars });
   expect(second.status, second.output).toBe(0);
