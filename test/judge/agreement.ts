@@ -11,7 +11,7 @@ export interface Hearing {
   node: string;
   /** Its pods before the drain. */
   pods: Manifest[];
-  /** The results of `upgrade_plan` for this node, of `drain` in check mode, and of the roll's drain. */
+  /** The results of `upgrade_plan` for this node, of `drain` in check mode, and of the drain of its wave. */
   plan: Manifest;
   check: Manifest;
   drain: Manifest;
@@ -28,9 +28,9 @@ const outcomeIn = (result: Manifest, { metadata }: Manifest): string | undefined
 
 /** Each pod about which the plan, check mode and the drain do not say the same, with what they said. */
 export function disagreementsIn({ node, pods, plan, check, drain, left, short }: Hearing): string[] {
-  const wasRefused = errorsOf(drain).some(({ code }) => REFUSALS.includes(code));
+  const wasRefused = errorsOf(check).some(({ code }) => REFUSALS.includes(code));
   const isHeld = (pod: Manifest): boolean =>
-    left.has(pod.metadata.uid) && outcomeIn(drain, pod) !== "skipped";
+    drain.failed && left.has(pod.metadata.uid) && outcomeIn(check, pod) !== "skipped";
 
   return pods.flatMap((pod) => {
     const workload = workloadOf(pod);
@@ -56,12 +56,12 @@ export function disagreementsIn({ node, pods, plan, check, drain, left, short }:
       (checkBlocks && !fellows.some(isHeld)) ||
       (isHeld(pod) && checked.length === 0 && !waitsForAnother) ||
       (outcomeIn(check, pod) === "skipped" && !left.has(pod.metadata.uid)) ||
-      (outcomeIn(check, pod) === "would_evict" && outcomeIn(drain, pod) === "skipped" && !wasRefused);
+      (outcomeIn(check, pod) === "would_evict" && left.has(pod.metadata.uid) && !drain.failed);
     if (!isDisputed) return [];
     const said = [
       `the plan has ${planned.join() || "no error"}`,
       `check mode has ${checked.join() || "no error"} and says ${outcomeIn(check, pod)}`,
-      `the drain says ${outcomeIn(drain, pod)}, and the pod ${left.has(pod.metadata.uid) ? "stayed" : "went"}`,
+      `the drain ${drain.failed ? "failed" : "succeeded"}, and the pod ${left.has(pod.metadata.uid) ? "stayed" : "went"}`,
     ];
     return [`${pod.metadata.name} on ${node}: ${said.join("; ")}`];
   });

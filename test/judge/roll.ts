@@ -87,23 +87,16 @@ export class Roll {
     await this.view.rest();
     const forecasts = await Promise.all(nodes.map((node) => this.forecast(node)));
     await this.insist("cordon", { nodes, accept });
-    const drains = await Promise.all(nodes.map((node) => this.step("drain", { nodes: [node], accept })));
+    const drained = await this.step("drain", { nodes, accept });
     const left = new Set((await this.cluster.list("Pod")).map(({ metadata }) => metadata.uid as string));
-    for (const [index, forecast] of forecasts.entries()) {
+    for (const forecast of forecasts) {
       this.podsCompared += forecast.pods.length;
-      this.disagreements.push(
-        ...disagreementsIn({ ...forecast, drain: drains[index]!, left, short: this.short }),
-      );
+      this.disagreements.push(...disagreementsIn({ ...forecast, drain: drained, left, short: this.short }));
     }
-    const failed = drains.find((result) => result.failed);
-    if (failed) throw new Stuck(`drain: ${complaintOf(failed)}`);
-    const upgrade = async (node: string): Promise<void> => {
-      await this.insist("upgrade", { nodes: [node], accept });
-      await kubelet.restart(node);
-      await this.insist("verify", { nodes: [node] });
-    };
-    for (const outcome of await Promise.allSettled(nodes.map(upgrade)))
-      if (outcome.status === "rejected") throw outcome.reason;
+    if (drained.failed) throw new Stuck(`drain: ${complaintOf(drained)}`);
+    await this.insist("upgrade", { nodes });
+    await Promise.all(nodes.map((node) => kubelet.restart(node)));
+    await this.insist("verify", { nodes });
     await this.insist("settle", { nodes });
   }
 

@@ -183,8 +183,9 @@ const adminCordon: Mishap = async (runs, dice) => {
   };
   await during(runs, "prepare", anyTurn(runs, dice), cordon, { vars: IMPATIENT });
   const [node] = referee.cordonedByAdmin;
+  referee.cordonedByAdmin.clear();
   if (node) await cluster.uncordon(node);
-  return node !== undefined && referee.cordonedByAdmin.delete(node);
+  return node !== undefined;
 };
 
 /** A run that is held ends well. It has no faults, which could give it another reason to fail. */

@@ -14,6 +14,7 @@ export const ROLL_COUNTERS = [
   "nodes out beyond the limit",
   "broken budgets",
   "false successes",
+  "lifted admin cordons",
   "locks left behind",
   "processes left behind",
   "marks left behind",
@@ -59,6 +60,13 @@ export class Referee {
     await referee.nodes.start((now, before) => {
       if (now && !before) referee.marksBefore.set(nameOf(now), marksOn(now));
       if (now?.spec.unschedulable && !before?.spec.unschedulable) referee.sawCordon(nameOf(now));
+      if (
+        now &&
+        before?.spec.unschedulable &&
+        !now.spec.unschedulable &&
+        referee.cordonedByAdmin.has(nameOf(now))
+      )
+        referee.count("lifted admin cordons", nameOf(now));
     });
     cluster.onClose(() => referee.nodes.stop());
     return referee;
