@@ -7,6 +7,8 @@ export interface Timings {
   /** What the role's own steps cost a wave before its nodes' tasks, and after them with the gates and any soak. */
   waveSeconds?: number;
   settleSeconds?: number;
+  /** What a roll spent before its first wave and after its last. */
+  runSeconds?: number;
   /** By workload, such as "Deployment shop/api": from a pod's eviction until it had gone. */
   stopSeconds?: Record<string, number>;
 }

@@ -3,7 +3,7 @@ import { median } from "../numbers.ts";
 import type { Timings } from "../plan/wave-options.ts";
 import { groupBy } from "../text.ts";
 import { LONGEST_GAP } from "./report.ts";
-import { moments, type Moment, type NodeStory, type Story } from "./story.ts";
+import { moments, type Moment, type NodeStory, type RollSummary, type Story } from "./story.ts";
 import { secondsBetween } from "./time.ts";
 
 function isClean({ outcome, failure, times }: NodeStory): boolean {
@@ -30,8 +30,19 @@ function fixedCostsOf({ nodes }: Story): { steps: number; settle: number } | und
   return { steps: gap + least("drained", "upgrading"), settle: least("verified", "done") };
 }
 
+/** A roll's story, with when it began and ended. */
+type PastRoll = Story & Partial<Pick<RollSummary, "started_at" | "ended_at">>;
+
+/** The time before a roll's first wave and after its last. A wait for a window or a rerun does not count. */
+function edgesOf({ nodes, started_at, ended_at }: PastRoll): number | undefined {
+  if (!started_at || !ended_at || !nodes.every(isClean)) return undefined;
+  const all = nodes.flatMap(({ times }) => [times.cordoned!, times.done!]).sort();
+  const edges = [secondsBetween(started_at, all[0]!), secondsBetween(all.at(-1)!, ended_at)];
+  return edges.every((seconds) => seconds <= LONGEST_GAP) ? edges[0]! + edges[1]! : undefined;
+}
+
 /** What earlier rolls, newest first, say of the next one's pace. Undefined where none of them finished a node. */
-export function timingsOf(stories: Story[]): Timings | undefined {
+export function timingsOf(stories: PastRoll[]): Timings | undefined {
   const telling = stories.filter(({ nodes }) => nodes.some(isClean));
   if (telling.length === 0) return undefined;
   const byNode = groupBy(
@@ -49,6 +60,7 @@ export function timingsOf(stories: Story[]): Timings | undefined {
     nodeSeconds: Object.fromEntries([...byNode].map(([name, past]) => [name, median(past.map(tasksOf))!])),
     waveSeconds: median(costs.map(({ steps }) => steps)),
     settleSeconds: median(costs.map(({ settle }) => settle)),
+    runSeconds: median(telling.flatMap((roll) => edgesOf(roll) ?? [])),
     stopSeconds: Object.fromEntries(stops),
   };
 }

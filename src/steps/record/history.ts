@@ -30,7 +30,9 @@ function wholeStoriesIn({ map }: Slot): Story[] {
 export async function readTimings(context: Context, namespace: string): Promise<Timings | undefined> {
   const slots = await readableSlots(context, namespace);
   const latest = slots.filter(({ summary }) => summary?.nodes_done).slice(0, ROLLS_THAT_COUNT);
-  return timingsOf(latest.flatMap(wholeStoriesIn));
+  return timingsOf(
+    latest.flatMap((slot) => wholeStoriesIn(slot).map((story) => ({ ...slot.summary, ...story }))),
+  );
 }
 
 export interface FinishedRoll {

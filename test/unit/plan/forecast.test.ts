@@ -44,6 +44,8 @@ test("a wave takes as long as its slowest node, its own steps and the soak", () 
   const { waves, estimate } = planOf(nodes(4), { max_unavailable: 2, timings, soak: 60 });
   expect(waves).toEqual([["n1"], ["n2", "n3"], ["n4"]]);
   expect(estimate).toMatchObject({ waves: [165, 365, 265], seconds: 795 });
+  const whole = planOf(nodes(4), { max_unavailable: 2, timings: { ...timings, runSeconds: 30 }, soak: 60 });
+  expect(whole.estimate).toMatchObject({ waves: estimate.waves, seconds: 795 + 30 + 2 });
   expect(estimate.basis).toContain("3 min 20 s a node in 2 earlier rolls");
 });
 

@@ -33,3 +33,12 @@ test("a night between two waves, and a node that failed, say nothing of the pace
   ).toBeUndefined();
   expect(timingsOf([storyOf([nodeStory(1, [0, 1, 2, 3, 4, 5], "failed")])])).toBeUndefined();
 });
+
+test("the time before the first wave and after the last counts, unless the roll waited for hours", () => {
+  const story = storyOf([nodeStory(1, [10, 11, 12, 13, 14, 15])]);
+  const endingAt = (seconds: number) =>
+    timingsOf([
+      { ...story, started_at: new Date(0).toISOString(), ended_at: new Date(1000 * seconds).toISOString() },
+    ]);
+  expect([endingAt(18)?.runSeconds, endingAt(86_400)?.runSeconds]).toEqual([13, undefined]);
+});

@@ -12,6 +12,8 @@ import { timeWave, type Chain, type WaveTime } from "./wave-time.ts";
 
 /** What the role's own steps cost a wave, until a roll has measured it. */
 const ASSUMED_WAVE = 1.5;
+/** What ansible-playbook needs to start and to end, which no record shows. */
+const ANSIBLE = 2;
 /** How much longer than the forecast a timeout should be. */
 const MARGIN = 1.5;
 
@@ -38,16 +40,17 @@ export function forecast(
 
   const seconds: number[] = [];
   const slow: Chain[] = [];
-  let atWorst = 0;
+  const once = waves.length > 0 && timings?.runSeconds !== undefined ? timings.runSeconds + ANSIBLE : 0;
+  let atWorst = once;
   for (const wave of waves) {
     const time = timeWave(model, wave.evictions, pace);
     seconds.push(Math.round(10 * secondsOf(wave, time)) / 10);
     atWorst += secondsOf(wave, timeWave(model, wave.evictions, slowest));
     if (timeout > 0) slow.push(...time.chains.filter((chain) => chain.seconds > timeout));
   }
-  const total = Math.round(seconds.reduce((sum, one) => sum + one, 0));
+  const total = Math.round(seconds.reduce((sum, one) => sum + one, once));
   const evicted = waves.flatMap(({ evictions }) => evictions.map(({ replica }) => replica));
-  const basis = [...aboutPods(evicted, pace, atWorst), ...aboutWaves(options, typicalTasks)].join(" ");
+  const basis = [...aboutPods(evicted, pace, atWorst), ...aboutWaves(options, typicalTasks, once)].join(" ");
   return {
     estimate: { seconds: total, waves: seconds, basis },
     findings: tooSlow(model, slow, pace, timeout),
@@ -74,12 +77,13 @@ function aboutPods(evicted: Replica[], pace: Pace, atWorst: number): string[] {
   return [starts, ...(unknown > 0 ? [guessed] : []), stops];
 }
 
-function aboutWaves({ timings, soak }: WaveOptions, typicalTasks: number): string[] {
+function aboutWaves({ timings, soak }: WaveOptions, typicalTasks: number, once: number): string[] {
   const hasTasks = timings && Object.keys(timings.nodeSeconds).length > 0;
   return [
     hasTasks
       ? `Your tasks took about ${duration(typicalTasks)} a node in ${count(timings.rolls, "earlier roll")}.`
       : "It leaves out your tasks and the reboot, as no earlier roll has measured them: add their time for each wave.",
+    ...(once > 0 ? [`It has ${duration(once)} for the start and the end of the run.`] : []),
     ...(soak ? [`Each wave has a soak of ${duration(soak)}.`] : []),
     "It leaves out waits for gates, operators and Jobs, image pulls that take longer than before, and pauses.",
   ];
