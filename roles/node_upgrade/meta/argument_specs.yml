@@ -217,7 +217,9 @@ argument_specs:
       slipway_restart_timeout:
         type: int
         default: 600
-        description: Seconds for the kubelet, K3s or RKE2 to be active again after its restart.
+        description: >-
+          Seconds for the kubelet, K3s or RKE2 to be active again after its restart. Also the limit of an etcd
+          snapshot.
       slipway_rke2_environment:
         type: dict
         default: {}

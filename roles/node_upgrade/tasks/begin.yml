@@ -14,7 +14,7 @@
     - name: Check the hosts of later batches
       slipway.k8s.check_host:
         host: "{{ item }}"
-      loop: "{{ ansible_play_hosts_all | difference(ansible_play_batch) }}"
+      loop: "{{ slipway__play.hosts | default(ansible_play_hosts_all) | reject('in', ansible_play_batch) | list }}"
       delegate_to: "{{ item }}"
       become: true
       register: slipway__later

@@ -1,8 +1,14 @@
 ---
 # For a play of your own, whose batches (serial) are the waves. The playbook calls the three parts itself.
+- name: Read the order of the play's hosts
+  slipway.k8s.play_order:
+  register: slipway__play
+  ignore_errors: false
+  run_once: true # noqa: run-once[task]
+
 - name: Begin the roll
   ansible.builtin.include_tasks: begin.yml
-  when: ansible_play_hosts_all[0] in ansible_play_batch or slipway__begun | length == 0
+  when: slipway__play.hosts[0] in ansible_play_batch or slipway__begun | length == 0
   vars:
     slipway__batch_size: "{{ ansible_play_batch | length }}"
 
@@ -19,4 +25,4 @@
 
 - name: Finish the roll
   ansible.builtin.include_tasks: finish.yml
-  when: ansible_play_hosts_all | select('in', ansible_play_hosts) | last in ansible_play_batch
+  when: slipway__play.hosts | select('in', ansible_play_hosts) | last in ansible_play_batch

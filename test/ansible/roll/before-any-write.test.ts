@@ -86,6 +86,8 @@ test("a play of one's own never takes two control-plane nodes, and its first is 
     2,
     expect.stringMatching(/QuorumAtRisk.*another control-plane node/),
   ]);
+  const shuffled = await cluster.runPlaybook({ ...options, playbook: ownPlay({ order: "shuffle" }) });
+  expect([shuffled.status, shuffled.output]).toEqual([2, expect.stringContaining("order: shuffle")]);
   expect(await cluster.audit.writes()).toEqual([]);
 
   const { status, output } = await cluster.runPlaybook({
