@@ -27,11 +27,13 @@ const blocks = pages.flatMap((page) =>
 const fileNameOf = (text: string) => /^# (\S+\.yml)\n/.exec(text)?.[1];
 
 /** Lines of npm's are what the package tests and CI run, and the js block is in the package tests. */
-const scriptOf = (text: string) =>
-  text
-    .replace(/^npm .*$/gm, "")
-    // A recipe's own commands are run against stand-ins in recipes.test.ts, and must not run here.
-    .replace(/slipway_upgrade_tasks=recipes\/.*/, "$& --check");
+function scriptOf(text: string) {
+  // Even under --check, a recipe's preflight would ask this machine's own package manager and services.
+  if (text.includes("recipes/")) throw new Error(`show a recipe's command in a text block:\n${text}`);
+  return text.replace(/^npm .*$/gm, "");
+}
+
+const needsUnfinishedRoll = (text: string) => /^slipway (pause|resume|skip)/m.test(text);
 
 test("the docs have no kind of example that goes untested, and name only npm scripts that exist", () => {
   const { scripts } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
@@ -82,7 +84,14 @@ test("every example in the README, the manual and the reference runs", async ({ 
   }
 
   for (const { page, language, text } of blocks) {
-    if (language === "sh") await succeeds(page, scriptOf(text));
+    if (language === "sh") {
+      const { run } = needsUnfinishedRoll(text)
+        ? await cluster.runModule("roll", { step: "begin", hosts: nodes.map((name) => ({ name })) })
+        : {};
+      if (run) await cluster.runModule("roll", { step: "release", run });
+      await succeeds(page, scriptOf(text));
+      if (run) await succeeds(page, "slipway abort");
+    }
     if (language !== "yaml" || fileNameOf(text)) continue;
     const items = load(text) as Manifest[];
     const plays = items[0]!.hosts ? items : [{ hosts: "localhost", gather_facts: false, tasks: items }];

@@ -3,6 +3,9 @@ import { workloadOf } from "./live-view.ts";
 
 /** With these the plan speaks of a pod's replacement, which only the scheduler or admission can confirm. */
 const ABOUT_REPLACEMENTS = ["NoCapacity", "PinnedToNode", "ReplacementRefused"];
+/** Whether a surge's pod finds room is the scheduler's matter too, though its budget gives the code. */
+const codeOf = ({ code, message }: Manifest): string =>
+  message.includes("an extra pod has nowhere to land") ? "NoCapacity" : code;
 /** A drain that meets one of these evicts nothing, as kubectl's does. */
 const REFUSALS = ["UnmanagedPod", "LocalData", "DaemonSetPod"];
 
@@ -41,7 +44,7 @@ export function disagreementsIn({ node, pods, plan, check, drain, left, short }:
         .filter(({ object }) =>
           [workload, ...fellows.map(({ metadata }) => metadata.name)].includes(object.name),
         )
-        .map(({ code }) => code);
+        .map(codeOf);
     const [planned, checked] = [codesIn(plan), codesIn(check)];
     const planBlocks = planned.some((code) => !ABOUT_REPLACEMENTS.includes(code));
     const checkBlocks = checked.some((code) => !ABOUT_REPLACEMENTS.includes(code));

@@ -2,6 +2,7 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { cordonPatch, isOurCordon } from "../../src/core/kube/cordon.ts";
 import { readRecord } from "../../src/core/kube/records.ts";
+import { waitOf, waitPatch } from "../../src/core/roll/lock.ts";
 import { nodeRecordOf } from "../../src/core/roll/node-record.ts";
 import { rollRecordOf } from "../../src/core/roll/roll-record.ts";
 import { surgeOf } from "../../src/core/drain/surge.ts";
@@ -72,6 +73,14 @@ describe("format 1 opens whole", () => {
       ],
       workloads: [{ name: "web", evicted: 2, lowest_ready: 2, seconds_at_lowest: 12.5, observed: true }],
     });
+  });
+
+  test("a run's wait", () => {
+    const text =
+      '{"version":1,"headline":"draining n1","since":"2026-01-02T03:04:05.000Z","waiting":[{"name":"shop/web-1","reason":"its budget"}]}';
+    const { version, ...wait } = JSON.parse(text);
+    expect(waitOf(annotated({ "slipway.k8s/waiting": text }))).toMatchObject(wait);
+    expect(waitPatch(wait).metadata).toEqual({ annotations: { "slipway.k8s/waiting": text } });
   });
 
   test("a roll", () => {

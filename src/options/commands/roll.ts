@@ -167,6 +167,7 @@ export const command = defineCommand({
         "From begin: for each of those hosts, its node's name, wave, control_plane, first_control_plane, etcd, kubelet_version, resumed and verified.",
     },
     wave: { type: "list", description: "From cordon: the wave's nodes, to pass to settle." },
+    pods: { type: "list", description: "From drain: the pods, as the drain module gives them." },
     estimate: {
       type: "dict",
       description: "From begin: the seconds that the run and each of its waves will take, and the basis.",

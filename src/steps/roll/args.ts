@@ -1,3 +1,4 @@
+import type { PodReport } from "../../core/drain/report.ts";
 import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
 import { KEPT_SECONDS } from "../../core/roll/lock.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
@@ -22,6 +23,8 @@ export interface Answer extends Outcome {
   wave?: string[];
   /** The nodes that it took through their phase. */
   passed?: string[];
+  /** From drain. */
+  pods?: PodReport[];
   /** From upgrade: the nodes on which the user's tasks may run, and those of them whose handlers may be owed. */
   permitted?: string[];
   interrupted?: string[];

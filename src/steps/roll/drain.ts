@@ -100,7 +100,12 @@ export const drainWave: RunStep = async (outer, args, roll) => {
     () => undefined,
   );
   const owners = await ownersOn(context, nodes);
-  const { by_node = [], findings } = await drainNodes(context, nodes, options, { together: true });
+  const {
+    by_node = [],
+    findings,
+    pods,
+    diff,
+  } = await drainNodes(context, nodes, options, { together: true });
   context.stop(new Stopped("signal", "the drain has ended"));
 
   const noting = outer.overtime(NOTE_SECONDS);
@@ -125,5 +130,5 @@ export const drainWave: RunStep = async (outer, args, roll) => {
   const remarks = findings.map((one) =>
     passedOver.has(one) ? { ...one, severity: "warning" as const } : one,
   );
-  return { ...answer, findings: [...answer.findings, ...remarks] };
+  return { ...answer, pods, diff, findings: [...answer.findings, ...remarks] };
 };

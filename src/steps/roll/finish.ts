@@ -160,7 +160,11 @@ async function failRun(outer: Context, args: RunArgs, roll: RollRecord, msg: str
 
 /** Checks the nodes and volumes, and closes the roll unless it has nodes that are still to do. */
 export const finishRun: RunStep = async (outer, args, roll) => {
-  if (args.errors.length > 0) return failRun(outer, args, roll, stopSentence(args.errors));
+  if (args.errors.length > 0) {
+    const ended = await failRun(outer, args, roll, stopSentence(args.errors));
+    const broken = brokenByRoll(await outer.within(args.timeout).read.list("Node"), roll);
+    return { ...ended, findings: [...broken, ...ended.findings] };
+  }
   const { state, ...outcome } = await judge(outer, args, roll);
   if (state === "failed") {
     const errors = [stepError(undefined, "finish", outcome.msg)];

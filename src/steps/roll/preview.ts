@@ -43,14 +43,14 @@ const drain: Preview = async (context, args) => {
   const { going } = await waveOf(context, args);
   if (going.length === 0) return nothing(context, args);
   const options = drainOf(args);
-  const { msg, failed, findings, diff } = await drainNodes(
+  const { msg, failed, findings, pods, diff } = await drainNodes(
     context.within(timeoutOf(options)),
     going,
     options,
     { together: true },
   );
   const errors = failed ? going.map((node) => stepError(nameOf(node), "drain", msg, findings)) : [];
-  return { msg, findings, diff, errors };
+  return { msg, findings, pods, diff, errors };
 };
 
 /** A node that an earlier run verified is waiting for its workloads and the gates, which can be looked at. */

@@ -1,5 +1,6 @@
 import { outcomeOfError } from "../../core/findings/of-error.ts";
 import { accepting } from "../../core/findings/finding.ts";
+import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { firstErrors, stepError, stopSentence, type StepError } from "../../core/roll/step-error.ts";
 import { listed } from "../../core/text.ts";
 import type { Context } from "../../ports.ts";
@@ -13,7 +14,7 @@ import { joined } from "./members.ts";
 import { checkPrepared } from "./prepared.ts";
 import { previews } from "./preview.ts";
 import { settleWave } from "./settle.ts";
-import { loadRoll, removed } from "./store.ts";
+import { changeRoll, loadRoll, removed } from "./store.ts";
 import { permitUpgrade } from "./upgrade.ts";
 import { verifyWave } from "./verify.ts";
 
@@ -40,13 +41,21 @@ export interface RunResult extends Omit<Answer, "state"> {
   outcome?: { state: string; roll: string; name: string; msg: string };
 }
 
+/** Noted by the first step that hears of it, since the host may never come back. */
+async function withEtcdSnapshot(context: Context, args: RunArgs, roll: RollRecord): Promise<RollRecord> {
+  const saver = args.hosts?.find(({ etcd_snapshot }) => etcd_snapshot);
+  if (!saver || roll.etcdSnapshot) return roll;
+  const etcdSnapshot = `${saver.node}:${saver.etcd_snapshot}`;
+  return changeRoll(context, args.namespace, roll.id, () => ({ etcdSnapshot }));
+}
+
 /** Never rejects: a fault of the whole step is an error that halts the wave. */
 async function take(context: Context, args: RunArgs, lock: RollLock, name: StepName): Promise<Answer> {
   const underLock = (): Promise<Answer> =>
     lock.during(context, args.errors.length > 0 ? TIDYING_SECONDS : args.timeout, async (held) => {
       const roll = await loadRoll(held.within(args.timeout), args.namespace);
       if (roll?.id !== args.run.id) throw removed(args.run.id);
-      return steps[name](held, args, roll);
+      return steps[name](held, args, await withEtcdSnapshot(held.within(args.timeout), args, roll));
     });
   try {
     return await (context.write.stores ? underLock() : previews[name](context, args));
@@ -80,13 +89,14 @@ async function release(
 
 /** For a caller of its own: a step fails with its errors, and the step that ends the run frees the lock. */
 async function alone(context: Context, args: RunArgs, lock: RollLock, name: StepName): Promise<RunResult> {
-  const { msg, findings, diff, wave, errors = [], ...answer } = await take(context, args, lock, name);
+  const { msg, findings, diff, wave, pods, errors = [], ...answer } = await take(context, args, lock, name);
   const failed = Boolean(answer.failed) || errors.length > 0;
   const result = {
     msg: msg || (failed ? stopSentence(errors) : "there is nothing to do"),
     findings,
     diff,
     wave,
+    pods,
     failed,
   };
   // One node's failure leaves the lock to the rest of its wave, which settle then closes.
@@ -124,7 +134,7 @@ async function inRole(
   if (context.signal.aborted)
     errors = firstErrors([...errors, stepError(undefined, args.step, "a step was interrupted")]);
 
-  const { pausing = args.pausing, state = "running", failed: _, ...answer } = joined(answers);
+  const { pausing = args.pausing, state = "running", failed: _, pods: __, ...answer } = joined(answers);
   const failed = errors.length > 0;
   const msg = failed ? stopSentence(errors, [], context.write.stores) : answer.msg;
   if (names.includes("release")) {

@@ -10,7 +10,7 @@ import { updateNode } from "../shared/update.ts";
 import { waitForNode } from "../workloads/wait-for-node.ts";
 import { hostOf, stops, type Answer, type RunArgs, type RunStep } from "./args.ts";
 import { getNode, joined, membersAmong, nameOf, noteOn, onNode, recordIn } from "./members.ts";
-import { changeRoll, timeOf } from "./store.ts";
+import { timeOf } from "./store.ts";
 
 /** To accept NodeNotReady admits a node that was down before, and never one that the upgrade broke. */
 export function firmUnlessDown(findings: Finding[], { wasDown }: NodeRecord): Finding[] {
@@ -65,12 +65,6 @@ async function verifyNode(outer: Context, node: Node, args: RunArgs): Promise<An
 export const verifyWave: RunStep = async (outer, args, roll) => {
   const context = outer.within(args.timeout);
   const { nodes, gone } = await membersAmong(context, args, roll, isHalted(args.errors) ? [] : args.nodes);
-  const saver = args.hosts?.find(({ etcd_snapshot }) => etcd_snapshot);
-  if (saver && !roll.etcdSnapshot)
-    await changeRoll(context, args.namespace, roll.id, () => ({
-      etcdSnapshot: `${saver.node}:${saver.etcd_snapshot}`,
-    }));
-
   const left = withoutFailed(nodes.map(nameOf), args.errors);
   const answers = await Promise.all(
     nodes.map(async (node) => {

@@ -76,6 +76,19 @@ test("each step is idempotent, and an unfinished roll refuses another target", a
   expect(await hold()).toBe("false");
 });
 
+test("the step drain gives its pods and a diff, as the drain module does", async ({ cluster }) => {
+  const [node] = await cluster.nodes(2);
+  const [pod] = await cluster.podsOf(await cluster.deployment({ on: node }));
+  const step = await begun(cluster, { _ansible_diff: true });
+  await step("cordon", node);
+
+  const { pods, diff } = await step("drain", node);
+  expect([pods, diff.before]).toMatchObject([
+    [{ name: pod!.metadata.name, outcome: "evicted" }],
+    expect.stringContaining(pod!.metadata.name),
+  ]);
+});
+
 test("a node that comes back at the wrong version stays cordoned", async ({ cluster }) => {
   const { old, target } = upgradeIn(cluster);
   const node = await cluster.node(old);
