@@ -46,7 +46,8 @@
   handlers:
     - name: Load the upgrade's handlers
       ansible.builtin.import_tasks: "{{ slipway_upgrade_handlers | realpath if slipway_upgrade_handlers is defined else 'handlers/none.yml' }}"
-      when: slipway_node is slipway.k8s.permit(slipway__begun.timeout)
+      # Not through the role's variables, which private_role_vars hides from here.
+      when: hostvars['localhost'].slipway__run.hosts[inventory_hostname] is slipway.k8s.permit(hostvars['localhost'].slipway__run.timeout)
 
 - name: Finish the roll
   hosts: "{{ slipway_hosts | default('all') }}"

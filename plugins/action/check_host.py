@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +29,12 @@ class ActionModule(HostAction):
         name = self._task.args["host"]
         variables = self._variables_of(name, task_vars or {})
         report: dict[str, Any] = {"name": name, "problems": []}
-        result: dict[str, Any] = {"changed": False, "report": report, "files": {}, "handlers": []}
+        result: dict[str, Any] = {"report": report, "files": {}, "handlers": [], "has_shell": True}
         try:
             self._check(variables, result)
         except AnsibleError as error:
             report["problems"].append(reason(error))
-        return result
+        return {"changed": False, **result}
 
     def _variables_of(self, name: str, task_vars: dict[str, Any]) -> dict[str, Any]:
         """A later batch has no turn before the first cordon, and hostvars lacks the play's variables."""
@@ -56,24 +57,31 @@ class ActionModule(HostAction):
         report["tasks"] = Path(files["upgrade"][0]).name
         report["hooks"] = [hook for hook in task_files.HOOKS if files[hook]]
         tasks = task_files.load("slipway_upgrade_tasks", files["upgrade"][0], self._task)
-        result["handlers"] = sorted({topic for task in tasks for topic in _listed(task.notify)})
+        result["handlers"] = _topics([task.notify for task in tasks], templar)
         if asked["handlers"]:
             path = task_files.find("slipway_upgrade_handlers", asked["handlers"], folders[:1])
             handlers = task_files.load("slipway_upgrade_handlers", path, self._task, handlers=True)
-            result["handlers"] = [topic for one in handlers for topic in _listed(one.name or one.listen)]
+            result["handlers"] = _topics([one.name or one.listen for one in handlers], templar)
             tasks += handlers
         for hook in report["hooks"]:
             for path in files[hook]:
                 tasks += task_files.load(f"slipway_hooks.{hook}", path, self._task)
 
+        try:
+            if asked["mountinfo_path"]:
+                self.mount_table(asked["mountinfo_path"])
+            else:
+                self.output_of("true", become=False)
+        except AnsibleError:
+            # Such as Talos, which is upgraded through an API.
+            result["has_shell"] = bool(asked["mountinfo_path"]) or any(map(task_files.connects, tasks))
+            if result["has_shell"]:
+                raise
+            return
         wishes = [self._task._parent.become, variables.get("ansible_become")]
         wishes += [task.become for task in tasks if not task.delegate_to]
         if any(_is_true(wish, templar) for wish in wishes):
             self._try_become()
-        if asked["mountinfo_path"]:
-            self.mount_table(asked["mountinfo_path"])
-        else:
-            self.output_of("true", become=False)
 
     def _try_become(self) -> None:
         try:
@@ -86,6 +94,15 @@ class ActionModule(HostAction):
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
+
+
+def _topics(values: list[Any], templar: Any) -> list[str]:
+    """One that rests on what only its task will know, such as a loop's item, is left out."""
+    topics: list[str] = []
+    for topic in (topic for value in values for topic in _listed(value)):
+        with suppress(AnsibleError):
+            topics += _listed(templar.template(topic))
+    return list(dict.fromkeys(topics))
 
 
 def _is_true(value: object, templar: Any) -> bool:

@@ -1,11 +1,13 @@
-"""For the role: the play's hosts in the order of their turns, which ansible_play_hosts_all does not follow."""
+"""For the role: the play's hosts in order, and their batches. ansible_play_hosts_all ignores the order."""
 
 from __future__ import annotations
 
+from itertools import chain, repeat
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
+from ansible.utils.helpers import pct_to_int
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -22,4 +24,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             )
         inventory = self._task.get_variable_manager()._inventory
         hosts = inventory.get_hosts(play.hosts, ignore_restrictions=True, order=play.order)
-        return {"changed": False, "hosts": [host.name for host in hosts]}
+        sizes = [pct_to_int(size, len(hosts)) for size in play.serial or [0]]
+        batches: dict[str, int] = {}
+        for batch, size in enumerate(chain(sizes, repeat(sizes[-1]))):
+            members = hosts[len(batches) :][: size if size > 0 else None]
+            if not members:
+                break
+            batches.update((host.name, batch) for host in members)
+        return {"changed": False, "hosts": list(batches), "batches": batches}

@@ -28,14 +28,15 @@ class ActionModule(HostAction):
         report = {key: known["report"][key] for key in ("name", "error") if key in known["report"]}
         report.update(args["report"])
         try:
-            if args["boot_id_path"]:
+            if args["boot_id_path"] and known["has_shell"]:
                 report.update(self._boot(args["boot_id_path"]))
             if args["mountinfo_path"]:
                 table = self._table_without(args["held"], float(args["timeout"]))
                 report["mountinfo"] = base64.b64encode(table).decode()
         except AnsibleError as error:
             report.setdefault("error", {"task": "Reach the host", "error": reason(error)})
-        return {"changed": False, "files": known["files"], "handlers": known["handlers"], "report": report}
+        kept = {key: known[key] for key in ("files", "handlers", "has_shell")}
+        return {"changed": False, **kept, "report": report}
 
     def _boot(self, path: str) -> dict[str, str]:
         """Each is empty on a host that does not tell."""

@@ -49,13 +49,13 @@ class ActionModule(NormalAction):  # type: ignore[misc]
 
     def _told(self, result: dict[str, Any]) -> dict[str, Any]:
         """Prints the message, so that Ansible need not show it as JSON."""
-        if "findings" not in result or self._task.no_log:
+        if "findings" not in result:
             return result
         # Errors are handed from step to step, so that no keyword of the play can change where they lead.
         ends_run = result["failed"] and "errors" not in result
         text = "\n".join([result["msg"], *result.pop("lines", [])]).strip()
         result["msg"] = text.partition("\n")[0]
-        if text and not (ends_run and text == result["msg"]):
+        if text and not self._task.no_log and not (ends_run and text == result["msg"]):
             say(text)
         if ends_run:
             return {key: result[key] for key in ("failed", "changed", "msg", "warnings") if key in result}

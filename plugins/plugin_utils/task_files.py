@@ -9,12 +9,15 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.playbook.block import Block
 from ansible.playbook.helpers import load_list_of_blocks
+from ansible.playbook.task_include import TaskInclude
 
 from ansible import constants
 
 HOOKS = ("preflight", "prepare", "before_drain", "after_uncordon", "on_failure", "on_finish")
 # NAME.yml brings NAME.preflight.yml and NAME.prepare.yml, where they exist.
 OWN_HOOKS = ("preflight", "prepare")
+INCLUDES = ("include_role", "include_tasks", "include_vars")
+ON_CONTROLLER = ("add_host", "assert", "debug", "fail", "meta", "pause", "set_fact", *INCLUDES)
 
 
 def find(variable: str, given: object, folders: list[str]) -> str:
@@ -49,7 +52,7 @@ def search_roles_beside(paths: list[str]) -> bool:
 
 
 def load(variable: str, path: str, parent: Any, *, handlers: bool = False) -> list[Any]:
-    """Every task that the file holds or imports, as it would be loaded beneath the task `parent`."""
+    """Every task that the file holds or imports, as an include beside the task `parent` would load it."""
     loader = parent.get_loader()
     search_roles_beside([path])
     # ansible-core 2.19 began to ask which text may be a template.
@@ -58,16 +61,16 @@ def load(variable: str, path: str, parent: Any, *, handlers: bool = False) -> li
     data = loader.load_from_file(path, **trust)
     if not data or not isinstance(data, list):
         raise AnsibleError(f"{variable} must name a file that holds a list of tasks; {path} holds none")
-    basedir = loader.get_basedir()
-    loader.set_basedir(str(Path(path).parent))
-    try:
-        play, variables = parent.get_play(), parent.get_variable_manager()
-        blocks = load_list_of_blocks(
-            data, play=play, use_handlers=handlers, variable_manager=variables, loader=loader
-        )
-    finally:
-        loader.set_basedir(basedir)
+    given = {"role": parent._role, "variable_manager": parent.get_variable_manager(), "loader": loader}
+    include = TaskInclude.load({"ansible.builtin.include_tasks": path}, block=parent._parent, **given)
+    blocks = load_list_of_blocks(data, parent.get_play(), include, use_handlers=handlers, **given)
     return list(_tasks_in(blocks))
+
+
+def connects(task: Any) -> bool:
+    """Whether the task is known to log in to its host."""
+    is_elsewhere = task.delegate_to or task.connection == "local"
+    return not is_elsewhere and task.action.rpartition(".")[2] not in ON_CONTROLLER
 
 
 def _tasks_in(items: list[Any]) -> Iterator[Any]:

@@ -6,6 +6,12 @@
   vars:
     slipway__has_hooks: "{{ slipway__begun.hooks | intersect(['on_failure', 'on_finish']) | length > 0 }}"
   block:
+    - name: Fail where there was no plan
+      ansible.builtin.fail:
+        msg: The run ended before its plan, perhaps at a meta task in a preflight hook. Nothing was changed.
+      when: slipway__begun.hooks is not defined
+      run_once: true # noqa: run-once[task]
+
     - name: Finish
       ansible.builtin.import_tasks: parts/step.yml
       when: slipway__begun.run is defined
@@ -14,6 +20,7 @@
         slipway__step: finish
         slipway__then: "{{ '' if slipway__has_hooks | bool else 'release' }}"
         slipway__nodes: "{{ slipway__answer.wave | default([]) if slipway__stopping is defined else [] }}"
+        slipway__troubled: "{{ slipway__answer.troubled | default({}) if slipway__stopping is defined else {} }}"
 
     - name: Run the hooks that end a run
       ansible.builtin.include_tasks: parts/after_run.yml

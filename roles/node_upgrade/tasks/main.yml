@@ -10,7 +10,7 @@
   ansible.builtin.include_tasks: begin.yml
   when: slipway__play.hosts[0] in ansible_play_batch or slipway__begun | length == 0
   vars:
-    slipway__batch_size: "{{ ansible_play_batch | length }}"
+    slipway__batches: "{{ slipway__play.batches }}"
 
 - name: Upgrade this batch
   ignore_errors: false

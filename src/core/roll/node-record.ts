@@ -145,10 +145,11 @@ export function putBackUntouchedPatch(node: Node): object | undefined {
 }
 
 export function unfinished(node: Node, severity: Severity, remedy: string): Finding {
-  const stage =
-    nodeRecordOf(node)?.phase === "upgrading"
-      ? "its upgrade began and was not verified"
-      : "its upgrade has not begun";
+  const stages: Partial<Record<Phase, string>> = {
+    upgrading: "its upgrade began and was not verified",
+    verified: "its workloads and the gates were not waited for",
+  };
+  const stage = stages[nodeRecordOf(node)?.phase ?? "cordoned"] ?? "its upgrade has not begun";
   const state = isCordoned(node) ? "it stays cordoned" : "it is not cordoned";
   return finding(severity, "NodeUnfinished", refTo("Node", node), `${state}: ${stage}`, remedy);
 }

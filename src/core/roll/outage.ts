@@ -64,7 +64,13 @@ export function nodesOut(nodes: Node[], roll: RollRecord, accept?: readonly stri
   return [
     ...counted
       .filter(isOut)
-      .map((node) => unfinished(node, "error", "include it in the run, or check it by hand and uncordon it")),
+      .map((node) =>
+        unfinished(
+          node,
+          "error",
+          `include it in the run, or check it by hand and run slipway uncordon ${nameOf(node)}`,
+        ),
+      ),
     ...counted.filter((node) => members.has(nameOf(node)) && !isOut(node)).flatMap(sinceBegin),
   ];
 }

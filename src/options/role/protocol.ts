@@ -59,9 +59,9 @@ export const roleProtocol = {
     default: [],
     description: "For the role: the hosts that must be among hosts.",
   },
-  batch_size: {
-    type: "integer",
-    description: "For the role: the size of the play's batches, where they are the waves.",
+  batches: {
+    type: "mapping",
+    description: "For the role: the number of each host's batch, where the play's batches are the waves.",
   },
   report: {
     type: "string",

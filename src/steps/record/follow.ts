@@ -3,7 +3,7 @@ import { duration } from "../../core/record/time.ts";
 import { count } from "../../core/text.ts";
 import type { command } from "../../options/commands/status.ts";
 import type { ArgsOf } from "../../options/table.ts";
-import type { Context, Progress } from "../../ports.ts";
+import type { Progress } from "../../ports.ts";
 import { status, type Status } from "../roll/status.ts";
 import { Alarm } from "../shared/alarm.ts";
 import type { Outcome, Step } from "../shared/step.ts";

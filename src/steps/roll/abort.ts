@@ -35,7 +35,11 @@ function releasePatch(node: Node, mayLift: boolean): object | undefined {
 
 function whyCordoned(node: Node): Finding {
   if (isOut(node))
-    return unfinished(node, "warning", "run the playbook again, or check it by hand and uncordon it");
+    return unfinished(
+      node,
+      "warning",
+      `run the playbook again, or check it by hand and run slipway uncordon ${node.metadata.name}`,
+    );
   if (!isOurCordon(node)) return foreignCordon(node, "info");
   const message = "the roll did not set its cordon: slipway cordon or drain did, and it stays";
   return finding(

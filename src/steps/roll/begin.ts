@@ -1,6 +1,9 @@
 import { Blocked } from "../../core/errors.ts";
 import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
+import { builtInGates } from "../../core/gates/built-in.ts";
+import type { GateReport } from "../../core/gates/gate.ts";
 import { type Lease, type Node } from "../../core/kube/objects.ts";
+
 import type { Estimate } from "../../core/plan/outline.ts";
 import { verdictOf } from "../../core/plan/plan.ts";
 import { isControlPlane } from "../../core/kube/node-roles.ts";
@@ -8,7 +11,7 @@ import { firstControlPlane, waveOf } from "../../core/roll/agenda.ts";
 import { hostFindings } from "../../core/roll/hosts.ts";
 import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";
 import { holdingOf, lockedBy, noKeeper } from "../../core/roll/lock.ts";
-import { isOut, phaseIn } from "../../core/roll/node-record.ts";
+import { isOut, nodeRecordOf, phaseIn } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { count } from "../../core/text.ts";
 import { validateGates } from "../../options/gate-options.ts";
@@ -81,6 +84,29 @@ function checkLock({ write, clock }: Context, lease: Lease | undefined, args: Ro
   return locked;
 }
 
+/**
+ * Waits for the gates that must be open before the run's first wave. Storage cannot heal while a node is cordoned,
+ * and a node that is half upgraded must be finished whatever the gates say. They are then awaited after that wave.
+ */
+async function checkGates(
+  outer: Context,
+  args: RollArgs,
+  { id }: RollRecord,
+  first: Node[],
+): Promise<GateReport> {
+  const { gates, skip_gates, timeout } = args;
+  const look = (): Promise<GateReport> => lookAtGates(outer.within(timeout), args);
+  if (first.length === 0) return look();
+  const phases = first.flatMap((node) =>
+    isOut(node) ? nodeRecordOf(node)!.phase : (phaseIn(id, node) ?? []),
+  );
+  if (phases.some((phase) => phase !== "cordoned")) return { ...(await look()), findings: [] };
+  const skipped = phases.length > 0 ? builtInGates.map(({ name }) => name) : skip_gates;
+  const report = await waitForGates(outer, { gates, skip_gates: skipped, timeout });
+  outer.signal.throwIfAborted();
+  return report;
+}
+
 /** Plans what is left of the roll, and only if that is feasible takes the lock and stores it. */
 export async function begin(outer: Context, args: RollArgs): Promise<Outcome & Begun> {
   const context = outer.within(args.timeout);
@@ -107,9 +133,10 @@ export async function begin(outer: Context, args: RollArgs): Promise<Outcome & B
   });
   const idle = { findings, waves: [], hosts: {}, hooks: [], stores: write.stores, timeout: args.timeout };
   // A run that was killed with its keeper may have left taints.
-  const rest = async (msg: string): Promise<Outcome & Begun> => {
-    if (joined?.state === "running") findings.push(...(await stopSteering(context)));
-    return { ...idle, msg };
+  const rest = async (msg: string, refusal?: Presented): Promise<Outcome & Begun> => {
+    if (joined?.state === "running" && !holdingOf(lease, clock.now()))
+      findings.push(...(await stopSteering(outer.within(args.timeout))));
+    return { ...idle, ...(refusal && { ...refusal, failed: true }), msg };
   };
   const paused = joined?.state === "running" && pausedBy(joined);
   if (paused) return rest(paused);
@@ -145,32 +172,20 @@ export async function begin(outer: Context, args: RollArgs): Promise<Outcome & B
     isFeasible && waves.length > 0 && (await reasonToPause(context, args, roll, state.nodes, waves[0]?.[0]));
   if (closed && write.stores) return rest(`no wave starts: ${closed.msg}`);
 
-  // Storage cannot heal while a node is cordoned, so a run that has nodes to finish waits for the gates after those.
-  const isResuming = pending.some((node) => isOut(node) || phaseIn(roll.id, node) === "verified");
-  const { gates, skip_gates, timeout } = args;
-  const awaitsGates = isFeasible && !isResuming && waves.length > 0;
-  const opened = await (awaitsGates
-    ? waitForGates(outer, { gates, skip_gates, timeout })
-    : lookAtGates(context, args));
-  outer.signal.throwIfAborted();
-  if (!isResuming) findings.push(...accepting(opened.findings, acceptedBy(args)));
+  const first = pending.filter((node) => waves[0]?.includes(nameOf(node)));
+  const gates = await checkGates(outer, args, roll, isFeasible ? first : []);
+  findings.push(...accepting(gates.findings, acceptedBy(args)));
 
   const verdict = verdictOf({ ...planned.plan, feasible: !findings.some(isError), findings });
-  const storing = outer.within(timeout);
+  const storing = outer.within(args.timeout);
   const shown = await presentPlan(
     storing,
-    { state, members, planned, findings, gates: opened.gates, closed: closed || undefined },
+    { state, members, planned, findings, gates: gates.gates, closed: closed || undefined },
     args,
   );
-  if (findings.some(isError))
-    return { ...idle, ...shown, failed: true, msg: `the roll ${verdict}, and nothing was changed` };
+  if (findings.some(isError)) return rest(`the roll ${verdict}, and nothing was changed`, shown);
   if (waves.length === 0 && blocked.length > 0)
-    return {
-      ...idle,
-      ...shown,
-      failed: true,
-      msg: `${blockedSentence(blocked)}, and no other node is left to do`,
-    };
+    return rest(`${blockedSentence(blocked)}, and no other node is left to do`, shown);
 
   await lock.acquire(storing, lease, args.takeover);
   try {

@@ -1,8 +1,9 @@
 import { Blocked } from "../../core/errors.ts";
 import { isError, type Finding } from "../../core/findings/finding.ts";
+import { isControlPlane } from "../../core/kube/node-roles.ts";
 import type { Node } from "../../core/kube/objects.ts";
 import { isActive, workloadOf } from "../../core/kube/pods.ts";
-import { leftToRun, waveOf } from "../../core/roll/agenda.ts";
+import { leftToRun, passedOver, waveOf } from "../../core/roll/agenda.ts";
 import { hostFindings } from "../../core/roll/hosts.ts";
 import {
   isOut,
@@ -74,6 +75,29 @@ export async function takeOut(
   };
 }
 
+/** Throws where an earlier wave of this run has not ended as the plan expected. */
+function checkEarlierWaves(all: Node[], args: RunArgs, roll: RollRecord): void {
+  const names = new Set(roll.waves.slice(roll.firstWave, waveOf(roll, args.nodes[0]) - 1).flat());
+  const left = all.filter((node) => names.has(nameOf(node)) && phaseIn(roll.id, node) !== "done");
+  const past = passedOver(roll);
+  // A meta task among the user's can end a wave before its last steps.
+  const abandoned = left.filter((node) => phaseIn(roll.id, node) && !past.has(nameOf(node)));
+  if (abandoned.length > 0)
+    throw new Blocked(
+      "an earlier wave ended before its nodes were verified",
+      abandoned.map((node) =>
+        unfinished(node, "error", "check that your tasks and hooks do not end the host or the play"),
+      ),
+    );
+  // The plan's version skew, and which node is the first, rest on it.
+  const behind = left.filter((node) => isControlPlane(node) && past.has(nameOf(node)));
+  if (roll.target && behind.length > 0)
+    throw new Blocked(
+      `the control-plane node ${listed(behind.map(nameOf))} was passed over, so the rest must be planned again`,
+      [],
+    );
+}
+
 /** Throws where the wave may not go now, and otherwise gives warnings. */
 async function checkWave(
   outer: Context,
@@ -82,18 +106,7 @@ async function checkWave(
   args: RunArgs,
   roll: RollRecord,
 ): Promise<Finding[]> {
-  const abandoned = all.filter((node) => {
-    const { phase, upgradedBy } = nodeRecordOf(node) ?? {};
-    return phase === "upgrading" && upgradedBy === args.run.holder && !roll.skipped?.includes(nameOf(node));
-  });
-  // A meta task among the user's can end a wave before its last steps.
-  if (args.in_role && abandoned.length > 0)
-    throw new Blocked(
-      "an earlier wave ended before its nodes were verified",
-      abandoned.map((node) =>
-        unfinished(node, "error", "check that the upgrade's tasks do not end the host or the play"),
-      ),
-    );
+  if (args.in_role) checkEarlierWaves(all, args, roll);
   const fresh = wave.filter((node) => !isOut(node));
   const broken = fresh.length > 0 ? brokenByRoll(all, roll) : [];
   if (broken.length > 0) throw new Blocked("a node that the roll has upgraded is down", broken);

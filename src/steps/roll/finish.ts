@@ -1,4 +1,4 @@
-import { finding, type Finding } from "../../core/findings/finding.ts";
+import { finding, isError, type Finding } from "../../core/findings/finding.ts";
 import { isCordoned } from "../../core/kube/cordon.ts";
 import type { Node } from "../../core/kube/objects.ts";
 import { isDone, leftToRun, passedOver } from "../../core/roll/agenda.ts";
@@ -44,7 +44,7 @@ export function blockedSentence(blocked: string[]): string {
 
 function skippedNode(name: string, node: Node | undefined): Finding {
   if (node && isOut(node))
-    return unfinished(node, "warning", "it was skipped: check it by hand and uncordon it");
+    return unfinished(node, "warning", `it was skipped: check it by hand, and run slipway uncordon ${name}`);
   return finding(
     "warning",
     "NodeUnfinished",
@@ -167,10 +167,12 @@ export const finishRun: RunStep = async (outer, args, roll) => {
   }
   const { state, ...outcome } = await judge(outer, args, roll);
   if (state === "failed") {
-    const errors = [stepError(undefined, "finish", outcome.msg)];
+    const down = outcome.findings.filter((one) => one.code === "NodeNotReady" && isError(one));
+    const errors = down.map(({ object, message }) => stepError(object.name, "finish", message));
+    if (down.length === 0) errors.push(stepError(undefined, "finish", outcome.msg));
     const ended = await failRun(outer, { ...args, errors }, roll, outcome.msg);
     // A node that was passed over has had its on_failure hooks.
-    const troubled = roll.blocked?.length ? {} : ended.troubled;
+    const troubled = roll.blocked?.length && down.length === 0 ? {} : ended.troubled;
     return {
       ...ended,
       troubled,

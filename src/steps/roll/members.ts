@@ -32,7 +32,7 @@ export async function getNode({ read }: Context, name: string): Promise<Node> {
 
 export interface Members {
   nodes: Node[];
-  /** What to answer for those that have left the cluster. */
+  /** What to answer for those that have left the cluster, or were skipped. */
   gone: Answer;
 }
 
@@ -51,11 +51,15 @@ export async function membersAmong(
   const isAdmitted = (one: Finding): boolean => isAccepted(one, acceptedBy(args));
   const admitted = findings.filter(isAdmitted).map(({ object }) => object.name);
   if (admitted.length > 0) await changeRoll(context, args.namespace, roll.id, adding("gone", admitted));
+  // What a before_drain hook did must be undone for a node that is skipped after its cordon.
+  const skipped = args.step === "cordon" ? [] : names.filter((name) => roll.skipped?.includes(name));
+  const trouble = { task: "slipway skip", error: "it was skipped", state: "failed" } as const;
   return {
     nodes: found.filter((node) => node !== undefined),
     gone: {
       msg: findings.map(({ object }) => `${object.name} has gone`).join("; "),
       findings,
+      troubled: Object.fromEntries(skipped.map((name) => [name, trouble])),
       errors: findings
         .filter((one) => !isAdmitted(one))
         .map((one) => stepError(one.object.name, args.step, one.message)),

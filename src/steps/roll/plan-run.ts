@@ -42,11 +42,11 @@ function withVerified(planned: string[][], inProgress: string[], verified: strin
 }
 
 /** In a play of the user's own, its batches are the waves. */
-function inBatches(members: Member[], planned: Set<string>, size: number): string[][] {
-  const batches = groupBy(members.entries(), ([index]) => Math.floor(index / size)).values();
-  return [...batches]
-    .map((batch) => batch.map(([, { node }]) => nameOf(node)).filter((name) => planned.has(name)))
-    .filter((wave) => wave.length > 0);
+function inBatches(members: Member[], planned: Set<string>, batches: Record<string, unknown>): string[][] {
+  const going = members.filter(({ node }) => planned.has(nameOf(node)));
+  return [...groupBy(going, ({ host }) => batches[host.name]).values()].map((batch) =>
+    batch.map(({ node }) => nameOf(node)),
+  );
 }
 
 /** What each wave's cordon will say of the nodes that are out, if nothing changes until then. */
@@ -122,7 +122,9 @@ export function planRun(
   }
 
   const planned = withVerified(plan.waves, inProgress, verified);
-  const waves = args.batch_size ? inBatches(members, new Set(planned.flat()), args.batch_size) : planned;
+  const { batches = {} } = args;
+  const waves =
+    Object.keys(batches).length > 0 ? inBatches(members, new Set(planned.flat()), batches) : planned;
   return {
     plan,
     waves,

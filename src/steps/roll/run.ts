@@ -1,5 +1,5 @@
 import { outcomeOfError } from "../../core/findings/of-error.ts";
-import { accepting } from "../../core/findings/finding.ts";
+import { accepting, isError } from "../../core/findings/finding.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { firstErrors, stepError, stopSentence, type StepError } from "../../core/roll/step-error.ts";
 import { listed } from "../../core/text.ts";
@@ -58,7 +58,11 @@ async function take(context: Context, args: RunArgs, lock: RollLock, name: StepN
       return steps[name](held, args, await withEtcdSnapshot(held.within(args.timeout), args, roll));
     });
   try {
-    return await (context.write.stores ? underLock() : previews[name](context, args));
+    const answer = await (context.write.stores ? underLock() : previews[name](context, args));
+    // An error that belongs to no node's step, such as a surge that could not be taken back, stops the run too.
+    const stray = accepting(answer.findings, acceptedBy(args)).filter(isError);
+    const isUntold = stray.length > 0 && args.errors.length === 0 && !answer.errors?.length;
+    return isUntold ? { ...answer, errors: [stepError(undefined, name, answer.msg, stray)] } : answer;
   } catch (error) {
     const { msg, findings } = outcomeOfError(error);
     return { msg, findings, errors: [stepError(undefined, name, msg)] };

@@ -97,6 +97,20 @@ test("a play of one's own never takes two control-plane nodes, and its first is 
   expect([status, log()], output).toEqual([0, ["node2=True", "node1=False"]]);
 });
 
+test("--check knows every batch of a play of one's own", async ({ cluster }) => {
+  const { tasks } = upgradeIn(cluster);
+  await cluster.nodes(4);
+
+  const { status, output } = await cluster.runPlaybook({
+    playbook: ownPlay({ serial: [1, "75%"] }),
+    tasks,
+    check: true,
+    vars: { slipway_max_unavailable: 2 },
+  });
+
+  expect([status, output]).toEqual([2, expect.stringContaining("would put 3 nodes out")]);
+});
+
 test("a percentage gives the role the waves that it gives slipway plan", async ({ cluster }) => {
   const { old, target, tasks } = upgradeIn(cluster);
   await Promise.all([cluster.nodes(4, old), cluster.nodes(2)]);

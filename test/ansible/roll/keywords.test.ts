@@ -49,6 +49,22 @@ test.for([
   expect((await phasesOf(cluster)).node1).toBe("upgrading");
 });
 
+test("a meta task in a hook fails the run, before the next wave", async ({ cluster }) => {
+  const { old, tasks, log } = upgradeIn(cluster);
+  await cluster.nodes(2, old);
+  const run = (hook: string, action: string) =>
+    cluster.runPlaybook({
+      tasks,
+      vars: { slipway_hooks: { [hook]: temporaryFile("hook.yml", [meta(action)]) } },
+    });
+
+  const early = await run("preflight", "end_play");
+  expect([early.status, early.output]).toEqual([2, expect.stringContaining("ended before its plan")]);
+  const late = await run("after_uncordon", "end_host");
+  expect([late.status, log()], late.output).toEqual([2, ["node1"]]);
+  expect(late.output).toContain("the gates were not waited for");
+});
+
 test("any_errors_fatal and a missing role give the usual stop, and roles are found beside the task file", async ({
   cluster,
 }) => {
@@ -104,7 +120,11 @@ test("a handler runs although the next task fails, and again if it failed itself
     { "ansible.builtin.fail": { msg: "token hunter22" }, when: "attempt == 1", no_log: true },
   ];
   const run = (attempt: number) =>
-    cluster.runPlaybook({ tasks, vars: { attempt, slipway_upgrade_handlers: handlers } });
+    cluster.runPlaybook({
+      tasks,
+      vars: { attempt, slipway_upgrade_handlers: handlers },
+      env: { ANSIBLE_PRIVATE_ROLE_VARS: "1" },
+    });
 
   const first = await run(1);
   expect([first.status, log()], first.output).toEqual([2, ["handled"]]);

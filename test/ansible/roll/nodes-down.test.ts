@@ -19,6 +19,7 @@ test("an upgraded node that goes down during the last wave fails the run, and th
     await running,
     ...(await Promise.all([true, false].map((check) => cluster.runPlaybook({ ...options, check })))),
   ];
+  expect(runs[0]!.output).toContain("slipway skip node1");
   for (const { status, output } of runs) {
     expect([status, output]).toEqual([
       2,

@@ -26,7 +26,7 @@ describe.concurrent("beyond the typed kinds", () => {
     }
   });
 
-  test("text comes with its status, and a 500 is not asked for again", async ({ cluster, proxy }) => {
+  test("text comes with its status, and a 500 is not asked for again", async ({ proxy }) => {
     using client = openConnection({ kubeconfig: proxy.kubeconfig });
     proxy.answer(requestTo("GET", "/readyz"), { status: 500, body: "[-]etcd failed" });
     expect(await client.read.fetchText(["readyz"], { verbose: "1" })).toEqual({

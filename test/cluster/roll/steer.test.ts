@@ -1,6 +1,6 @@
 import { anyEviction, expect, kubelet, requestTo, test } from "../../support/index.ts";
 import { codesOf } from "../../support/results.ts";
-import { begin, begun, phasesOf, rollStatus, upgradeIn } from "../../support/roll.ts";
+import { begin, begun, phasesOf, rollStatus, taintedNodes, upgradeIn } from "../../support/roll.ts";
 
 const ROLL = ["ConfigMap", "slipway-roll", "kube-system"] as [string, string, string];
 
@@ -27,6 +27,60 @@ test("status shows what a drain waits for, and a skip ends that wait and puts th
   expect(await drain).toMatchObject({ failed: false });
   expect([await cluster.isCordoned(stuck), (await rollStatus(cluster)).waiting]).toEqual([false, undefined]);
   expect(await phasesOf(cluster)).toMatchObject({ [stuck]: "skipped", [other]: "cordoned" });
+});
+
+test("the role hears of a node that is skipped after its cordon, and stops past a control-plane node", async ({
+  cluster,
+}) => {
+  const { old, target } = upgradeIn(cluster);
+  const [first, second] = await cluster.nodes(2, {
+    ...old,
+    labels: { "node-role.kubernetes.io/control-plane": "" },
+  });
+  const step = await begun(cluster, { in_role: true, target_version: target });
+  await step("cordon", first);
+  await cluster.runCli(["skip", first]);
+
+  expect(await step("drain", first)).toMatchObject({
+    errors: [],
+    troubled: { [first]: { task: "slipway skip" } },
+  });
+  expect((await step("cordon", second)).errors).toMatchObject([
+    { error: expect.stringContaining("planned again") },
+  ]);
+  expect(await cluster.isCordoned(second)).toBe(false);
+});
+
+test("a surge that cannot be taken back stops the role", async ({ cluster, proxy }) => {
+  const [node] = await cluster.nodes(2);
+  await cluster.deployment({ on: node });
+  const step = await begun(cluster, { in_role: true, drain: { surge: true }, kubeconfig: proxy.kubeconfig });
+  await step("cordon", node);
+  const refusal = { status: 403, body: { kind: "Status", code: 403, message: "no" } };
+  proxy.after(anyEviction, () =>
+    proxy.answer(requestTo("PATCH", "/deployments/"), refusal, { times: Infinity }),
+  );
+
+  expect(await step("drain", node)).toMatchObject({
+    stopping: true,
+    errors: [{ error: expect.stringContaining("SurgeLeft") }],
+  });
+});
+
+test("a run does not go on with a cordoned node while a gate of the user's is closed, and takes old taints off", async ({
+  cluster,
+}) => {
+  const [node] = await cluster.nodes(2);
+  await (
+    await begun(cluster, { lock_duration: 1 })
+  )("cordon", node);
+  expect(await taintedNodes(cluster)).toHaveLength(1);
+  const gates = [{ name: "never", resource: { api_version: "v1", kind: "Node" }, expr: "kind == 'Pod'" }];
+
+  await expect
+    .poll(async () => codesOf(await begin(cluster, { gates, timeout: 2 }), "error"))
+    .toContain("GateClosed");
+  expect(await taintedNodes(cluster)).toEqual([]);
 });
 
 test("no wave starts that the waves before it show would overrun the window", async ({ cluster }) => {

@@ -10,6 +10,8 @@
   vars:
     slipway__doing: Check that every host is prepared
     slipway__step: prepared
+    slipway__reporters: "{{ slipway__members }}"
+    slipway__expected: "{{ slipway__begun.hosts | list }}"
 
 - name: Stop the roll
   ansible.builtin.include_tasks: "{{ role_path }}/tasks/finish.yml"

@@ -12,12 +12,12 @@
     nodes: "{{ slipway__nodes | default(slipway__answer.wave | default([])) }}"
     errors: "{{ slipway__answer.errors | default([]) }}"
     pausing: "{{ slipway__answer.pausing | default(false) }}"
-    troubled: "{{ slipway__answer.troubled | default({}) }}"
+    troubled: "{{ slipway__troubled | default(slipway__answer.troubled | default({})) }}"
     hosts: >-
       {{ slipway__reporters | default(slipway__members) | map('extract', hostvars) | selectattr('slipway__host', 'defined')
          | map(attribute='slipway__host.report') | list + slipway__others | default([]) }}
     expected_hosts: "{{ slipway__expected | default([]) }}"
-    batch_size: "{{ slipway__batch_size | default('') }}"
+    batches: "{{ slipway__batches | default({}) }}"
   register: slipway__answer
   run_once: true # noqa: run-once[task]
   delegate_to: "{{ slipway_delegate }}"

@@ -71,7 +71,7 @@ export class RollSimulation {
   widest(head: number, queue: ReadonlySet<number>, otherwise: string): number[] | undefined {
     const width = Math.min(this.rules.maxUnavailable, this.#reach.width);
     const dropped = new Set<number>();
-    const pick = (start: number[]) =>
+    const pick = (start: number[]): ReturnType<typeof pickWave> =>
       pickWave(this.model, this.#worlds[0]!.layout, this.rules.objections, { start, queue, width, dropped });
     const picked = pick([head]);
     let wave = picked.nodes;

@@ -59,7 +59,8 @@ function simulateOrder(model: Model, rules: WaveRules, order: number[], worlds: 
     rolled.filter(
       (node) => model.inProgress.has(nameOf(node)) === resumed && isControlPlane(nodes[node]!) === control,
     );
-  const byZone = (among: number[]) => groupBy(among, (node) => zoneOf(nodes[node]!));
+  const byZone = (among: number[]): Map<string | undefined, number[]> =>
+    groupBy(among, (node) => zoneOf(nodes[node]!));
 
   const resumed = having(true, false);
   for (const node of having(true, true)) simulation.force([node], CONTROL_PLANE);
