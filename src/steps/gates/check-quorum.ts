@@ -1,9 +1,9 @@
-import { hasStatus } from "../../core/errors.ts";
 import { isError, type Finding } from "../../core/findings/finding.ts";
 import { MEMBER_PODS, membersOf, quorumRisks, type Member } from "../../core/gates/quorum.ts";
 import { titleOf, type Node } from "../../core/kube/objects.ts";
 import type { Context } from "../../ports.ts";
 import { Alarm } from "../shared/alarm.ts";
+import { unlessForbidden } from "../shared/optional.ts";
 
 const PATIENCE_SECONDS = 60;
 const POLL_MS = 1000;
@@ -12,12 +12,8 @@ const OVERDUE_MS = 15_000;
 
 /** When the member's kubelet last renewed its Lease. Undefined where that cannot be known. */
 async function heartbeatOf({ read }: Context, name: string): Promise<string | undefined> {
-  try {
-    return (await read.get("Lease", { namespace: "kube-node-lease", name }))?.spec?.renewTime;
-  } catch (error) {
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
-  }
+  const lease = await read.get("Lease", { namespace: "kube-node-lease", name }).catch(unlessForbidden);
+  return lease?.spec?.renewTime;
 }
 
 /**

@@ -1,19 +1,15 @@
-import { hasStatus, InputError } from "../../core/errors.ts";
+import { InputError } from "../../core/errors.ts";
 import type { Timings } from "../../core/plan/wave-options.ts";
 import { timingsOf } from "../../core/record/pace.ts";
 import type { Story } from "../../core/record/story.ts";
 import type { Context } from "../../ports.ts";
+import { unlessForbidden } from "../shared/optional.ts";
 import { readSlots, storyIn, type Slot } from "./slots.ts";
 
 const ROLLS_THAT_COUNT = 3;
 
 async function readableSlots(context: Context, namespace: string): Promise<Slot[]> {
-  try {
-    return await readSlots(context, namespace);
-  } catch (error) {
-    if (hasStatus(error, 403)) return [];
-    throw error;
-  }
+  return (await readSlots(context, namespace).catch(unlessForbidden)) ?? [];
 }
 
 /** A forecast can do without a damaged record, which `slipway report` explains. */

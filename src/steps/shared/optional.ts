@@ -2,6 +2,11 @@ import { hasStatus } from "../../core/errors.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
 import { resources, type Kind } from "../../core/kube/objects.ts";
 
+/** For `catch`: a read that is forbidden gives nothing, and no warning. */
+export function unlessForbidden(error: unknown): undefined {
+  if (!hasStatus(error, 403)) throw error;
+}
+
 /** Reads that a step can do without. One that is forbidden leaves a warning that says what was lost. */
 export class OptionalReads {
   readonly #lost = new Map<Kind, Finding>();

@@ -1,17 +1,12 @@
-import { hasStatus } from "../../core/errors.ts";
 import { pathOf, type Objects } from "../../core/kube/objects.ts";
 import { hasExternalEtcd, isWanted, KUBEADM_CONFIG, servicesOfWebhooks } from "../../core/snapshot/extras.ts";
 import { enforcesPodSecurity, isNeeded, shrink, type PlanKind } from "../../core/snapshot/shrink.ts";
 import { losses, type ClusterState } from "../../core/snapshot/state.ts";
-import { OptionalReads } from "../shared/optional.ts";
+import { OptionalReads, unlessForbidden } from "../shared/optional.ts";
 import { readCustom } from "./read-custom.ts";
 import type { Context } from "../../ports.ts";
 
 type Optional = keyof typeof losses;
-
-function unlessForbidden(error: unknown): undefined {
-  if (!hasStatus(error, 403)) throw error;
-}
 
 /** Reads all that the plan needs, in pages, and keeps only that of each object. */
 export async function readCluster(context: Context): Promise<ClusterState> {

@@ -10,6 +10,7 @@ import {
   type CustomKind,
 } from "../../core/snapshot/custom.ts";
 import type { Context } from "../../ports.ts";
+import { unlessForbidden } from "../shared/optional.ts";
 
 interface Groups {
   groups?: { name: string; preferredVersion?: { groupVersion: string } }[];
@@ -23,9 +24,7 @@ export interface CustomRead {
 
 /** The objects of the operators that are installed: one request, and one more for each of their kinds. */
 export async function readCustom({ read }: Context, kinds: CustomKind[] = customKinds): Promise<CustomRead> {
-  const discovery = await read.fetch<Groups>(["apis"]).catch((error: unknown) => {
-    if (!hasStatus(error, 403)) throw error;
-  });
+  const discovery = await read.fetch<Groups>(["apis"]).catch(unlessForbidden);
   const served = new Map(discovery?.groups?.map((one) => [one.name, one.preferredVersion?.groupVersion]));
   const findings: Finding[] = [];
 

@@ -1,11 +1,12 @@
 import { controllerKinds, controllerTitle, nextPod, refusalIn } from "../../core/admission/dry-run.ts";
-import { ApiError, hasStatus, Unreadable } from "../../core/errors.ts";
+import { ApiError, Unreadable } from "../../core/errors.ts";
 import { resources, type Pod } from "../../core/kube/objects.ts";
 import { controllerOf, isActive } from "../../core/kube/pods.ts";
 import { deprecatedApisIn } from "../../core/snapshot/extras.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { groupBy } from "../../core/text.ts";
 import type { Context } from "../../ports.ts";
+import { unlessForbidden } from "../shared/optional.ts";
 import { readCluster } from "./read-cluster.ts";
 
 /** Each dry run calls every admission webhook, so a large cluster gets a sample. */
@@ -66,9 +67,7 @@ async function dryRun({ read, clock }: Context, pods: Pod[]): Promise<Map<string
   const answers = new Map<string, string>();
   const ask = async (pod: Pod): Promise<string | undefined> => {
     const address = { namespace: pod.metadata.namespace, name: controllerOf(pod)!.name };
-    const controller = await read.get(controllerKindOf(pod)!, address).catch((error: unknown) => {
-      if (!hasStatus(error, 403)) throw error;
-    });
+    const controller = await read.get(controllerKindOf(pod)!, address).catch(unlessForbidden);
     if (!controller) return undefined;
     const next = nextPod(pod, controller);
     try {
