@@ -1,5 +1,5 @@
 import { writeFileSync } from "node:fs";
-import { printable } from "../core/text.ts";
+import { printable, waitingLines } from "../core/text.ts";
 import type { Progress } from "../ports.ts";
 
 const MOST_LINES = 10;
@@ -11,12 +11,10 @@ export function progressInto(path: unknown): ((progress: Progress) => void) | un
   let latest: Progress | undefined;
   setInterval(() => {
     if (!latest) return;
-    const { headline, waiting } = latest;
-    const rest = waiting.length > MOST_LINES ? [`  and ${waiting.length - MOST_LINES} more`] : [];
-    const lines = waiting.slice(0, MOST_LINES).map(({ name, reason }) => `  ${name}: ${reason}`);
+    const lines = [latest.headline, ...waitingLines(latest.waiting, MOST_LINES)];
     latest = undefined;
     try {
-      writeFileSync(path, [headline, ...lines, ...rest].map(printable).join("\n"));
+      writeFileSync(path, lines.map(printable).join("\n"));
     } catch {
       // A report that cannot be written is no reason to stop a drain.
     }

@@ -1,4 +1,4 @@
-import { groupBy, listed, printable } from "../core/text.ts";
+import { groupBy, listed, printable, waitingLines } from "../core/text.ts";
 import type { Progress } from "../ports.ts";
 
 export interface Display {
@@ -41,11 +41,9 @@ function live(screen: Screen): Display {
   function draw({ headline, waiting }: Progress): void {
     const width = Math.max(20, (screen.columns || 80) - 1);
     const room = Math.max(3, (screen.rows || 24) - 3);
-    const shown = waiting.slice(0, MOST_ROWS);
     const rows = [
       `${headline} (${Math.round((Date.now() - started) / 1000)} s)`,
-      ...shown.map(({ name, reason }) => `  ${name}: ${reason}`),
-      ...(waiting.length > shown.length ? [`  and ${waiting.length - shown.length} more`] : []),
+      ...waitingLines(waiting, MOST_ROWS),
     ];
     // Wrapped here, not by the terminal, so that the block's height is known.
     const lines = rows

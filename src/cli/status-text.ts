@@ -1,7 +1,7 @@
 import { pathOf } from "../core/kube/objects.ts";
 import { duration, secondsBetween } from "../core/record/time.ts";
 import { failureOf } from "../core/record/words.ts";
-import { printable } from "../core/text.ts";
+import { printable, waitingLines } from "../core/text.ts";
 import type { Status } from "../steps/roll/status.ts";
 import type { View } from "./subcommand.ts";
 import { table } from "./text.ts";
@@ -20,11 +20,9 @@ function nodeTable(nodes: Status["nodes"]): string {
 }
 
 function waitLines({ headline, since, waiting }: NonNullable<Status["waiting"]>): string[] {
-  const rest = waiting.length - MOST_WAITS;
   return [
     `Waiting for ${duration(Math.round(secondsBetween(since, new Date().toISOString())))}: ${headline}`,
-    ...waiting.slice(0, MOST_WAITS).map(({ name, reason }) => `  ${name}: ${reason}`),
-    ...(rest > 0 ? [`  and ${rest} more`] : []),
+    ...waitingLines(waiting, MOST_WAITS),
   ];
 }
 

@@ -9,6 +9,12 @@ export function listed(names: readonly string[], most = 5): string {
   return names.length > most ? `${shown} and ${names.length - most} more` : shown;
 }
 
+/** An indented line for each of the first things that are waited for, and one that counts the others. */
+export function waitingLines(waiting: readonly { name: string; reason: string }[], most: number): string[] {
+  const lines = waiting.slice(0, most).map(({ name, reason }) => `  ${name}: ${reason}`);
+  return waiting.length > most ? [...lines, `  and ${waiting.length - most} more`] : lines;
+}
+
 /** Spells out control and direction characters, so that text from elsewhere cannot drive a terminal. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (character) =>
