@@ -3,6 +3,7 @@ import { builtInGates } from "../core/gates/built-in.ts";
 import type { Gate } from "../core/gates/gate.ts";
 import { proxyPathOf } from "../core/gates/prometheus.ts";
 import { parseSelector } from "../core/kube/selector.ts";
+import { isHttpUrl } from "../core/text.ts";
 import type { ArgsOf, Table } from "./table.ts";
 
 const MOST_GATES = 100;
@@ -87,8 +88,7 @@ function faultIn({ resource, expr, checked_at, prometheus }: Gate): string | und
   if ((url === undefined) === (service === undefined))
     return "needs exactly one of prometheus.url and prometheus.service";
   // A URL may hold a password, so it is not quoted.
-  if (url !== undefined && !(/^https?:\/\//i.test(url) && URL.canParse(url)))
-    return "needs a prometheus.url such as http://127.0.0.1:9090";
+  if (url !== undefined && !isHttpUrl(url)) return "needs a prometheus.url such as http://127.0.0.1:9090";
   if (service !== undefined && !proxyPathOf(service))
     return "needs a prometheus.service such as monitoring/prometheus-k8s:web";
   return undefined;

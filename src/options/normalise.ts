@@ -1,7 +1,7 @@
-import { homedir } from "node:os";
 import { InputError } from "../core/errors.ts";
 import { isMapping } from "../core/kube/objects.ts";
 import { splitTerms } from "../core/kube/selector.ts";
+import { expandHome } from "../files/text.ts";
 import type { Mapping, Option, OptionType, Table } from "./table.ts";
 
 /**
@@ -36,7 +36,7 @@ function toSeconds(value: unknown): unknown {
 }
 
 function toPath(value: unknown): unknown {
-  return typeof value === "string" ? value.replace(/^~(?=\/|$)/, () => homedir()) : value;
+  return typeof value === "string" ? expandHome(value) : value;
 }
 
 const PYTHON: Record<string, string> = { True: "true", False: "false", None: "null" };

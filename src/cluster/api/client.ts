@@ -1,9 +1,10 @@
 import type { Readable } from "node:stream";
 import { InputError, Stopped, Unreadable } from "../../core/errors.ts";
 import { isMapping } from "../../core/kube/objects.ts";
+import { parseJson } from "../../core/text.ts";
 import type { Credential, CredentialSetting } from "../auth/credential.ts";
 import type { Credentials } from "../auth/credentials.ts";
-import { Fault, faultOf, parseJson, Refusal } from "../http/faults.ts";
+import { Fault, faultOf, Refusal } from "../http/faults.ts";
 import { Silence, Transport, type Reply } from "../http/transport.ts";
 import { backoff, sleep, unlessAborted } from "../waiting.ts";
 import { WarmUp } from "./warm-up.ts";

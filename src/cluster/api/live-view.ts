@@ -1,8 +1,8 @@
 import type { Readable } from "node:stream";
 import { hasStatus } from "../../core/errors.ts";
 import type { Metadata } from "../../core/kube/objects.ts";
+import { parseJson } from "../../core/text.ts";
 import type { Clock, LiveView } from "../../ports.ts";
-import { parseJson } from "../http/faults.ts";
 import { backoff, childOf, sleep } from "../waiting.ts";
 
 export interface Listing<T> {

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { isatty } from "node:tty";
 import { InputError } from "../../core/errors.ts";
 import { isMapping } from "../../core/kube/objects.ts";
+import { parseJson } from "../../core/text.ts";
 import { decodeText } from "../../files/text.ts";
 import { pathFrom, problemIn, type Cluster } from "../config/entries.ts";
 import type { Profile } from "../config/profile.ts";
@@ -143,12 +144,8 @@ function parseIssued(
   stdout: string,
   apiVersion: string,
 ): string | { token?: string; cert?: string; key?: string; expiry?: number } {
-  let reply: unknown;
-  try {
-    reply = JSON.parse(stdout);
-  } catch {
-    return stdout.trim() ? "printed something other than JSON" : "printed nothing";
-  }
+  const reply = parseJson(stdout);
+  if (reply === undefined) return stdout.trim() ? "printed something other than JSON" : "printed nothing";
   if (!isMapping(reply) || reply.apiVersion !== apiVersion)
     return `printed no ExecCredential of ${apiVersion}`;
   const shape = {

@@ -1,7 +1,7 @@
 import * as library from "@kubernetes/client-node/dist/config_types.js";
-import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
+import { expandHome } from "../../files/text.ts";
 import { shaped, type Shaped } from "./shape.ts";
 
 const clusterShape = {
@@ -100,10 +100,6 @@ export function userFrom(name: string, given: unknown, origin: Origin): User {
 const fromOptions: Origin = { place: "the connection options", folder: "." };
 export const noCluster = clusterFrom("", {}, fromOptions);
 export const noUser = userFrom("", {}, fromOptions);
-
-export function expandHome(path: string): string {
-  return path.replace(/^~(?=$|\/)/, () => homedir());
-}
 
 export function pathFrom({ folder }: Origin, path: string | undefined): string | undefined {
   return path && resolve(folder, expandHome(path));

@@ -4,9 +4,9 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { InputError } from "../../core/errors.ts";
 import { parseDocuments } from "../../files/documents.ts";
-import { isMissingFile, readTextFile } from "../../files/text.ts";
+import { expandHome, isMissingFile, readTextFile } from "../../files/text.ts";
 import type { Mapping } from "../../options/table.ts";
-import { clusterFrom, expandHome, problemIn, userFrom, type Origin } from "./entries.ts";
+import { clusterFrom, problemIn, userFrom, type Origin } from "./entries.ts";
 import { shaped } from "./shape.ts";
 
 export interface Loaded {

@@ -1,4 +1,5 @@
 import { InputError } from "../../core/errors.ts";
+import { isHttpUrl } from "../../core/text.ts";
 import type { ConnectionArgs } from "../../options/connection.ts";
 import { headerValue, proxyOf, type Endpoint, type Headers } from "../http/endpoint.ts";
 import { chooseProxy } from "../http/proxy-rules.ts";
@@ -45,7 +46,7 @@ export function serverOf(cluster: Cluster, { host }: ConnectionArgs): URL {
   const server = (host || cluster.server).trim();
   if (!server) throw problemIn(cluster, "it has no server");
   const full = server.includes("://") ? server : `https://${server}`;
-  if (/^https?:\/\//i.test(full) && URL.canParse(full)) return new URL(full);
+  if (isHttpUrl(full)) return new URL(full);
   const problem = "must be a URL such as https://api.example.com:6443";
   throw host ? new InputError(`host ${problem}`) : problemIn(cluster, `server ${problem}`);
 }

@@ -1,5 +1,6 @@
 import { ApiError, messageOf } from "../../core/errors.ts";
 import { isMapping } from "../../core/kube/objects.ts";
+import { parseJson } from "../../core/text.ts";
 import type { Secrets } from "../secrets.ts";
 
 /** Something on the way to an answer that may pass. */
@@ -92,12 +93,4 @@ function excerptOf(page: string): string {
     .replace(/\s+/g, " ")
     .trim()
     .slice(0, 200);
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,4 +1,5 @@
 import { InputError, Unreadable } from "../../core/errors.ts";
+import { isHttpUrl } from "../../core/text.ts";
 import { readTextFile } from "../../files/text.ts";
 import type { TextReply, WebRequest } from "../../ports.ts";
 import { loginOf, type Secrets } from "../secrets.ts";
@@ -26,7 +27,7 @@ const SHORTEST_SECRET = 8;
 
 export async function getText(address: string, request: WebRequest, setting: Setting): Promise<TextReply> {
   const { path, query = {}, bearerToken, caCert, ...limits } = request;
-  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
+  if (!isHttpUrl(address)) {
     throw new InputError("the url must look like http://host:port or https://host:port");
   }
   const url = new URL(address);

@@ -1,7 +1,8 @@
 import { InputError } from "../errors.ts";
+import { parseJson } from "../text.ts";
 
 /** What slipway stores in the cluster is JSON with a format version, so that a later release can read it. */
-export const RECORD_VERSION = 1;
+const RECORD_VERSION = 1;
 
 export function writeRecord(record: object): string {
   return JSON.stringify({ version: RECORD_VERSION, ...record });
@@ -14,12 +15,7 @@ export function readRecord<T>(
   isWhole: (record: Partial<T>) => boolean,
 ): T | undefined {
   if (text === undefined) return undefined;
-  let record: (Partial<T> & { version?: unknown }) | null = null;
-  try {
-    record = JSON.parse(text) as Partial<T> | null;
-  } catch {
-    // Refused below.
-  }
+  const record = parseJson(text) as (Partial<T> & { version?: unknown }) | null | undefined;
   const version = record?.version;
   if (typeof version === "number" && version > RECORD_VERSION)
     throw new InputError(`${where} was written by a newer slipway (format ${version}): use that release`);
