@@ -1,9 +1,8 @@
-import { existsSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { ANSIBLE_VERSIONS, ansiblePath, toolFolder } from "../test/sandbox/programs.ts";
 import { run, type Finished } from "../test/support/process.ts";
-import { root } from "./tally.ts";
+import { root } from "./packaging/files.ts";
 
 const tool = (name: string, ...args: string[]) =>
   run(join(root, "node_modules/.bin", name), args, { cwd: root });
@@ -12,9 +11,7 @@ const ruff = async (...args: string[]) =>
   run("ruff", [...args, "--no-cache"], { cwd: root, path: [await toolFolder("ruff")] });
 
 async function ansibleLint(): Promise<Finished> {
-  const yaml = ["galaxy.yml", "execution-environment.yml", "meta", "roles", "playbooks", "demo"].filter(
-    (path) => existsSync(join(root, path)),
-  );
+  const yaml = ["galaxy.yml", "execution-environment.yml", "meta", "roles", "playbooks", "demo"];
   return run("ansible-lint", ["--profile", "production", "--offline", "--nocolor", ...yaml], {
     cwd: root,
     path: await ansiblePath(ANSIBLE_VERSIONS[0]),

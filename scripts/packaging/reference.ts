@@ -1,7 +1,7 @@
 import { dump } from "js-yaml";
 import { exampleTasks } from "../../src/ansible/documentation.ts";
 import { subcommands } from "../../src/cli/commands.ts";
-import { flagsOf, type Flag } from "../../src/cli/flags.ts";
+import { dashed, flagsOf, type Flag } from "../../src/cli/flags.ts";
 import type { Subcommand } from "../../src/cli/subcommand.ts";
 import { connectionOptions } from "../../src/options/connection.ts";
 import type { Command, Option, OptionType, Table } from "../../src/options/table.ts";
@@ -18,8 +18,7 @@ const typeNames: Partial<Record<OptionType, string>> = {
 const code = (text: unknown): string => `\`${typeof text === "string" ? text : JSON.stringify(text)}\``;
 const codes = (texts: readonly string[], joint = ", "): string => texts.map(code).join(joint);
 const prose = (text: string): string => text.replace(/[<*]/g, "\\$&");
-const spelled = ({ names }: Flag): string =>
-  codes(names.map((name) => (name.length > 1 ? `--${name}` : `-${name}`)));
+const spelled = ({ names }: Flag): string => codes(names.map(dashed));
 
 function table(heads: string[], rows: string[][]): string {
   const line = (cells: string[]): string =>

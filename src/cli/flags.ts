@@ -11,6 +11,10 @@ export interface Flag {
   option: Option;
 }
 
+export function dashed(name: string): string {
+  return name.length === 1 ? `-${name}` : `--${name}`;
+}
+
 const frontOptions = {
   dry_run: {
     type: "boolean",

@@ -4,7 +4,7 @@ import { didYouMean } from "../core/nearest.ts";
 import { toBoolean } from "../options/normalise.ts";
 import type { Spelling } from "../options/parse.ts";
 import type { Mapping } from "../options/table.ts";
-import { flagsOf, type Flag } from "./flags.ts";
+import { dashed, flagsOf, type Flag } from "./flags.ts";
 import type { Subcommand, View } from "./subcommand.ts";
 
 export interface Invocation extends Omit<View, "usual"> {
@@ -14,10 +14,6 @@ export interface Invocation extends Omit<View, "usual"> {
   quiet: boolean;
   verbosity: number;
   spell: Spelling;
-}
-
-function dashed(name: string): string {
-  return name.length === 1 ? `-${name}` : `--${name}`;
 }
 
 const KUBECTL_DRY_RUN = new Map(Object.entries({ client: true, server: true, none: false }));

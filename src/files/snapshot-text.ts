@@ -10,7 +10,7 @@ export const STANDARD_INPUT = ["-", "/dev/stdin"];
 /** kubectl's JSON for 5,000 nodes and 150,000 pods comes to a few GiB. */
 export const SIZE_LIMIT = 8 * 2 ** 30;
 /** etcd stores no object over 1.5 MiB, which leaves ample room for indentation. */
-export const OBJECT_LIMIT = 16 * 2 ** 20;
+const OBJECT_LIMIT = 16 * 2 ** 20;
 const CHUNK = 2 ** 20;
 
 /** A file as text, a piece at a time: a large cluster's dump is longer than the longest string. */

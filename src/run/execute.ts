@@ -1,13 +1,14 @@
 import { connect } from "../cluster/connect.ts";
 import { InputError } from "../core/errors.ts";
 import { isError } from "../core/findings/finding.ts";
+import { outcomeOfError } from "../core/findings/of-error.ts";
 import type { ConnectionArgs } from "../options/connection.ts";
 import { parseArguments, type Spelling } from "../options/parse.ts";
 import type { ArgsOf, Command, Table } from "../options/table.ts";
 import type { Progress } from "../ports.ts";
 import type { Outcome, Step } from "../steps/shared/step.ts";
 import { openContext, systemClock } from "./context.ts";
-import { outcomeOfError, redact, resultOf, type Leniency, type Result } from "./result.ts";
+import { redact, resultOf, type Leniency, type Result } from "./result.ts";
 
 export interface RunOptions {
   /** Store nothing, and report what would happen. */

@@ -31,20 +31,17 @@ export function resultOf(outcome: Outcome, changed: boolean, { accept, fail_on }
   };
 }
 
-export { outcomeOfError } from "../core/findings/of-error.ts";
-
 /** Shorter strings would match ordinary words, and so give themselves away. */
 const SHORTEST_SECRET = 6;
 
 export function redact<T>(value: T, secrets: string[]): T {
-  const escaped = secrets
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .map((secret) => JSON.stringify(secret).slice(1, -1));
   const json = JSON.stringify(value);
-  const present = escaped.filter((secret) => json.includes(secret));
+  const present = secrets.filter(
+    (secret) => secret.length >= SHORTEST_SECRET && json.includes(JSON.stringify(secret).slice(1, -1)),
+  );
   if (present.length === 0) return value;
   const hide = (text: string): string =>
-    present.reduce((rest, secret) => rest.replaceAll(JSON.parse(`"${secret}"`) as string, "********"), text);
+    present.reduce((rest, secret) => rest.replaceAll(secret, "********"), text);
   return JSON.parse(json, (_key, item: unknown) => (typeof item === "string" ? hide(item) : item)) as T;
 }
 

@@ -36,7 +36,7 @@ interface Level {
 const BLINK_MS = 2000;
 
 /** Fewest ready first, then longest. */
-export function worstFirst(a: Dip, b: Dip): number {
+function worstFirst(a: Dip, b: Dip): number {
   const share = (dip: Dip): number => dip.lowest_ready / dip.ready_before;
   return share(a) - share(b) || b.seconds_below - a.seconds_below;
 }

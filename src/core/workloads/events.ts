@@ -17,10 +17,10 @@ export class EventLog {
     this.#byObject = groupBy(newestFirst, (event) => event.involvedObject.uid);
   }
 
-  /** The messages with this reason, newest first, back to the last event that says it was `mended`. */
-  messages(uid: string | undefined, reason: string, mended?: string): string[] {
+  /** The messages with this reason, newest first, back to the last event whose reason is `fixedBy`. */
+  messages(uid: string | undefined, reason: string, fixedBy?: string): string[] {
     const events = (uid && this.#byObject.get(uid)) || [];
-    const cure = events.find((event) => mended && event.reason === mended);
+    const cure = events.find((event) => fixedBy && event.reason === fixedBy);
     return events
       .filter((event) => event.reason === reason && (!cure || timeOf(event) >= timeOf(cure)))
       .flatMap((event) => event.message?.trim().replace(/\.$/, "") || []);

@@ -18,12 +18,9 @@ import type { ArgsOf } from "../../options/table.ts";
 import { planGates } from "../gates/plan-gates.ts";
 import { readTimings } from "../record/history.ts";
 import type { Step } from "../shared/step.ts";
-import { readCluster } from "../snapshot/read-cluster.ts";
 import { readForPlan } from "../snapshot/read-for-plan.ts";
 import { outlineOf } from "./outline.ts";
 import { settingsToPass } from "./settings.ts";
-
-export { readCluster, type ClusterState, type Plan };
 
 type Args = ArgsOf<typeof command.options>;
 

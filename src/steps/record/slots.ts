@@ -10,7 +10,7 @@ import type { Context } from "../../ports.ts";
 import { isStaleWrite } from "../shared/update.ts";
 
 /** The names are fixed, so that RBAC can name them. */
-export const SLOT_NAMES = Array.from({ length: 12 }, (_, index) => `slipway-history-${index + 1}`);
+const SLOT_NAMES = Array.from({ length: 12 }, (_, index) => `slipway-history-${index + 1}`);
 
 /** A ConfigMap holds 1 MiB, which is 1,048,576 bytes. */
 export const MOST_BYTES = { story: 760_000, readiness: 260_000 };

@@ -1,5 +1,6 @@
-import { isReady, pathOf, type Claim, type KubeEvent, type Pod } from "../../core/kube/objects.ts";
+import { isReady, type Claim, type KubeEvent, type Pod } from "../../core/kube/objects.ts";
 import { claimNamesOf } from "../../core/kube/pods.ts";
+import { claimsByPath } from "../../core/storage/volumes/reclaim.ts";
 import type { Evidence } from "../../core/workloads/diagnosis.ts";
 import { EventLog } from "../../core/workloads/events.ts";
 import type { OptionalReads } from "../shared/optional.ts";
@@ -33,6 +34,6 @@ export async function readEvidence(
   ]);
   return {
     events: new EventLog(events),
-    claims: claims && new Map(claims.map((claim) => [pathOf(claim.metadata), claim])),
+    claims: claims && claimsByPath(claims),
   };
 }

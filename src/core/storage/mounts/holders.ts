@@ -3,7 +3,7 @@ import { claimNamesOf, isActive, MIRROR_ANNOTATION } from "../../kube/pods.ts";
 import { diskKey, handleIn, inTreeKeyOf, type VolumeIndex } from "../volumes/identity.ts";
 
 /** The name of a pod's directory. A mirror pod's UID is not its static pod's. */
-export function podIdOf({ metadata }: Pod): string {
+function podIdOf({ metadata }: Pod): string {
   return metadata.annotations?.[MIRROR_ANNOTATION] ?? metadata.uid;
 }
 
@@ -20,7 +20,7 @@ export class Holders {
   readonly #byId = new Map<string, Pod>();
   readonly #byVolume = new Map<string, Pod>();
   readonly #byDisk = new Map<string, Pod>();
-  readonly #present = new Set<Pod>();
+  readonly #present: Set<Pod>;
 
   /** `volumeNames` maps namespace/name of a claim to its volume. `departed` pods serve only to name a holder. */
   constructor(
@@ -29,7 +29,7 @@ export class Holders {
     private readonly volumeNames: ReadonlyMap<string, string>,
     readonly index: VolumeIndex,
   ) {
-    for (const pod of pods) this.#present.add(pod);
+    this.#present = new Set(pods);
     // Later entries win, so that a volume counts as held if any of its pods stays.
     for (const pod of [...departed, ...pods.filter((one) => !isActive(one)), ...pods.filter(isActive)]) {
       this.#byId.set(podIdOf(pod), pod);
