@@ -6,6 +6,7 @@ import { badInput, execute } from "../run/execute.ts";
 import { stopOnInterrupt } from "../run/interrupt.ts";
 import { toJson } from "../run/result.ts";
 import { subcommands } from "./commands.ts";
+import { dashed, flagsOf } from "./flags.ts";
 import { displayOn } from "./progress.ts";
 import { readLine } from "./read-line.ts";
 import type { Subcommand } from "./subcommand.ts";
@@ -65,17 +66,27 @@ function requestOf(words: string[]): string[] {
   return ["completion"];
 }
 
+/** As with kubectl, flags may come before the command. A flag's value is not the command, whatever it is. */
+function placeOfCommand(words: string[]): number {
+  if (!words[0]?.startsWith("-")) return 0;
+  const flags = Object.values(subcommands).flatMap(flagsOf);
+  const valued = flags.flatMap(({ names, option }) => (option.type === "boolean" ? [] : names.map(dashed)));
+  return words.findIndex(
+    (word, index) => Object.hasOwn(subcommands, word) && !valued.includes(words[index - 1] ?? ""),
+  );
+}
+
 async function main(words: string[]): Promise<number> {
   if (wantsAssistance(words)) {
     const { assist } = await import("./help.ts");
     await assist(requestOf(words));
     return words.length === 0 ? 2 : 0;
   }
-  // As with kubectl, flags may come before the command.
-  const name = words[0]?.startsWith("-") ? words.find((word) => Object.hasOwn(subcommands, word)) : words[0];
+  const place = placeOfCommand(words);
+  const name = words[place];
   if (name === undefined) throw new InputError("no command was given; slipway --help lists them");
   const subcommand = Object.hasOwn(subcommands, name) ? subcommands[name] : undefined;
-  if (subcommand) return run(subcommand, words.toSpliced(words.indexOf(name), 1));
+  if (subcommand) return run(subcommand, words.toSpliced(place, 1));
   const hint = didYouMean(name, Object.keys(subcommands)) || "; slipway --help lists them";
   throw new InputError(`unknown command "${name}"${hint}`);
 }

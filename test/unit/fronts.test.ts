@@ -55,6 +55,8 @@ describe("the CLI refuses bad input with status 2", () => {
     ["drain n1 --host https://127.0.0.1:1 --connect-timeout 0", "cannot reach the API server"],
     ["cordon ,", "the list of nodes is empty"],
     ["status now", 'unexpected argument "now"'],
+    ["-n report wait-for-workloads --fresh-heartbeat", "fresh_heartbeat needs node"],
+    ["--context drain --dry-run drain", "one of NODE, --selector is required"],
   ])("%s", (line, words) => {
     expect(cli(...line.split(" "))).toMatchObject({
       status: 2,
