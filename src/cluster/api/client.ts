@@ -4,9 +4,10 @@ import { isMapping } from "../../core/kube/objects.ts";
 import { parseJson } from "../../core/text.ts";
 import type { Credential, CredentialSetting } from "../auth/credential.ts";
 import type { Credentials } from "../auth/credentials.ts";
-import { Fault, faultOf, Refusal } from "../http/faults.ts";
+import { Fault, faultOf } from "../http/faults.ts";
 import { Silence, Transport, type Reply } from "../http/transport.ts";
 import { backoff, sleep, unlessAborted } from "../waiting.ts";
+import { Refusal } from "./refusal.ts";
 import { WarmUp } from "./warm-up.ts";
 
 export interface Call {
