@@ -1,15 +1,10 @@
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { promises, readFileSync, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { InputError, messageOf } from "../core/errors.ts";
 
 /** UTF-8, or UTF-16 where a byte order mark says so. */
 export function decodeText(bytes: Uint8Array): string {
   return legacyHookDecode(bytes);
-}
-
-export function expandHome(path: string): string {
-  return path.replace(/^~(?=$|\/)/, () => homedir());
 }
 
 const causes: Record<string, string> = {

@@ -1,7 +1,7 @@
+import { homedir } from "node:os";
 import { InputError } from "../core/errors.ts";
 import { isMapping } from "../core/kube/objects.ts";
 import { splitTerms } from "../core/kube/selector.ts";
-import { expandHome } from "../files/text.ts";
 import type { Mapping, Option, OptionType, Table } from "./table.ts";
 
 /**
@@ -33,6 +33,10 @@ function toSeconds(value: unknown): unknown {
     (sum, [, n, unit = ""]) => sum + Number(n) * (SECONDS[unit] ?? 0),
     0,
   );
+}
+
+export function expandHome(path: string): string {
+  return path.replace(/^~(?=\/|$)/, () => homedir());
 }
 
 function toPath(value: unknown): unknown {

@@ -1,7 +1,7 @@
 import * as library from "@kubernetes/client-node/dist/config_types.js";
 import { resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
-import { expandHome } from "../../files/text.ts";
+import { expandHome } from "../../options/normalise.ts";
 import { shaped, type Shaped } from "./shape.ts";
 
 const clusterShape = {
