@@ -40,14 +40,13 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
   const { snapshot, target_version, accept } = args;
   const reading = context.within(args.timeout ?? DEFAULT_TIMEOUT);
   await validateGates(args);
-  const [state, timings] = await Promise.all(
+  const [state, timings] =
     snapshot === undefined
-      ? [
+      ? await Promise.all([
           readForPlan(reading, { targetVersion: target_version, nodes: args.nodes }),
           readTimings(reading, args.namespace),
-        ]
-      : [(await import("../../files/snapshot.ts")).readSnapshot(snapshot, context.signal), undefined],
-  );
+        ])
+      : [await (await import("../../files/snapshot.ts")).readSnapshot(snapshot, context.signal), undefined];
 
   const chosen = choose(state.nodes, args);
   const behind = componentsBehind(state.objects.Pod ?? [], target_version);
