@@ -57,7 +57,11 @@ function askOperator(one: Case, operator: Operator): void {
   const view: OperatorView = {
     pod,
     custom: around.custom,
-    companions: query && around.podsWith(query),
+    // Most entries never ask, and a cluster may have thousands.
+    get companions() {
+      return query && around.podsWith(query);
+    },
+    nodesOut: around.nodesOut ?? [],
     isUp: (other) => around.isUp(other),
     hasOtherNode: () => around.hasOtherNode(pod),
   };

@@ -23,6 +23,8 @@ export interface Surroundings extends Circumstances {
   custom: CustomByKind;
   /** Whether another node has the labels, and only the taints, that the pod allows. */
   hasOtherNode(pod: Pod): boolean;
+  /** The nodes that an interrupted roll has out, and brings back before it goes on. */
+  nodesOut?: Iterable<string>;
   /** Whether a pod is ready, or will be before this node's turn. */
   isUp(pod: Pod): boolean;
   /** Whether the nodes of two pods are drained together. */

@@ -46,7 +46,7 @@ export const cloudNativePG: Operator = {
     if ((wanted ?? instances.length) < 2)
       return {
         cause: `the cluster ${clusterOf(pod)} has one instance, so there is no replica to switch over to`,
-        remedy: `on the Cluster ${clusterOf(pod)}, raise spec.instances to 2, or set spec.enablePDB: false and plan for its downtime`,
+        remedy: `on the Cluster ${clusterOf(pod)}, raise spec.instances to 2${view.hasOtherNode() ? "" : " and add a node for it"}, or set spec.enablePDB: false and plan for its downtime`,
       };
     if (instances.every(({ spec }) => spec?.nodeName === pod.spec?.nodeName) && !view.hasOtherNode())
       return {

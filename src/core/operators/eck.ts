@@ -1,5 +1,7 @@
 import { neverAllows } from "../drain/budgets.ts";
 import { pathOf } from "../kube/objects.ts";
+import { isFinished } from "../kube/pods.ts";
+import { listed } from "../text.ts";
 import { eckGate } from "./gates.ts";
 import { isOwnedBy, labelOf, objectOf, type Operator } from "./operator.ts";
 
@@ -27,16 +29,25 @@ export const eck: Operator = {
       : undefined;
   },
 
-  blocks({ pod, companions = [] }, held) {
+  blocks({ pod, companions = [], isUp }, held) {
     if (!held?.budget.metadata.name.endsWith("-es-default") || companions.length < 2) return undefined;
     const single = ["master", "data", "ingest"].find(
       (role) => companions.filter((one) => labelOf(one, `${PREFIX}/node-${role}`) === "true").length === 1,
     );
     const cluster = pathOf({ namespace: pod.metadata.namespace, name: labelOf(pod, CLUSTER) ?? "" });
-    if (!single) return undefined;
+    if (single)
+      return {
+        cause: `the cluster ${cluster} has only one ${single} node`,
+        remedy: `on the Elasticsearch ${cluster}, add a ${single} node in spec.nodeSets, or set spec.podDisruptionBudget`,
+      };
+    const down = companions
+      .filter((one) => !isFinished(one) && !isUp(one))
+      .map(({ metadata }) => metadata.name);
+    if (down.length === 0) return undefined;
     return {
-      cause: `the cluster ${cluster} has only one ${single} node`,
-      remedy: `on the Elasticsearch ${cluster}, add a ${single} node in spec.nodeSets, or set spec.podDisruptionBudget`,
+      code: "BudgetExhausted",
+      cause: `it lets only one pod be down, and ${listed(down)} is not ready`,
+      remedy: `fix the pods of the Elasticsearch ${cluster} that are not ready`,
     };
   },
 };

@@ -24,11 +24,17 @@ export const kubeVirt: Operator = {
     never: { words: /not live-migratable/, remedy: REMEDY },
   },
 
-  lifts: ({ budget }) =>
-    isOwnedBy(budget, "VirtualMachineInstance") ||
-    budget.metadata.name.startsWith("kubevirt-disruption-budget-")
-      ? "migrates the VM to another node once the eviction is asked for"
-      : undefined,
+  cureForDowntime: "make the VM able to migrate, and set its evictionStrategy to LiveMigrate",
+
+  lifts({ budget }, view) {
+    const isOwn =
+      isOwnedBy(budget, "VirtualMachineInstance") ||
+      budget.metadata.name.startsWith("kubevirt-disruption-budget-");
+    if (!isOwn) return undefined;
+    return machineOf(view).strategy === "External"
+      ? "only marks the VM, as its evictionStrategy is External: another controller must move or stop it"
+      : "migrates the VM to another node once the eviction is asked for";
+  },
 
   blocks(view, held) {
     const { strategy = held && "LiveMigrate", cannotMigrate } = machineOf(view);

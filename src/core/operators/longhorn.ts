@@ -1,11 +1,16 @@
 import type { CustomObject } from "../snapshot/custom.ts";
 import { groupBy, listed } from "../text.ts";
 import { longhornGate } from "./gates.ts";
-import { labelOf, objectOf, type Operator, type OperatorView } from "./operator.ts";
+import { labelOf, objectOf, type Block, type Operator, type OperatorView } from "./operator.ts";
 
 type Replica = CustomObject<"LonghornReplica">;
 
+const COMPONENT = "longhorn.io/component";
+const MANAGER = "instance-manager";
+const COPIES_LAST = "block-for-eviction-if-contains-last-replica";
+
 const known = new WeakMap<Replica[], Replica[]>();
+const knownCrowded = new WeakMap<Replica[], Map<string | undefined, Replica[]>>();
 
 /** The replicas of the volumes whose healthy replicas are all on one node. */
 function lastReplicas(replicas: Replica[]): Replica[] {
@@ -15,12 +20,6 @@ function lastReplicas(replicas: Replica[]): Replica[] {
     .map(([first]) => first);
   known.set(replicas, last);
   return last;
-}
-
-/** The other policies let the last replica go, or copy it to another node first. */
-function keepsLastReplica(view: OperatorView): boolean {
-  const policy = objectOf(view, "LonghornSetting", "node-drain-policy")?.value;
-  return !policy || policy === "block-if-contains-last-replica";
 }
 
 /** Without the Replica objects, a volume with one replica is taken to have it where it is attached. */
@@ -43,16 +42,72 @@ function lastReplicasHere(view: OperatorView): string[] {
     .filter((name) => !isRebuilding(name));
 }
 
+/** The nodes with an instance manager, and those whose own may be gone only until their uncordon. */
+function countNodes({ companions, nodesOut }: OperatorView): number {
+  return companions ? new Set([...companions.map(({ spec }) => spec?.nodeName), ...nodesOut]).size : Infinity;
+}
+
+/** By default Longhorn puts no two replicas of a volume on one node, so these have nowhere to be copied to. */
+function crowdedHere(view: OperatorView): string[] {
+  const replicas = view.custom.LonghornReplica ?? [];
+  if (!knownCrowded.has(replicas)) {
+    const nodes = countNodes(view);
+    const placed = replicas.filter(({ spec }) => spec?.nodeID && !spec.failedAt);
+    const crowded = [...groupBy(placed, ({ spec }) => spec?.volumeName).values()].filter(
+      (own) => own.length >= nodes && new Set(own.map(({ spec }) => spec?.nodeID)).size === own.length,
+    );
+    knownCrowded.set(
+      replicas,
+      groupBy(crowded.flat(), ({ spec }) => spec?.nodeID),
+    );
+  }
+  const here = knownCrowded.get(replicas)!.get(view.pod.spec?.nodeName) ?? [];
+  return here.map(({ spec }) => spec?.volumeName ?? "");
+}
+
+/** What the node-drain-policy holds the node for. One that is not known counts as the default. */
+function policyBlock(view: OperatorView): Block | undefined {
+  const policy = objectOf(view, "LonghornSetting", "node-drain-policy")?.value;
+  if (policy === "always-allow") return undefined;
+  const runsOn = (name: string): boolean => {
+    const { state, currentNodeID } = objectOf(view, "LonghornVolume", name)?.status ?? {};
+    return state === "attached" && currentNodeID !== view.pod.spec?.nodeName;
+  };
+  const last = lastReplicasHere(view).filter(
+    (name) => policy !== "allow-if-replica-is-stopped" || runsOn(name),
+  );
+  const cause = `the node has the only healthy replica of the volume ${listed(last)}`;
+  if (last.length > 0 && countNodes(view) < 2)
+    return {
+      cause: `${cause}, and Longhorn has no other node`,
+      remedy:
+        "add a Longhorn node and a second replica, or set Longhorn's node-drain-policy to always-allow and plan for the volume's downtime",
+    };
+  if (policy === "block-for-eviction") {
+    const crowded = crowdedHere(view);
+    if (crowded.length === 0) return undefined;
+    return {
+      cause: `its node-drain-policy copies every replica away first, and each other Longhorn node has one of the volume ${listed(crowded)} already`,
+      remedy: `add a Longhorn node, or set Longhorn's node-drain-policy to ${COPIES_LAST}`,
+    };
+  }
+  if (last.length === 0 || policy === COPIES_LAST) return undefined;
+  return {
+    cause,
+    remedy: `give that volume a second replica, or set Longhorn's node-drain-policy to ${COPIES_LAST}`,
+  };
+}
+
 export const longhorn: Operator = {
   name: "Longhorn",
   gate: longhornGate,
-  runs: (pod) => labelOf(pod, "longhorn.io/component") === "instance-manager",
+  runs: (pod) => labelOf(pod, COMPONENT) === MANAGER,
   reads: ["LonghornVolume", "LonghornReplica", "LonghornSetting"],
+  companions: ({ metadata }) => ({ label: COMPONENT, value: MANAGER, namespace: metadata.namespace }),
   perNode: true,
 
   lifts({ budget }, { custom }) {
-    if (budget.spec?.selector?.matchLabels?.["longhorn.io/component"] !== "instance-manager")
-      return undefined;
+    if (budget.spec?.selector?.matchLabels?.[COMPONENT] !== MANAGER) return undefined;
     const unless = custom.LonghornVolume?.length ? "" : ", unless the node has a volume's last replica";
     return `deletes it after the cordon, once no volume is attached to the node${unless}`;
   },
@@ -70,12 +125,6 @@ export const longhorn: Operator = {
         cause: `the volume ${byHand.metadata.name} is attached to the node, and no pod's eviction would detach it`,
         remedy: "detach that volume in Longhorn",
       };
-    const last = held && keepsLastReplica(view) ? lastReplicasHere(view) : [];
-    if (last.length === 0) return undefined;
-    return {
-      cause: `the node has the only healthy replica of the volume ${listed(last)}`,
-      remedy:
-        "give that volume a second replica, or set Longhorn's node-drain-policy to block-for-eviction-if-contains-last-replica",
-    };
+    return held && policyBlock(view);
   },
 };

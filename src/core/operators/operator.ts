@@ -21,6 +21,7 @@ export interface OperatorView {
   /** Whether a pod is ready, or will be before this node's turn. */
   isUp: (pod: Pod) => boolean;
   hasOtherNode: () => boolean;
+  nodesOut: Iterable<string>;
 }
 
 /** Why an operator will never let a pod go, and that project's own remedy. */
@@ -47,6 +48,8 @@ export interface Operator {
   perNode?: true;
   /** It lifts a budget only once the workload's other pods are ready on other nodes. */
   needsSiblingsElsewhere?: true;
+  /** How to avoid its pod's downtime, where more replicas are not the way. */
+  cureForDowntime?: string;
   isPrimary?(pod: Pod): boolean;
   /** Open when the project is ready to lose the next node. */
   gate?: Gate;

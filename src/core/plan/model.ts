@@ -136,6 +136,7 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
   const around = surroundingsIn(state, {
     directory,
     nodes,
+    nodesOut: terms.inProgress,
     now: terms.now,
     budgetsOf: (pod) => byPod.get(pod)?.budgets.map(({ sums }) => sums) ?? [],
     isUp: (pod) => byPod.get(pod)?.healthy ?? false,

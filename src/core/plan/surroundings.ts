@@ -12,6 +12,7 @@ interface Known {
   directory: Directory;
   /** As they are when their turn comes. */
   nodes: Node[];
+  nodesOut: Iterable<string>;
   now: number;
   budgetsOf: (pod: Pod) => Tally[];
   isUp: (pod: Pod) => boolean;
@@ -19,7 +20,7 @@ interface Known {
 
 /** Answers the judgement's questions from a snapshot. */
 export function surroundingsIn({ objects, custom = {} }: ClusterState, known: Known): Surroundings {
-  const { directory, nodes, now, budgetsOf, isUp } = known;
+  const { directory, nodes, nodesOut, now, budgetsOf, isUp } = known;
   const nodesByName = new Map(nodes.map((node) => [node.metadata.name, node]));
   const autoscalers = groupBy(
     objects.HorizontalPodAutoscaler ?? [],
@@ -29,6 +30,7 @@ export function surroundingsIn({ objects, custom = {} }: ClusterState, known: Kn
   const podsByLabel = new Map<string, Map<string | undefined, Pod[]>>();
   return {
     now,
+    nodesOut,
     custom,
     budgetsOf,
     isUp,

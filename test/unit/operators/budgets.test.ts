@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { operatorOf } from "../../../src/core/operators/operators.ts";
 import type { Manifest } from "../../sandbox/api.ts";
 import {
   app,
@@ -37,15 +38,27 @@ function budget(name: string, matchLabels: Labels, spec: Manifest = { minAvailab
   return object("policy/v1", "PodDisruptionBudget", name, { spec: { selector: { matchLabels }, ...spec } });
 }
 
-function longhorn(replicasOn?: string[], policy?: string): Sketch {
+function longhorn(
+  replicasOn?: string[],
+  policy?: string,
+  { attachedTo = "", on = ["n1", "n2"] } = {},
+): Sketch {
   const api = "longhorn.io/v1beta2";
-  const labels = { "longhorn.io/component": "instance-manager", "longhorn.io/node": "n1" };
+  const labels = (name: string) => ({
+    "longhorn.io/component": "instance-manager",
+    "longhorn.io/node": name,
+  });
+  const status = {
+    state: attachedTo ? "attached" : "detached",
+    robustness: "healthy",
+    currentNodeID: attachedTo,
+  };
   return [
-    pod("manager", "n1", labels, ownedBy(api, "InstanceManager", "manager")),
-    budget("manager", labels),
+    on.map((name) => pod(`manager-${name}`, name, labels(name), ownedBy(api, "InstanceManager", name))),
+    budget("manager", labels("n1")),
     replicasOn
       ? [
-          object(api, "Volume", "data", { spec: { numberOfReplicas: replicasOn.length } }),
+          object(api, "Volume", "data", { spec: { numberOfReplicas: replicasOn.length }, status }),
           ...replicasOn.map((nodeID) =>
             object(api, "Replica", nodeID, { spec: { volumeName: "data", nodeID } }),
           ),
@@ -68,12 +81,15 @@ function postgres(homes: string[], unready?: number): Sketch {
   ];
 }
 
-function zalando(): Sketch {
+function zalando(homes = ["n1", "n2"], unready?: number): Sketch {
   const labels = (role: string) => ({ application: "spilo", "cluster-name": "db", "spilo-role": role });
   const owner = ownedBy("apps/v1", "StatefulSet", "db");
   return [
-    pod("db-0", "n1", labels("master"), owner),
-    pod("db-1", "n2", labels("replica"), owner),
+    homes.map((on, index) =>
+      pod(`db-${index}`, on, labels(index ? "replica" : "master"), owner, {
+        unready: index === unready ? [0] : [],
+      }),
+    ),
     budget("postgres-db-pdb", labels("master")),
   ];
 }
@@ -90,6 +106,16 @@ function rook(): Sketch {
   ];
 }
 
+function rookWithAnOsdDown(): Sketch {
+  const osd = (on: string) => ({ app: "rook-ceph-osd", "topology-location-host": on });
+  const owner = (name: string) => ownedBy("apps/v1", "ReplicaSet", name);
+  return [
+    pod("osd0", "n1", osd("n1"), owner("osd0")),
+    pod("osd1", "n2", osd("n2"), owner("osd1"), { unready: [0] }),
+    budget("rook-ceph-osd-host-n1", osd("n1"), { maxUnavailable: 0 }),
+  ];
+}
+
 function kafka(minAvailable: number, hasCleaner: boolean): Sketch {
   const labels = { "strimzi.io/cluster": "bus" };
   const owner = ownedBy("core.strimzi.io/v1beta2", "StrimziPodSet", "bus-kafka");
@@ -100,7 +126,7 @@ function kafka(minAvailable: number, hasCleaner: boolean): Sketch {
   ];
 }
 
-function elastic(masters: number): Sketch {
+function elastic(masters: number, unready?: number): Sketch {
   const cluster = { "elasticsearch.k8s.elastic.co/cluster-name": "logs" };
   const labels = (index: number) => ({
     ...cluster,
@@ -108,7 +134,9 @@ function elastic(masters: number): Sketch {
   });
   return [
     ["n1", "n2"].map((on, index) =>
-      pod(`logs-${index}`, on, labels(index), ownedBy("apps/v1", "StatefulSet", "logs")),
+      pod(`logs-${index}`, on, labels(index), ownedBy("apps/v1", "StatefulSet", "logs"), {
+        unready: index === unready ? [0] : [],
+      }),
     ),
     budget("logs-es-default", cluster, { minAvailable: 2 }),
   ];
@@ -142,6 +170,9 @@ test.for<[string, Sketch]>([
     "Longhorn, which copies a last replica away",
     longhorn(["n1"], "block-for-eviction-if-contains-last-replica"),
   ],
+  ["Longhorn, which copies every replica away", longhorn(["n1"], "block-for-eviction")],
+  ["Longhorn, which lets a stopped replica go", longhorn(["n1"], "allow-if-replica-is-stopped")],
+  ["Longhorn, which lets any replica go", longhorn(["n1"], "always-allow", { attachedTo: "n2" })],
   ["CloudNativePG", postgres(["n1", "n2"])],
   ["Zalando", zalando()],
   ["Rook, with two OSDs on the node", rook()],
@@ -159,6 +190,44 @@ test.for<[string, Sketch]>([
 
 test.for<[string, Sketch, string, string]>([
   ["a one-replica Longhorn volume", longhorn(["n1"]), "BudgetNeverAllows", "node-drain-policy"],
+  [
+    "a last replica that another node keeps running",
+    longhorn(["n1"], "allow-if-replica-is-stopped", { attachedTo: "n2" }),
+    "BudgetNeverAllows",
+    "second replica",
+  ],
+  [
+    "a replica with no node to be copied to",
+    longhorn(["n1", "n2"], "block-for-eviction"),
+    "BudgetNeverAllows",
+    "add a Longhorn node",
+  ],
+  [
+    "a last replica with no node to be copied to",
+    longhorn(["n1"], "block-for-eviction-if-contains-last-replica", { on: ["n1"] }),
+    "BudgetNeverAllows",
+    "always-allow",
+  ],
+  [
+    "a last replica on the only Longhorn node",
+    longhorn(["n1"], undefined, { on: ["n1"] }),
+    "BudgetNeverAllows",
+    "always-allow",
+  ],
+  [
+    "a last replica under a policy that is not known",
+    longhorn(["n1"], "new"),
+    "BudgetNeverAllows",
+    "second replica",
+  ],
+  [
+    "a Zalando primary with no ready replica",
+    zalando(["n1", "n2"], 1),
+    "BudgetExhausted",
+    "fix the replicas",
+  ],
+  ["an OSD while another domain's is down", rookWithAnOsdDown(), "BudgetExhausted", "fix the OSDs"],
+  ["Elasticsearch with a pod down", elastic(2, 1), "BudgetExhausted", "fix the pods"],
   ["a lone CloudNativePG instance", postgres(["n1"]), "BudgetNeverAllows", "spec.enablePDB: false"],
   ["a primary whose replica is down", postgres(["n1", "n2"], 1), "BudgetExhausted", "fix the instances"],
   [
@@ -211,3 +280,35 @@ test("a user's own budget over an operator's pod still counts", () => {
 
 test("a primary on the only node has nowhere to switch to", () =>
   expect(planOf([nodes(1), ...postgres(["n1", "n1"])]).findings[0]!.message).toContain("no other node"));
+
+test("a node that an interrupted roll has out still counts as Longhorn's", () => {
+  const [manager] = longhorn(["n1"], "block-for-eviction", { on: ["n1"] }).flat();
+  const custom = {
+    LonghornSetting: [object("", "Setting", "node-drain-policy", { value: "block-for-eviction" })],
+    LonghornReplica: [object("", "Replica", "one", { spec: { volumeName: "data", nodeID: "n1" } })],
+  };
+  const blocks = (nodesOut: string[]) =>
+    operatorOf(manager as never)!.blocks!(
+      { pod: manager, companions: [manager], custom, nodesOut } as never,
+      {} as never,
+    );
+  expect(blocks([])).toBeDefined();
+  expect(blocks(["n2"])).toBeUndefined();
+});
+
+test("Zalando's primary on the only node has nowhere to switch to", () =>
+  expect(planOf([nodes(1), ...zalando(["n1", "n1"])]).said).toContain("error BudgetNeverAllows db-0 on n1"));
+
+test("a second instance alone is no remedy on the only node", () =>
+  expect(planOf([nodes(1), ...postgres(["n1"])]).findings[0]!.remedy).toContain("add a node"));
+
+test("Zalando's only instance is known from its pods", () =>
+  expect(planFor(zalando(["n1"])).findings[0]!.message).toContain("the database goes down"));
+
+test("a VM is not told to run twice", () =>
+  expect(planFor(machine({ evictionStrategy: "None" })).findings[0]!.remedy).toContain("evictionStrategy"));
+
+test("KubeVirt does not promise to move a VM that is another controller's to move", () =>
+  expect(planFor(machine({ evictionStrategy: "External", hasBudget: true })).findings[0]!.message).toContain(
+    "another controller",
+  ));

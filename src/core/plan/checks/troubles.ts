@@ -4,6 +4,7 @@ import { howToRaise } from "../../drain/scaling.ts";
 import { finding, podFinding, type Code, type Finding, type Severity } from "../../findings/finding.ts";
 import type { Remedy } from "../../findings/remedy.ts";
 import { pathOf, titleOf, type ObjectRef } from "../../kube/objects.ts";
+import { operatorOf } from "../../operators/operators.ts";
 import { count, groupBy } from "../../text.ts";
 import type { Model, Replica } from "../model.ts";
 import { untoleratedTaint } from "../scheduler/could-host.ts";
@@ -147,7 +148,10 @@ function cureForDowntime(
   const { ref } = workload!;
   const hasOwnVolume =
     ref.kind !== "Deployment" && pod.spec?.volumes?.some((one) => one.persistentVolumeClaim);
-  const more = howToRaise(ref, 2, model.around) ?? `run ${titleOf(ref)} with 2 replicas`;
+  const more =
+    operatorOf(pod)?.cureForDowntime ??
+    howToRaise(ref, 2, model.around) ??
+    `run ${titleOf(ref)} with 2 replicas`;
   if (model.fleet.nodes.length === 1) return pods === 1 ? `add a node and ${more}` : "add a node";
   if (shape.pool.nodes.length < 2 && !hasOwnVolume) return "let it run on other nodes";
   if (pods === 1) return more;
