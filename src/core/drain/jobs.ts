@@ -6,6 +6,8 @@ import { isActive, isJobPod, ownerOf } from "../kube/pods.ts";
 /** What a remedy suggests for wait_for_jobs. */
 export const SOME_TIME = "30m";
 const DEFAULT_BACKOFF_LIMIT = 6;
+/** Of a container that SIGTERM ends, and of one that is killed after its grace period. */
+const EXIT_CODES = [143, 137];
 
 export function isRunningJob(pod: Pod): boolean {
   return isJobPod(pod) && isActive(pod);
@@ -15,20 +17,35 @@ export function jobTitle(pod: Pod): string {
   return titleOf(ownerOf(pod)!);
 }
 
+/** The action of the first rule that an evicted pod meets. */
+function actionFor({ spec }: Job, exitCode: number): string | undefined {
+  return spec?.podFailurePolicy?.rules?.find(({ onExitCodes, onPodConditions }) =>
+    onExitCodes
+      ? (onExitCodes.values ?? []).includes(exitCode) === (onExitCodes.operator === "In")
+      : onPodConditions?.some(
+          ({ type, status = "True" }) => type === "DisruptionTarget" && status === "True",
+        ),
+  )?.action;
+}
+
 /** What an eviction does to the Job, which counts it as a failure unless its podFailurePolicy says otherwise. */
 function fateOf(job: Job | undefined): string {
   if (!job) return "its work so far is lost, and the Job fails for good if its backoffLimit is used up";
-  const { podFailurePolicy, backoffLimitPerIndex, backoffLimit = DEFAULT_BACKOFF_LIMIT } = job.spec ?? {};
-  const action = podFailurePolicy?.rules?.find(({ onPodConditions }) =>
-    onPodConditions?.some(({ type }) => type === "DisruptionTarget"),
-  )?.action;
+  const { backoffLimitPerIndex, backoffLimit = DEFAULT_BACKOFF_LIMIT, parallelism = 1 } = job.spec ?? {};
+  const actions = EXIT_CODES.map((code) => actionFor(job, code));
   const again = "its work so far is lost, and the Job starts a new pod";
-  if (action === "Ignore") return again;
-  if (action === "FailJob") return "the Job fails for good, as its podFailurePolicy says";
-  if (action === "FailIndex" || backoffLimitPerIndex === 0) return "its index of the Job fails for good";
-  const isLast = backoffLimitPerIndex === undefined && (job.status?.failed ?? 0) >= backoffLimit;
-  return isLast
-    ? `the Job fails for good, as its backoffLimit of ${backoffLimit} allows no more tries`
+  if (actions.every((action) => action === "Ignore")) return again;
+  if (actions.includes("FailJob")) {
+    const when = actions[0] === actions[1] ? "" : ` of exit code ${EXIT_CODES[actions.indexOf("FailJob")]}`;
+    return `the Job fails for good, as its podFailurePolicy says${when}`;
+  }
+  if (actions.includes("FailIndex") || backoffLimitPerIndex === 0)
+    return "its index of the Job fails for good";
+  const spare = backoffLimitPerIndex === undefined ? backoffLimit - (job.status?.failed ?? 0) : Infinity;
+  if (spare <= 0)
+    return `the Job fails for good, as its backoffLimit of ${backoffLimit} allows no more tries`;
+  return spare < parallelism
+    ? `${again}, but fails for good once ${spare + 1} of its pods are evicted, as its backoffLimit is ${backoffLimit}`
     : again;
 }
 

@@ -65,6 +65,7 @@ const failureRule = fields({
 const job = object(
   {
     spec: fields({
+      parallelism: whole,
       backoffLimit: whole,
       backoffLimitPerIndex: whole,
       activeDeadlineSeconds: whole,

@@ -130,10 +130,20 @@ describe("all that a roll takes down", () => {
     return [nodes(2), pod!, { ...object, apiVersion: "batch/v1" }, rest];
   };
 
+  const failsOn = (operator: string, code: number) => ({
+    action: "FailJob",
+    onExitCodes: { operator, values: [code] },
+  });
+
   test.for<[Manifest, string]>([
     [{ backoffLimit: 0 }, "fails for good"],
     [{ backoffLimitPerIndex: 0 }, "its index of the Job fails"],
     [{}, "starts a new pod"],
+    [{ podFailurePolicy: { rules: [failsOn("NotIn", 1), ...ignores.rules] } }, "fails for good"],
+    [{ podFailurePolicy: { rules: [failsOn("In", 137)] } }, "exit code 137"],
+    [{ podFailurePolicy: { rules: [failsOn("In", 42)] } }, "starts a new pod"],
+    [{ podFailurePolicy: { rules: [...ignores.rules, failsOn("NotIn", 1)] } }, "starts a new pod"],
+    [{ backoffLimit: 2, parallelism: 3 }, "fails for good once 3 of its pods"],
     [{ backoffLimit: 0, podFailurePolicy: ignores }, "starts a new pod"],
   ])("a running Job with %j %s", ([spec, words]) =>
     expect(planOf(job(spec)).findings).toMatchObject([
