@@ -252,6 +252,7 @@ describe("a fail-closed webhook", () => {
   const ERROR = ["error gate-0 on n1"];
   test.for<[string, Sketch, string[], Manifest?]>([
     ["that guards its only pod stops the roll", [gate, hook("gate")], ERROR],
+    ["whose Service is gone stops it too", [gate, hook("other")[0]!, hook("gone")[1]!], ERROR],
     [
       "does so by wildcards too",
       [

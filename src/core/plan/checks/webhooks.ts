@@ -14,6 +14,8 @@ interface Served {
   title: string;
   service: string;
   backends: Replica[];
+  /** Services were read, and its own is not among them. */
+  isGone: boolean;
 }
 
 /** A drain that leaves a webhook with no ready pod. */
@@ -28,10 +30,12 @@ function servedWebhooks({ directory, replicas }: Model, { objects }: ClusterStat
     (objects[kind] ?? []).flatMap(({ metadata, webhooks = [] }) =>
       (webhooks as Webhook[]).filter(hearsOfNewPods).flatMap((webhook) => {
         const address = webhook.clientConfig.service!;
-        const matchLabels = directory.get("Service", address)?.spec?.selector ?? {};
+        const service = directory.get("Service", address);
+        const isGone = !service && objects.Service !== undefined;
+        const matchLabels = service?.spec?.selector ?? {};
         // Without a selector, what answers is not a pod that we can find.
-        if (Object.keys(matchLabels).length === 0) return [];
-        const backends = replicas.filter(
+        if (Object.keys(matchLabels).length === 0 && !isGone) return [];
+        const backends = (isGone ? [] : replicas).filter(
           ({ pod: { metadata: pod }, healthy }) =>
             healthy && pod.namespace === address.namespace && matches({ matchLabels }, pod.labels),
         );
@@ -40,6 +44,7 @@ function servedWebhooks({ directory, replicas }: Model, { objects }: ClusterStat
           title: `the webhook ${webhook.name} of ${kind} ${metadata.name}`,
           service: pathOf(address),
           backends,
+          isGone,
         };
       }),
     ),
@@ -84,8 +89,10 @@ export function webhookFindings(
       by.backends.length > 0
         ? [`nothing replaces the pods behind its Service ${by.service}`, "run the webhook in a Deployment"]
         : [
-            `no pod behind its Service ${by.service} is ready`,
-            "fix the webhook's pods, or delete its configuration",
+            by.isGone
+              ? `its Service ${by.service} does not exist`
+              : `no pod behind its Service ${by.service} is ready`,
+            `fix the webhook's ${by.isGone ? "Service" : "pods"}, or delete its configuration`,
           ];
     return refused(by, replica, replica.home, why, remedy);
   });
