@@ -48,7 +48,8 @@ function tooFew(pod: Pod, sums: Tally, around: Surroundings): [message: string, 
   const message = `${budgetTitle(budget)} needs ${count(needed, "ready pod")}, and ${has}`;
   if (!only || only.kind === "DaemonSet" || typeof budget.spec?.minAvailable !== "number")
     return [message, relax(budget)];
-  const raise = howToRaise(only, needed + 1, around) ?? `scale ${titleOf(only)} to ${needed + 1}`;
+  const scale = howToRaise(only, needed + 1, around) ?? `scale ${titleOf(only)} to ${needed + 1}`;
+  const raise = around.whyNoExtraPod?.(pod) ? `make room in the namespace's quota and ${scale}` : scale;
   if (around.hasOtherNode(pod)) return [message, raise];
   return [`${message}; there is no other node for its pods`, `${relax(budget)}, or add a node and ${raise}`];
 }

@@ -12,8 +12,10 @@ export function howToRaise(workload: WorkloadRef, to: number, around: Surroundin
   const autoscaler = around.autoscalerOf(workload);
   if (autoscaler) {
     const keeper = keeperOf(autoscaler);
-    if (keeper) return `raise the least number of replicas in ${titleOf(keeper)} to ${to}`;
-    const fields = (autoscaler.spec?.maxReplicas ?? to) < to ? "minReplicas and maxReplicas" : "minReplicas";
+    const isCapped = (autoscaler.spec?.maxReplicas ?? to) < to;
+    if (keeper)
+      return `raise the least${isCapped ? " and the greatest" : ""} number of replicas in ${titleOf(keeper)} to ${to}`;
+    const fields = isCapped ? "minReplicas and maxReplicas" : "minReplicas";
     return `raise ${fields} of ${titleOf(refTo("HorizontalPodAutoscaler", autoscaler))} to ${to}`;
   }
   const owner = around.owner(workload);

@@ -235,3 +235,27 @@ describe("a remedy that works", () => {
     expect(found!.message).not.toContain("nodeSelector");
   });
 });
+
+describe("a remedy that adds a replica", () => {
+  const lone = [nodes(2), app("api", ["n1"], { budget: { minAvailable: 1 } })];
+  const metadata = { name: "api", namespace: "shop" };
+
+  test("raises the most that a KEDA ScaledObject allows, too", () => {
+    const ownerReferences = [{ apiVersion: "keda.sh/v1alpha1", kind: "ScaledObject", name: "api" }];
+    const autoscaler = {
+      apiVersion: "autoscaling/v2",
+      kind: "HorizontalPodAutoscaler",
+      metadata: { ...metadata, ownerReferences },
+      spec: { scaleTargetRef: { kind: "Deployment", name: "api" }, maxReplicas: 1 },
+    };
+    expect(planOf([...lone, autoscaler]).findings[0]!.remedy).toContain("the least and the greatest number");
+  });
+
+  test("makes room in a full quota first", () => {
+    const quota = { apiVersion: "v1", kind: "ResourceQuota", metadata, spec: { hard: { pods: "1" } } };
+    expect(planOf([...lone, quota]).findings[0]!.remedy).toMatch(/quota.* scale Deployment/);
+  });
+});
+
+test("pods that the roll brings together are not said to be together today", () =>
+  expect(planOf([nodes(2), app("api", ["n1", "n2"])]).findings[0]!.message).toContain("may have moved to"));

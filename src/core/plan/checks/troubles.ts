@@ -128,8 +128,11 @@ function describe(model: Model, trouble: Trouble): Finding {
         "none is needed, unless a tool sets the count back",
       );
     }
-    case "downtime":
-      return downtime(model, replica, trouble, moved ? `may have moved to ${node} by then` : undefined);
+    case "downtime": {
+      const here = replica.workload!.replicas.filter(({ home }) => home === trouble.node).length;
+      const gathers = moved || here < trouble.pods;
+      return downtime(model, replica, trouble, gathers ? `may have moved to ${node} by then` : undefined);
+    }
   }
 }
 
