@@ -11,7 +11,7 @@ import { losses, type ClusterState } from "./state.ts";
  * where it could matter. `header` is that of slipway's own snapshot.
  */
 export function missingKinds(
-  objects: ClusterState["objects"],
+  { objects, custom }: Pick<ClusterState, "objects" | "custom">,
   header: Pick<ClusterState, "forbidden"> | undefined,
 ): Finding[] {
   const pods = objects.Pod ?? [];
@@ -38,6 +38,11 @@ export function missingKinds(
     Job: () => isWanted.Job(objects),
     Service: () => isWanted.Service(objects),
   };
+  // Only the VM says whether it can migrate, and its pod shows that there is one.
+  const isMissed = (kind: string): boolean =>
+    kind === "VirtualMachineInstance" &&
+    !custom?.[kind] &&
+    pods.some((pod) => controllerOf(pod)?.kind === kind);
   const lacks = (kind: string, plural: string, loss: string): Finding => {
     const remedy = header
       ? `take the snapshot with an account that may list ${plural}`
@@ -50,7 +55,7 @@ export function missingKinds(
       .filter((kind) => !objects[kind] && (matters[kind]?.() ?? forbidden.includes(kind)))
       .map((kind) => lacks(kind, resources[kind].plural, losses[kind])),
     ...customKinds
-      .filter((kind) => forbidden.includes(kind))
+      .filter((kind) => forbidden.includes(kind) || isMissed(kind))
       .map((kind) => lacks(kind, customTitle(kind), customLoss(kind))),
   ];
 }

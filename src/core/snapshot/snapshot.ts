@@ -150,14 +150,15 @@ export class SnapshotReader {
       const names = lacking.map((kind) => `${resources[kind].plural} (kind ${kind})`).join(" and no ");
       throw this.#refusal(`has no ${names}: make it with slipway snapshot, or ${DUMP_COMMAND}`);
     }
+    const custom: ClusterState["custom"] = collect(customKinds);
     return {
       nodes,
       objects,
-      custom: collect(customKinds),
+      custom,
       externalEtcd: this.#externalEtcd,
       takenAt: this.#latest > 0 ? new Date(this.#latest).toISOString() : undefined,
       ...facts,
-      findings: missingKinds(objects, this.#header),
+      findings: missingKinds({ objects, custom }, this.#header),
     };
   }
 

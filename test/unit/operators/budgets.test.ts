@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { operatorOf } from "../../../src/core/operators/operators.ts";
+import { SnapshotReader } from "../../../src/core/snapshot/snapshot.ts";
 import type { Manifest } from "../../sandbox/api.ts";
 import {
   app,
@@ -312,3 +313,9 @@ test("KubeVirt does not promise to move a VM that is another controller's to mov
   expect(planFor(machine({ evictionStrategy: "External", hasBudget: true })).findings[0]!.message).toContain(
     "another controller",
   ));
+
+test("a dump with a VM's pod and no VMs says what it could not see", () => {
+  const reader = new SnapshotReader("dump");
+  reader.document({ apiVersion: "v1", kind: "List", items: [node("n1"), machine({})[0]] });
+  expect(JSON.stringify(reader.finish().findings)).toContain("no virtualmachineinstances.kubevirt.io");
+});
