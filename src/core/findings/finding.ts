@@ -111,7 +111,7 @@ export function podFinding(
   return found;
 }
 
-export function withRemedy({ remedy_parts, ...found }: Finding, remedy: Remedy): Finding {
+function withRemedy({ remedy_parts, ...found }: Finding, remedy: Remedy): Finding {
   const namesOption = typeof remedy !== "string" && remedy.some((part) => typeof part !== "string");
   return { ...found, remedy: spellRemedy(remedy), ...(namesOption && { remedy_parts: remedy }) };
 }

@@ -13,12 +13,12 @@ export type Front = (option: string) => string;
 /** `drain.timeout` is the drain's own, which the role keeps apart from that of its other steps. */
 export const inModule: Front = (option) => option.slice(option.lastIndexOf(".") + 1);
 
-export function partsOf(remedy: Remedy): RemedyPart[] {
+function partsOf(remedy: Remedy): RemedyPart[] {
   return typeof remedy === "string" ? [remedy] : remedy;
 }
 
 /** One word for a POSIX shell. */
-export function shellWord(text: string): string {
+function shellWord(text: string): string {
   return /^[\w./:=@%+,-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 

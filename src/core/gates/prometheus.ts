@@ -3,7 +3,7 @@ import { count, listed } from "../text.ts";
 import { closedFor, openGate, unreadGate, type Reading } from "./gate.ts";
 
 export const QUERY_PATH = ["api", "v1", "query"];
-export const PROMETHEUS_REMEDY = "check that Prometheus runs, and the gate's address and query";
+const PROMETHEUS_REMEDY = "check that Prometheus runs, and the gate's address and query";
 
 const SERVICE =
   /^([a-z0-9][a-z0-9-]*)\/((?:https?:)?[a-z0-9][a-z0-9-]*:[a-z0-9][a-z0-9-]*)((?:\/\w[\w.-]*)*)$/;

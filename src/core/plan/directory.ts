@@ -23,17 +23,10 @@ type Scalable = (typeof scalable)[number];
 /** Follows the references between a state's objects. */
 export class Directory {
   readonly #byPath = new Map<Listed, Map<string, unknown>>();
-  readonly #autoscaled: Set<string>;
   readonly #limitRanges: Map<string | undefined, Objects["LimitRange"][]>;
   readonly quotas: Quotas;
 
   constructor(private readonly objects: ClusterState["objects"]) {
-    this.#autoscaled = new Set(
-      objects.HorizontalPodAutoscaler?.map(
-        ({ metadata, spec }) =>
-          `${spec?.scaleTargetRef?.kind} ${metadata.namespace}/${spec?.scaleTargetRef?.name}`,
-      ),
-    );
     this.#limitRanges = groupBy(objects.LimitRange ?? [], ({ metadata }) => metadata.namespace);
     this.quotas = new Quotas(objects.ResourceQuota ?? [], objects.Pod ?? []);
   }
@@ -50,10 +43,6 @@ export class Directory {
   owner(ref: WorkloadRef): Objects[Scalable] | undefined {
     const kind = scalable.find((one) => one === ref.kind);
     return kind && !ref.apiVersion?.includes(".") ? this.get(kind, ref) : undefined;
-  }
-
-  isAutoscaled(ref: WorkloadRef): boolean {
-    return this.#autoscaled.has(`${ref.kind} ${pathOf(ref)}`);
   }
 
   /** The claims that outlive a pod: an ephemeral volume's is made anew for its replacement. */

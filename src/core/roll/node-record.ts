@@ -44,7 +44,7 @@ const HOLD_OFF = {
   "karpenter.sh/do-not-disrupt": "true",
 };
 
-const EXCLUSION_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
+export const EXCLUSION_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
 
 export function nodeRecordOf({ metadata }: Node): NodeRecord | undefined {
   return readRecord<NodeRecord>(

@@ -6,7 +6,7 @@ import {
   uncordonPatch,
 } from "../../core/kube/cordon.ts";
 import type { Node } from "../../core/kube/objects.ts";
-import { nodeRecordOf } from "../../core/roll/node-record.ts";
+import { EXCLUSION_LABEL, nodeRecordOf } from "../../core/roll/node-record.ts";
 import { announce } from "../shared/events.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
 import type { Context, Permission } from "../../ports.ts";
@@ -33,7 +33,7 @@ function uncordon(context: Context, node: Node, ownedOnly: boolean): Promise<Nod
     if (!mayLift(now)) return undefined;
     const record = nodeRecordOf(now);
     const patch = uncordonPatch(record?.restore) as { metadata: object };
-    const labels = { "node.kubernetes.io/exclude-from-external-load-balancers": null };
+    const labels = { [EXCLUSION_LABEL]: null };
     return record?.ownsExclusion ? { ...patch, metadata: { ...patch.metadata, labels } } : patch;
   });
 }

@@ -3,7 +3,6 @@ import { accepting, isError, type Finding } from "../../core/findings/finding.ts
 import { builtInGates } from "../../core/gates/built-in.ts";
 import type { GateReport } from "../../core/gates/gate.ts";
 import { type Lease, type Node } from "../../core/kube/objects.ts";
-
 import type { Estimate } from "../../core/plan/outline.ts";
 import { verdictOf } from "../../core/plan/plan.ts";
 import { isControlPlane } from "../../core/kube/node-roles.ts";
