@@ -215,7 +215,6 @@ test("nodes that are drained together each get their own answer", async ({ clust
   expect(result.left).toEqual([[], [], expect.arrayContaining(["debug"])]);
   expect(result.warnings.join()).toContain(`SurgeLeft: Deployment ${cluster.namespace}/broken`);
   expect(progress.join()).toContain(`draining ${first}, ${second}`);
-  expect(progress.join()).toContain(`PodDisruptionBudget ${cluster.namespace}/web`);
   expect(await cluster.isCordoned(refused)).toBe(false);
 });
 

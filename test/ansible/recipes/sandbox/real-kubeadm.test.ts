@@ -125,8 +125,10 @@ test.skipIf(CANNOT)(
   "real kubeadm plans, dry-runs the first node and upgrades workers with their patches",
   async ({ cluster }) => {
     const annotations = { "kubeadm.alpha.kubernetes.io/cri-socket": "unix:///absent.sock" };
-    const [one, two] = await Promise.all([
+    // An upgrade removes that annotation, so each worker has a node of its own.
+    const [one, two, three] = await Promise.all([
       cluster.node({ controlPlane: true, annotations }),
+      cluster.node({ annotations }),
       cluster.node({ annotations }),
     ]);
     const first = () => kubeadmNode(cluster, one, { control_plane: true, first_control_plane: true });
@@ -134,7 +136,7 @@ test.skipIf(CANNOT)(
       first: first(),
       configured: first(),
       worker: kubeadmNode(cluster, two),
-      other: kubeadmNode(cluster, two),
+      other: kubeadmNode(cluster, three),
     };
     for (const host of [hosts.first, hosts.configured]) await initialise(host, one);
     cluster.onClose(async () => {
