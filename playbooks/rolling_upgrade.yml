@@ -19,7 +19,14 @@
       ansible.builtin.import_role:
         name: slipway.k8s.node_upgrade
         tasks_from: begin.yml
+      vars:
+        slipway__may_end_play: true
 
+- name: Form the waves
+  hosts: "{{ slipway_hosts | default('all') }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  tasks:
     - name: Line the hosts up in the order of the plan
       ansible.builtin.add_host:
         name: "{{ item }}"
@@ -58,3 +65,5 @@
       ansible.builtin.import_role:
         name: slipway.k8s.node_upgrade
         tasks_from: finish.yml
+      vars:
+        slipway__may_end_play: true

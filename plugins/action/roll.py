@@ -10,13 +10,13 @@ from typing import Any
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action.normal import ActionModule as NormalAction
 
-from ..plugin_utils import permit
+from ..plugin_utils import keeper, permit
 from ..plugin_utils.console import reporting, say
 
 
 class ActionModule(NormalAction):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        args = self._task.args
+        args, task_vars = self._task.args, task_vars or {}
         if not args.get("in_role"):
             return dict(super().run(tmp, task_vars))
 
@@ -26,11 +26,12 @@ class ActionModule(NormalAction):  # type: ignore[misc]
             raise AnsibleActionFail(f"slipway_report cannot be written to {page}. Nothing was changed.")
         if is_begin and self._connection.transport.endswith("local"):
             args["keeper"] = {"follow": os.getppid(), "permit": str(permit.PERMIT)}
+        if "slipway__heading" in task_vars and not self._task.no_log:
+            say(self._templar.template(task_vars["slipway__heading"]))
 
-        progress = args["_ansible_progress_file"] = f"{self._make_tmp_path()}progress"
-        with reporting(lambda: self._read(progress)):
-            result: dict[str, Any] = self._execute_module(task_vars=task_vars)
-        self._remove_tmp_path(self._connection._shell.tmpdir)
+        is_kept = (args["run"] or {}).get("kept")
+        answer = keeper.ask({**args, "_ansible_diff": self._task.diff}) if is_kept else None
+        result = answer or self._run_module(task_vars)
 
         if is_begin and result.get("stores") and "run" in result and not result["run"].get("kept"):
             permit.grant()
@@ -40,12 +41,19 @@ class ActionModule(NormalAction):  # type: ignore[misc]
             page.write_text(result.pop("page"), encoding="utf-8")
         return self._told(result)
 
+    def _run_module(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        progress = self._task.args["_ansible_progress_file"] = f"{self._make_tmp_path()}progress"
+        with reporting(lambda: self._read(progress)):
+            result: dict[str, Any] = self._execute_module(task_vars=task_vars)
+        self._remove_tmp_path(self._connection._shell.tmpdir)
+        return result
+
     def _read(self, path: str) -> str:
         try:
             text = self._low_level_execute_command(f"cat {shlex.quote(path)}", sudoable=False)["stdout"]
         except AnsibleError:
             text = ""
-        return str(text).strip() or "waiting for the API server"
+        return str(text).strip() or keeper.NO_NEWS
 
     def _told(self, result: dict[str, Any]) -> dict[str, Any]:
         """Prints the message, so that Ansible need not show it as JSON."""

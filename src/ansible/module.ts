@@ -34,20 +34,26 @@ function switchOf(given: Mapping, name: string): boolean {
   return value;
 }
 
+/** Runs a step on arguments as Ansible gives them, with its own switches among them. */
+export async function answer<T extends Table, Extra>(
+  command: Command<T>,
+  step: Step<ArgsOf<T>, Extra>,
+  given: Mapping,
+  signal: AbortSignal,
+): Promise<Execution<Extra>> {
+  const own = Object.entries(given).filter(([name]) => !name.startsWith("_ansible_"));
+  return execute(command, step, Object.fromEntries(own), {
+    checkMode: switchOf(given, "_ansible_check_mode"),
+    diff: switchOf(given, "_ansible_diff"),
+    signal,
+    onProgress: progressInto(given._ansible_progress_file),
+  });
+}
+
 /** The whole of a module: an arguments file in, exactly one JSON object out. */
 export function runModule<T extends Table, Extra>(command: Command<T>, step: Step<ArgsOf<T>, Extra>): void {
-  async function run(): Promise<Execution<Extra>> {
-    const given = await readArguments(process.argv[2]);
-    const own = Object.entries(given).filter(([name]) => !name.startsWith("_ansible_"));
-    return execute(command, step, Object.fromEntries(own), {
-      checkMode: switchOf(given, "_ansible_check_mode"),
-      diff: switchOf(given, "_ansible_diff"),
-      signal: stopOnInterrupt(),
-      onProgress: progressInto(given._ansible_progress_file),
-    });
-  }
-
-  void run()
+  void readArguments(process.argv[2])
+    .then((given) => answer(command, step, given, stopOnInterrupt()))
     .catch(badInput)
     .then(({ result, status }) => {
       process.exitCode = status;

@@ -9,15 +9,17 @@ const WRITE_MS = 500;
 export function progressInto(path: unknown): ((progress: Progress) => void) | undefined {
   if (typeof path !== "string") return undefined;
   let latest: Progress | undefined;
-  setInterval(() => {
-    if (!latest) return;
-    const lines = [latest.headline, ...waitingLines(latest.waiting, MOST_LINES)];
+  const write = (): void => {
+    const lines = [latest!.headline, ...waitingLines(latest!.waiting, MOST_LINES)];
     latest = undefined;
     try {
       writeFileSync(path, lines.map(printable).join("\n"));
     } catch {
       // A report that cannot be written is no reason to stop a drain.
     }
-  }, WRITE_MS).unref();
-  return (progress) => (latest = progress);
+  };
+  return (progress) => {
+    if (!latest) setTimeout(write, WRITE_MS).unref();
+    latest = progress;
+  };
 }

@@ -20,18 +20,25 @@
       register: slipway__later
       run_once: true # noqa: run-once[task]
 
-    - name: Run the preflight hooks
+    - name: See whether a host has preflight hooks
+      ansible.builtin.set_fact:
+        slipway__has_preflight: >-
+          {{ ansible_play_batch | map('extract', hostvars, ['slipway__host', 'files'])
+             | map(attribute='preflight', default=[]) | flatten | length > 0 }}
+      run_once: true # noqa: run-once[task]
+
+    - name: Plan the roll
+      ansible.builtin.import_tasks: parts/plan.yml
+      when: not slipway__has_preflight | bool
+
+    # Even a task that is skipped takes a process for each host.
+    - name: Leave out the hooks if there are none
+      ansible.builtin.meta: end_play
+      when: slipway__may_end_play is defined and not slipway__has_preflight | bool and 'prepare' not in slipway__begun.hooks
+
+    - name: Run the preflight hooks, and plan the roll
       ansible.builtin.include_tasks: parts/preflight.yml
-      when: slipway__host.files.preflight | default([]) | length > 0
-
-    - name: Plan the roll, and take its lock
-      ansible.builtin.import_tasks: parts/step.yml
-      vars:
-        slipway__doing: Plan the roll, and take its lock
-        slipway__step: begin
-
-    - name: Keep the plan
-      ansible.builtin.import_tasks: parts/keep_answer.yml
+      when: slipway__has_preflight | bool
 
     - name: Run the prepare hooks
       ansible.builtin.include_tasks: parts/prepare.yml

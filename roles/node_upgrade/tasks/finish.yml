@@ -22,6 +22,11 @@
         slipway__nodes: "{{ slipway__answer.wave | default([]) if slipway__stopping is defined else [] }}"
         slipway__troubled: "{{ slipway__answer.troubled | default({}) if slipway__stopping is defined else {} }}"
 
+    # Even a task that is skipped takes a process for each host.
+    - name: Leave out the hooks if there are none
+      ansible.builtin.meta: end_play
+      when: slipway__may_end_play is defined and not slipway__has_hooks | bool
+
     - name: Run the hooks that end a run
       ansible.builtin.include_tasks: parts/after_run.yml
       when: slipway__begun.run is defined and slipway__has_hooks | bool

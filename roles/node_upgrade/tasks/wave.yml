@@ -9,8 +9,9 @@
       ansible.builtin.import_tasks: parts/step.yml
       vars:
         slipway__nodes: "{{ slipway__members | map('extract', slipway__begun.hosts, 'name') | list }}"
-        slipway__doing: >-
-          Cordon and drain wave {{ slipway_node.wave }} of {{ slipway__begun.wave_count }}: {{ slipway__nodes | join(', ') }}
+        slipway__doing: Cordon and drain the wave
+        # Not in the task's name, which Ansible works out only for the first wave.
+        slipway__heading: "wave {{ slipway_node.wave }} of {{ slipway__begun.wave_count }}: {{ slipway__nodes | join(', ') }}"
         slipway__step: cordon
         slipway__then: "{{ '' if 'before_drain' in slipway__begun.hooks else 'drain' }}"
 
@@ -67,12 +68,6 @@
         slipway__step: verify
         slipway__then: "{{ '' if 'after_uncordon' in slipway__begun.hooks else 'settle' }}"
 
-    - name: Run the hooks that follow a wave
+    - name: Run the hooks that follow a wave, or stop the roll
       ansible.builtin.include_tasks: parts/after_wave.yml
-      when: slipway__begun.hooks | intersect(['after_uncordon', 'on_failure']) | length > 0
-
-    - name: Stop the roll
-      ansible.builtin.include_tasks: finish.yml
-      when: slipway__answer.stopping
-      vars:
-        slipway__stopping: true
+      when: slipway__answer.stopping or slipway__begun.hooks | intersect(['after_uncordon', 'on_failure']) | length > 0

@@ -59,6 +59,9 @@ test("a named roll pauses after its wave, holds until resumed, keeps to its wind
     0,
     expect.stringMatching(/wave 2 of 2[^]*spring has finished/),
   ]);
+  expect(paused.output, "each wave has its own heading").toMatch(
+    /^wave 1 of 2: node1$[^]*^wave 2 of 2: node2$/m,
+  );
   const again = await run();
   expect([again.status, again.output]).toEqual([0, expect.stringContaining("nothing to do")]);
   expect([log(), await exclusions()]).toEqual([

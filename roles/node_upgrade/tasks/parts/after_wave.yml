@@ -19,3 +19,9 @@
   when: slipway_node.name in slipway__answer.troubled and not slipway__answer.stopping
   vars:
     slipway__hook: on_failure
+
+- name: Stop the roll
+  ansible.builtin.include_tasks: "{{ role_path }}/tasks/finish.yml"
+  when: slipway__answer.stopping
+  vars:
+    slipway__stopping: true

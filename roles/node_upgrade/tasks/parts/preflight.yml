@@ -11,3 +11,6 @@
 - name: Run the hooks
   ansible.builtin.import_tasks: run_preflight.yml
   when: slipway_node | length > 0
+
+- name: Plan the roll
+  ansible.builtin.import_tasks: plan.yml
