@@ -1,3 +1,4 @@
+import { InputError } from "../../core/errors.ts";
 import { isError, type Finding } from "../../core/findings/finding.ts";
 import type { Node } from "../../core/kube/objects.ts";
 import { countOf } from "../../core/plan/plan.ts";
@@ -59,8 +60,10 @@ function outageFindings(waves: string[][], out: Finding[], nodes: Node[], roll: 
     const wave = names
       .flatMap((name) => byName.get(name) ?? [])
       .filter((node) => phaseIn(roll.id, node) !== "verified");
-    for (const one of refusalOf(wave, left, roll, byName)?.findings ?? [])
-      errors.set(one.code + one.object.name, one);
+    const refusal = refusalOf(wave, left, roll, byName);
+    // No node is to blame where a play's batch is too large by itself.
+    if (refusal?.findings.length === 0) throw new InputError(refusal.msg);
+    for (const one of refusal?.findings ?? []) errors.set(one.code + one.object.name, one);
     left = left.filter(({ code, object }) => code === "ForeignCordon" || !names.includes(object.name));
   }
   const warnings = left

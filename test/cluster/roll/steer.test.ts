@@ -75,11 +75,12 @@ test("a run does not go on with a cordoned node while a gate of the user's is cl
     await begun(cluster, { lock_duration: 1 })
   )("cordon", node);
   expect(await taintedNodes(cluster)).toHaveLength(1);
-  const gates = [{ name: "never", resource: { api_version: "v1", kind: "Node" }, expr: "kind == 'Pod'" }];
+  const gates = [{ name: "never", resource: { api_version: "v1", kind: "Node" }, expr: "metadata.name == 'none'" }];
 
-  await expect
-    .poll(async () => codesOf(await begin(cluster, { gates, timeout: 2 }), "error"))
-    .toContain("GateClosed");
+  await expect.poll(async () => (await rollStatus(cluster)).lock).toBeUndefined();
+  const refused = await begin(cluster, { gates, timeout: 2 });
+
+  expect(codesOf(refused, "error"), refused.msg).toContain("GateClosed");
   expect(await taintedNodes(cluster)).toEqual([]);
 });
 

@@ -1,18 +1,8 @@
 ---
+# An include, since a step that is skipped would still overwrite slipway__answer.
 - name: Run the after_uncordon hooks, and settle
+  ansible.builtin.include_tasks: after_uncordon.yml
   when: "'after_uncordon' in slipway__begun.hooks"
-  block:
-    - name: Run the after_uncordon hooks
-      ansible.builtin.import_tasks: run_hook.yml
-      when: slipway_node.name in slipway__answer.passed
-      vars:
-        slipway__hook: after_uncordon
-
-    - name: Settle
-      ansible.builtin.import_tasks: step.yml
-      vars:
-        slipway__doing: Wait for workloads and gates
-        slipway__step: settle
 
 - name: Run the on_failure hooks of the nodes that were passed over
   ansible.builtin.include_tasks: run_hook.yml
