@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { constants, setPriority, tmpdir } from "node:os";
 import { join } from "node:path";
 import { root } from "./packaging/files.ts";
 
@@ -31,6 +31,8 @@ export async function succeeds(
   stdio: "inherit" | "pipe" = "inherit",
 ): Promise<boolean> {
   const child = spawn(program, args, { cwd: root, stdio, env: { ...process.env, ...env } });
+  // What runs beside the sandbox's tests gives way to them, as they take the longest.
+  if (stdio === "pipe" && child.pid) setPriority(child.pid, constants.priority.PRIORITY_LOW);
   const output: Buffer[] = [];
   for (const stream of [child.stdout, child.stderr]) stream?.on("data", (chunk) => output.push(chunk));
   const [status] = await once(child, "close");
