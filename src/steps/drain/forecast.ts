@@ -4,7 +4,7 @@ import { pathOf, type Deployment, type Pod } from "../../core/kube/objects.ts";
 import { isHealthy } from "../../core/kube/pods.ts";
 import type { Context } from "../../ports.ts";
 import type { DrainArgs, Survey, Target } from "./survey.ts";
-import { declined, deploymentNameOf, podsOfQuery, weighSurge } from "./weigh-surge.ts";
+import { declined, deploymentNameOf, findsRoom, podsOfQuery, weighSurge } from "./weigh-surge.ts";
 
 /** Whether fail_fast stops at this. */
 export function isHopeless(one: Finding, { fail_fast, accept }: DrainArgs): boolean {
@@ -41,9 +41,15 @@ async function forecastSurge(
     deploymentNameOf(pod) === name ? pod : undefined,
   );
   const verdict = await weighSurge(context, survey, deployment, own);
-  if (verdict.action === "decline")
-    return { objection: verdict.reason, findings: [declined(deployment, verdict.reason)] };
-  return { findings: [], surged: verdict.action === "surge" ? deployment : undefined };
+  if (verdict.action === "none") return { findings: [] };
+  if (
+    verdict.action === "surge" &&
+    (await findsRoom(context, own[0]!, deployment.spec?.template.spec, verdict.nodes))
+  )
+    return { findings: [], surged: deployment };
+  const objection =
+    verdict.action === "decline" ? verdict.reason : "it has nowhere to land, as no other node has room";
+  return { objection, findings: [declined(deployment, objection)] };
 }
 
 /** What would become of each pod that should go, worked out by reading alone. */

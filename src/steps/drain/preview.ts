@@ -60,7 +60,8 @@ export async function previewDrain(
   await Promise.all(going.map(({ pod }) => write.evict(pod, {})));
   const report = untouched(survey, target, forecasts, "would_evict");
   if (going.length > 0) {
-    const message = "admission webhooks were not asked about these evictions, and no room was looked for";
+    const message =
+      "admission webhooks were not asked about these evictions, and no room was sought for the replacements";
     const remedy = "slipway plan says whether they have somewhere to go";
     report.findings.push(finding("info", "NotChecked", refTo("Node", target.node), message, remedy));
   }

@@ -1,15 +1,17 @@
 import { covers, neverAllows } from "../../core/drain/budgets.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
-import { refTo, type Deployment, type Pod } from "../../core/kube/objects.ts";
-import { isHealthy, workloadOf } from "../../core/kube/pods.ts";
+import { refTo, type Deployment, type Node, type Pod, type PodSpec } from "../../core/kube/objects.ts";
+import { isFinished, isHealthy, workloadOf } from "../../core/kube/pods.ts";
 import { couldHost } from "../../core/plan/scheduler/could-host.ts";
+import { hasRoom, requestsOf } from "../../core/plan/scheduler/requests.ts";
 import { formatSelector } from "../../core/kube/selector.ts";
 import { whyNotSurge } from "../../core/drain/surge.ts";
-import type { Context, Query } from "../../ports.ts";
+import { podsOn, type Context, type Query } from "../../ports.ts";
 import { readTally } from "./read-surroundings.ts";
 import type { Survey } from "./survey.ts";
 
-export type SurgeVerdict = { action: "surge" | "none" } | { action: "decline"; reason: string };
+export type SurgeVerdict =
+  { action: "surge"; nodes: Node[] } | { action: "none" } | { action: "decline"; reason: string };
 
 export function deploymentNameOf(pod: Pod): string | undefined {
   const workload = workloadOf(pod);
@@ -74,5 +76,28 @@ export async function weighSurge(
     (nodes.length === 0 || template?.nodeName
       ? "it has nowhere to land, as no other node would take it"
       : undefined);
-  return reason ? { action: "decline", reason } : { action: "surge" };
+  return reason ? { action: "decline", reason } : { action: "surge", nodes };
+}
+
+/** For a forecast: a real surge leaves this to the scheduler. Pods that `like` could preempt do not count. */
+export async function findsRoom(
+  { read }: Context,
+  like: Pod,
+  template: PodSpec | undefined,
+  nodes: Node[],
+): Promise<boolean> {
+  const priorityOf = ({ spec }: Pod): number => spec?.priority ?? 0;
+  for (const node of nodes) {
+    const pods = await read.list("Pod", podsOn(node.metadata.name));
+    const staying = pods.filter((pod) => !isFinished(pod) && priorityOf(pod) >= priorityOf(like));
+    if (
+      hasRoom(
+        node,
+        requestsOf(template),
+        staying.map(({ spec }) => requestsOf(spec)),
+      )
+    )
+      return true;
+  }
+  return false;
 }

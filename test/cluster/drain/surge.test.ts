@@ -163,8 +163,10 @@ test.concurrent("an extra replica that the scheduler has no room for is taken ba
   const [node] = await Promise.all([cluster.node(), cluster.node({ capacity: { cpu: "100m" } })]);
   const api = await cluster.deployment({ on: node, requests: { cpu: "500m" } });
 
+  const checked = await cluster.runModule("drain", { name: node, surge: true }, { check: true });
   const result = await cluster.runModule("drain", { name: node, surge: true });
 
+  expect(checked.warnings.join()).toMatch(/SurgeDeclined.*no other node has room/);
   expect(result.warnings.join()).toMatch(/SurgeDeclined.*nowhere to land.*Insufficient cpu/);
   await expectAsItBegan(cluster, api);
 });

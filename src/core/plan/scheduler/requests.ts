@@ -1,4 +1,4 @@
-import type { Container, PodSpec } from "../../kube/objects.ts";
+import type { Container, Node, PodSpec } from "../../kube/objects.ts";
 
 type Quantities = Record<string, string> | undefined;
 export type Amounts = Map<string, number>;
@@ -35,6 +35,16 @@ function isSidecar({ restartPolicy }: Container): boolean {
 /** What a pod takes of a node: its containers or its costliest init step, its overhead, and one pod's place. */
 export function requestsOf(spec: PodSpec | undefined): Amounts {
   return totalOf(spec, "requests").set("pods", 1);
+}
+
+/** Whether a node has room for these requests, beside those of the pods that it has. */
+export function hasRoom({ status }: Node, wanted: Amounts, taken: Amounts[]): boolean {
+  const allocatable = amountsOf(status?.allocatable);
+  return [...wanted].every(
+    ([name, amount]) =>
+      amount === 0 ||
+      taken.reduce((sum, one) => sum + (one.get(name) ?? 0), amount) <= (allocatable.get(name) ?? 0),
+  );
 }
 
 /** A pod's requests or limits as a whole. A request that is not given is the limit. */
