@@ -30,7 +30,7 @@ test("every host that is unreachable, has a broken sudo or task file, or fails i
   ]);
   const options = {
     hosts,
-    vars: { slipway_hooks: { preflight } },
+    vars: { slipway_hooks: { preflight }, slipway_max_unavailable: 2 },
     env: { ANSIBLE_BECOME_ALLOW_SAME_USER: "1" },
   };
 

@@ -75,7 +75,9 @@ test("a run does not go on with a cordoned node while a gate of the user's is cl
     await begun(cluster, { lock_duration: 1 })
   )("cordon", node);
   expect(await taintedNodes(cluster)).toHaveLength(1);
-  const gates = [{ name: "never", resource: { api_version: "v1", kind: "Node" }, expr: "metadata.name == 'none'" }];
+  const gates = [
+    { name: "never", resource: { api_version: "v1", kind: "Node" }, expr: "metadata.name == 'none'" },
+  ];
 
   await expect.poll(async () => (await rollStatus(cluster)).lock).toBeUndefined();
   const refused = await begin(cluster, { gates, timeout: 2 });
