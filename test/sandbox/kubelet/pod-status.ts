@@ -58,7 +58,7 @@ function containerIdOf(pod: Manifest, container: Manifest, restartCount: number)
 }
 
 /** A strategic merge patch of the pod's status. */
-export function statusAt(stage: Stage, pod: Manifest, restartCount: number): Manifest {
+export function statusAt(stage: Stage, pod: Manifest, restartCount: number, admittedAt: number): Manifest {
   const now = new Date().toISOString();
   const ready = stage === "ready";
   const names = pod.spec.containers.map((container: Manifest) => container.name).join(" ");
@@ -75,7 +75,7 @@ export function statusAt(stage: Stage, pod: Manifest, restartCount: number): Man
   };
   return {
     phase: PHASES[stage],
-    startTime: pod.status.startTime ?? now,
+    startTime: pod.status.startTime ?? new Date(admittedAt).toISOString(),
     ...(stage === "deadline" && {
       reason: "DeadlineExceeded",
       message: "Pod was active on the node longer than the specified deadline",

@@ -124,7 +124,7 @@ export class PodWorker {
   private async patchStatus(stage: Stage): Promise<void> {
     const patch = {
       metadata: { uid: this.pod.metadata.uid },
-      status: statusAt(stage, this.pod, this.restarts),
+      status: statusAt(stage, this.pod, this.restarts, this.admittedAt),
     };
     await this.world.api
       .patch(`${this.path()}/status`, patch, "strategic-merge")
