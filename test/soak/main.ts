@@ -7,7 +7,7 @@ import { runDrain } from "./drain.ts";
 import { runRoll } from "./rolls/trial.ts";
 import { complaintAbout, totals, type Part, type Trial } from "./soak.ts";
 
-const PARTS = { drains: { run: runDrain, lanes: 10 }, rolls: { run: runRoll, lanes: 6 } };
+const PARTS = { drains: { run: runDrain, lanes: 10 }, rolls: { run: runRoll, lanes: 3 } };
 
 const options = yargs(process.argv.slice(2))
   .usage("npm run soak -- [OPTIONS]")
@@ -19,7 +19,7 @@ const options = yargs(process.argv.slice(2))
     lanes: {
       type: "number",
       description: "Trials at once, up to 64",
-      defaultDescription: "10 drains, 6 rolls",
+      defaultDescription: "10 drains, 3 rolls",
     },
     from: { type: "number", default: 1, description: "The first trial's number" },
     verbose: { type: "boolean", default: false, description: "Also print the log of a trial that went well" },
