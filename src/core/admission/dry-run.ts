@@ -1,10 +1,17 @@
 import type { ApiError } from "../errors.ts";
-import { titleOf, type Objects, type Pod } from "../kube/objects.ts";
+import { resources, titleOf, type Objects, type Pod } from "../kube/objects.ts";
 import { controllerOf } from "../kube/pods.ts";
 import { containersOf } from "./replacement.ts";
 
-export const controllerKinds = ["ReplicaSet", "StatefulSet", "ReplicationController", "Job"] as const;
+const controllerKinds = ["ReplicaSet", "StatefulSet", "ReplicationController", "Job"] as const;
 export type Controller = Objects[(typeof controllerKinds)[number]];
+
+export function controllerKindOf(pod: Pod): (typeof controllerKinds)[number] | undefined {
+  const owner = controllerOf(pod);
+  return controllerKinds.find(
+    (kind) => kind === owner?.kind && resources[kind].apiVersion === owner.apiVersion,
+  );
+}
 
 /** The key of a pod in `ClusterState.dryRuns`. */
 export function controllerTitle(pod: Pod): string {

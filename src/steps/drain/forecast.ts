@@ -1,8 +1,9 @@
 import { judgePod } from "../../core/drain/judge.ts";
 import { accepting, isAccepted, isError, type Finding } from "../../core/findings/finding.ts";
-import { pathOf, type Deployment, type Pod } from "../../core/kube/objects.ts";
+import { pathOf, type Deployment, type Node, type Pod } from "../../core/kube/objects.ts";
 import { isHealthy } from "../../core/kube/pods.ts";
 import type { Context } from "../../ports.ts";
+import { whyNoExtraPod } from "../shared/admission.ts";
 import type { DrainArgs, Survey, Target } from "./survey.ts";
 import { declined, deploymentNameOf, findsRoom, podsOfQuery, weighSurge } from "./weigh-surge.ts";
 
@@ -29,6 +30,20 @@ interface SurgeForecast {
   findings: Finding[];
 }
 
+/** What a real surge learns from the ReplicaSet and the scheduler. */
+async function whyItWouldNotStart(
+  context: Context,
+  like: Pod,
+  deployment: Deployment,
+  nodes: Node[],
+): Promise<string | undefined> {
+  const [refusal, hasRoom] = await Promise.all([
+    whyNoExtraPod(context, like, deployment),
+    findsRoom(context, like, deployment.spec?.template.spec, nodes),
+  ]);
+  return refusal ?? (hasRoom ? undefined : "it has nowhere to land, as no other node has room");
+}
+
 async function forecastSurge(
   context: Context,
   survey: Survey,
@@ -42,14 +57,13 @@ async function forecastSurge(
   );
   const verdict = await weighSurge(context, survey, deployment, own);
   if (verdict.action === "none") return { findings: [] };
-  if (
-    verdict.action === "surge" &&
-    (await findsRoom(context, own[0]!, deployment.spec?.template.spec, verdict.nodes))
-  )
-    return { findings: [], surged: deployment };
   const objection =
-    verdict.action === "decline" ? verdict.reason : "it has nowhere to land, as no other node has room";
-  return { objection, findings: [declined(deployment, objection)] };
+    verdict.action === "decline"
+      ? verdict.reason
+      : await whyItWouldNotStart(context, own[0]!, deployment, verdict.nodes);
+  return objection
+    ? { objection, findings: [declined(deployment, objection)] }
+    : { findings: [], surged: deployment };
 }
 
 /** What would become of each pod that should go, worked out by reading alone. */

@@ -1,12 +1,12 @@
-import { controllerKinds, controllerTitle, nextPod, refusalIn } from "../../core/admission/dry-run.ts";
-import { ApiError, Unreadable } from "../../core/errors.ts";
-import { resources, type Pod } from "../../core/kube/objects.ts";
-import { controllerOf, isActive } from "../../core/kube/pods.ts";
+import { controllerKindOf, controllerTitle } from "../../core/admission/dry-run.ts";
+import { Unreadable } from "../../core/errors.ts";
+import type { Pod } from "../../core/kube/objects.ts";
+import { isActive } from "../../core/kube/pods.ts";
 import { deprecatedApisIn } from "../../core/snapshot/extras.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { groupBy } from "../../core/text.ts";
 import type { Context } from "../../ports.ts";
-import { unlessForbidden } from "../shared/optional.ts";
+import { askAdmission } from "../shared/admission.ts";
 import { readCluster } from "./read-cluster.ts";
 
 /** Each dry run calls every admission webhook, so a large cluster gets a sample. */
@@ -40,13 +40,6 @@ export async function readWithMetrics(context: Context): Promise<ClusterState> {
     : { ...state, forbidden: [...(state.forbidden ?? []), "/metrics"] };
 }
 
-function controllerKindOf(pod: Pod): (typeof controllerKinds)[number] | undefined {
-  const owner = controllerOf(pod);
-  return controllerKinds.find(
-    (kind) => kind === owner?.kind && resources[kind].apiVersion === owner.apiVersion,
-  );
-}
-
 /** One pod of each controller, taken from the namespaces in turn. */
 function sample({ objects, nodes }: ClusterState, chosen: string[] | undefined): Pod[] {
   const known = new Set(nodes.map(({ metadata }) => metadata.name));
@@ -63,25 +56,13 @@ function sample({ objects, nodes }: ClusterState, chosen: string[] | undefined):
     .map(({ pod }) => pod);
 }
 
-async function dryRun({ read, clock }: Context, pods: Pod[]): Promise<Map<string, string>> {
+async function dryRun(context: Context, pods: Pod[]): Promise<Map<string, string>> {
+  const { clock } = context;
   const answers = new Map<string, string>();
-  const ask = async (pod: Pod): Promise<string | undefined> => {
-    const address = { namespace: pod.metadata.namespace, name: controllerOf(pod)!.name };
-    const controller = await read.get(controllerKindOf(pod)!, address).catch(unlessForbidden);
-    if (!controller) return undefined;
-    const next = nextPod(pod, controller);
-    try {
-      await read.dryRunCreate("Pod", next);
-      return "";
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      return refusalIn(error, next);
-    }
-  };
   const [queue, until] = [pods.values(), clock.now() + 1000 * DRY_RUN_SECONDS];
   const work = async (): Promise<void> => {
     for (const pod of queue) {
-      const answer = clock.now() < until ? await ask(pod) : undefined;
+      const answer = clock.now() < until ? await askAdmission(context, pod) : undefined;
       if (answer !== undefined) answers.set(controllerTitle(pod), answer);
     }
   };

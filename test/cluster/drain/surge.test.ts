@@ -171,6 +171,41 @@ test.concurrent("an extra replica that the scheduler has no room for is taken ba
   await expectAsItBegan(cluster, api);
 });
 
+test.concurrent.for(["quota", "PodSecurity"])(
+  "check mode foresees that %s refuses the extra replica",
+  async (cause, { cluster }) => {
+    const { api, args } = await singleReplica(cluster);
+    await cluster.budget(api, { minAvailable: 1 });
+    if (cause === "quota") {
+      const quota = await cluster.create({
+        kind: "ResourceQuota",
+        metadata: { name: "one" },
+        spec: { hard: { pods: "1" } },
+      });
+      await expect.poll(async () => (await cluster.get(quota)).status.used?.pods).toBe("1");
+    } else
+      await cluster.patch(["Namespace", cluster.namespace], {
+        metadata: { labels: { "pod-security.kubernetes.io/enforce": "restricted" } },
+      });
+
+    const checked = await cluster.runModule("drain", args, { check: true });
+    const result = await cluster.runModule("drain", { ...args, timeout: 15 });
+
+    for (const { failed, findings } of [checked, result])
+      expect([failed, findings]).toEqual([
+        true,
+        expect.arrayContaining([
+          expect.objectContaining({ code: "BudgetNeverAllows" }),
+          expect.objectContaining({
+            code: "SurgeDeclined",
+            message: expect.stringMatching(new RegExp(cause, "i")),
+          }),
+        ]),
+      ]);
+    await expectAsItBegan(cluster, api);
+  },
+);
+
 test.concurrent(
   "a surge whose replica never starts is undone, and the old pod stays",
   async ({ cluster }) => {
