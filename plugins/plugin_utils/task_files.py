@@ -25,7 +25,8 @@ def find(variable: str, given: object, folders: list[str]) -> str:
         path = Path(folder, Path(str(given)).expanduser())
         if path.is_file():
             return str(path.resolve())
-    raise AnsibleError(f"{variable} must name a file that holds a list of tasks; it is {given or 'not set'}")
+    why = f"there is no file {given}" if given else "it is not set"
+    raise AnsibleError(f"{variable} must name a file that holds a list of tasks; {why}")
 
 
 def files_by_hook(upgrade: object, hooks: object, folders: list[str]) -> dict[str, list[str]]:

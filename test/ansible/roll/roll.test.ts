@@ -167,7 +167,7 @@ test("bad variables stop the playbook before any write", async ({ cluster }) => 
   const { tasks } = upgradeIn(cluster);
   await cluster.node();
   const cases: [object, string][] = [
-    [{ slipway_upgrade_tasks: "upgrad.yml" }, "slipway_upgrade_tasks must name a file"],
+    [{ slipway_upgrade_tasks: "upgrad.yml" }, "there is no file upgrad.yml"],
     [{ slipway_upgrade_tasks: temporaryFile("empty.yml", []) }, "slipway_upgrade_tasks must name a file"],
     [
       { slipway_upgrade_tasks: temporaryFile("typo.yml", [{ "ansible.builtin.comand": "true" }]) },
