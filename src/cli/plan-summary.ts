@@ -45,7 +45,9 @@ function settingsText({ flags, variables, unsolved }: Settings): string {
     "",
     "",
     `The plan passes with the settings below${rest}. Read each line first: it gives something up.`,
-    ...(variables.length > 0 ? ["", "For the playbook, add to your variables:", "", ...variables] : []),
+    ...(variables.length > 0
+      ? ["", "For the playbook, merge with the variables that you have:", "", ...variables]
+      : []),
     "",
     "For this command, add:",
     "",

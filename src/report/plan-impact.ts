@@ -59,7 +59,7 @@ export function impactFacts({ restarts, losses, jobs, surges }: Impact): Record<
   const say = (amount: number, noun: string): string => (amount > 0 ? count(amount, noun) : "none");
   return {
     Restarts: say(restarts.length, "workload"),
-    "Data lost": say(new Set(losses.map(({ pod }) => pathOf(pod))).size, "pod"),
+    "Data given up": say(new Set(losses.map(({ pod }) => pathOf(pod))).size, "pod"),
     "Running Jobs": say(new Set(jobs.map(pathOf)).size, "Job"),
     Surges: say(surges.length, "Deployment"),
   };

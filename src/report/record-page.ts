@@ -80,7 +80,7 @@ function failuresOf({ roll, nodes }: RollReport): Content {
   const cards = nodes.map(
     ({ name, failure }) =>
       failure &&
-      markup`<article class="error"><h3>${name} <small>failed in the task</small> ${failure.task}</h3><p>${failure.error}</p></article>`,
+      markup`<article class="error"><h3>${name} <small>failed at</small> ${failure.task}</h3><p>${failure.error}</p></article>`,
   );
   const why = roll.stopped && markup`<p>${sentence(roll.stopped)}</p>`;
   return (why || cards.some(Boolean)) && sectionOf("failures", "What stopped it", why, cards);

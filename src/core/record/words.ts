@@ -45,5 +45,5 @@ export function caveatsOf({ observed: { coverage }, left_out }: RollReport): str
 }
 
 export function failureOf(node: string, { task, error }: NonNullable<NodeReport["failure"]>): string {
-  return `${node} failed in the task "${task}": ${error}`;
+  return `${node} failed at "${task}": ${error}`;
 }

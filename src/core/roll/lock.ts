@@ -56,6 +56,8 @@ export function lockedBy(lease: Lease, { holder, expires }: Holding): Finding {
   return { ...finding("error", "RollLocked", refTo("Lease", lease), message, remedy), firm: true };
 }
 
+export const LOCK_LOST = "this run no longer holds the roll's lock";
+
 export function lockLost(namespace: string, lease: Lease | undefined): Finding {
   const holder = lease?.spec?.holderIdentity;
   const how = holder

@@ -153,3 +153,26 @@ export function unfinished(node: Node, severity: Severity, remedy: string): Find
   const state = isCordoned(node) ? "it stays cordoned" : "it is not cordoned";
   return finding(severity, "NodeUnfinished", refTo("Node", node), `${state}: ${stage}`, remedy);
 }
+
+export function skippedNode(name: string, node: Node | undefined): Finding {
+  const again = "upgrade it in a roll with another name, or with none";
+  return node && isOut(node)
+    ? unfinished(
+        node,
+        "warning",
+        `it was skipped: ${again}, or check it by hand and run slipway uncordon ${name}`,
+      )
+    : finding("warning", "NodeUnfinished", { kind: "Node", name }, "it was skipped", again);
+}
+
+/** Nobody saw its tasks end. One that had begun outlives a killed run, a lost connection and a lost lock. */
+export function mayBeBusy(node: Node): boolean {
+  const record = nodeRecordOf(node);
+  return record?.phase === "upgrading" && !record.handlersRan && !record.log?.failure;
+}
+
+export function busyNode(node: Node): Finding {
+  const message = "its tasks were interrupted, and the one that had begun may still be running on its host";
+  const remedy = "make sure that it has ended before the node is upgraded again or uncordoned";
+  return finding("warning", "NodeUnfinished", refTo("Node", node), message, remedy);
+}

@@ -37,7 +37,7 @@ export interface RollRecord {
   blocked?: string[];
   /** Nodes that left the cluster, which a run accepted. */
   gone?: string[];
-  /** The first run's forecast for the whole roll, and the latest run's for its own waves, in seconds. */
+  /** The forecast for the whole roll when it last gained nodes, and the latest run's for its own waves, in seconds. */
   predicted?: { seconds: number; waves: number[] };
   estimate?: { seconds: number; waves: number[] };
   /** Where a recipe saved etcd, as "node:path". */

@@ -25,7 +25,7 @@ function progressOf({ roll, nodes, waiting }: Status): Progress {
     waiting: [
       ...busy.map(({ name, phase, failure }) => ({
         name,
-        reason: failure ? `failed in the task "${failure.task}": ${failure.error}` : phase,
+        reason: failure ? `failed at "${failure.task}": ${failure.error}` : phase,
       })),
       ...(waiting ? [{ name: "waiting", reason: waiting.headline }, ...waiting.waiting] : []),
     ],

@@ -6,7 +6,15 @@ import { holdingOf, ROLL_NAME } from "../../core/roll/lock.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { InputError } from "../../core/errors.ts";
 import { OptionalReads } from "../shared/optional.ts";
-import { isOut, isUnfinished, nodeRecordOf, putBackPatch, unfinished } from "../../core/roll/node-record.ts";
+import {
+  busyNode,
+  isOut,
+  isUnfinished,
+  mayBeBusy,
+  nodeRecordOf,
+  putBackPatch,
+  unfinished,
+} from "../../core/roll/node-record.ts";
 import { readSurge } from "../../core/drain/surge.ts";
 import { count, listed } from "../../core/text.ts";
 import { schedulingLine } from "../drain/cordon.ts";
@@ -117,6 +125,7 @@ async function undoAll(context: Context, args: RollArgs, foreign: ReadonlySet<st
         .map(({ after }) => after)
         .filter(isCordoned)
         .map(whyCordoned),
+      ...nodes.filter(mayBeBusy).map(busyNode),
     ],
     diff: {
       before: lifted.map(({ before }) => schedulingLine(before)).join(""),

@@ -10,9 +10,16 @@ import { firstControlPlane, waveOf } from "../../core/roll/agenda.ts";
 import { hostFindings } from "../../core/roll/hosts.ts";
 import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";
 import { holdingOf, lockedBy, noKeeper } from "../../core/roll/lock.ts";
-import { isOut, nodeRecordOf, phaseIn } from "../../core/roll/node-record.ts";
+import {
+  busyNode,
+  isOut,
+  mayBeBusy,
+  nodeRecordOf,
+  phaseIn,
+  skippedNode,
+} from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
-import { count } from "../../core/text.ts";
+import { count, listed } from "../../core/text.ts";
 import { validateGates } from "../../options/gate-options.ts";
 import type { Context } from "../../ports.ts";
 import { lookAtGates, waitForGates } from "../gates/wait-for-gates.ts";
@@ -106,6 +113,13 @@ async function checkGates(
   return report;
 }
 
+function whyIdle(joined: RollRecord | undefined, skipped: string[], target: string | undefined): string {
+  if (!joined) return target ? `every node is already at ${target}` : "no host needs it";
+  return skipped.length > 0
+    ? `${titleOfRoll(joined)} has ended without ${listed(skipped)}, which it skipped`
+    : `${titleOfRoll(joined)} has done every node`;
+}
+
 /** Plans what is left of the roll, and only if that is feasible takes the lock and stores it. */
 export async function begin(outer: Context, args: RollArgs): Promise<Outcome & Begun> {
   const context = outer.within(args.timeout);
@@ -138,7 +152,7 @@ export async function begin(outer: Context, args: RollArgs): Promise<Outcome & B
     return { ...idle, ...(refusal && { ...refusal, failed: true }), msg };
   };
   const paused = joined?.state === "running" && pausedBy(joined);
-  if (paused) return rest(paused);
+  if (paused && write.stores) return rest(paused);
 
   const [state, timings] = await Promise.all([
     readForPlan(context, { targetVersion: target }),
@@ -157,15 +171,15 @@ export async function begin(outer: Context, args: RollArgs): Promise<Outcome & B
   const toDo = new Set(pending);
   const ofHosts = members.filter(({ node }) => toDo.has(node)).flatMap(({ host }) => hostFindings(host));
   findings.push(...accepting([...ofHosts, ...gone, ...planned.findings], acceptedBy(args)));
+  findings.push(...pending.filter(mayBeBusy).map(busyNode));
   const isFeasible = !findings.some(isError);
   const { waves, blocked } = planned;
   if (isFeasible && waves.length === 0 && joined?.state !== "running" && blocked.length === 0) {
-    const why = joined
-      ? `${titleOfRoll(joined)} has done every node`
-      : target
-        ? `every node is already at ${target}`
-        : "no host needs it";
-    return rest(`nothing to do: ${why}`);
+    const skipped = members
+      .map(({ node }) => node)
+      .filter((node) => roll.skipped?.includes(nameOf(node)) && phaseIn(roll.id, node) !== "done");
+    findings.push(...skipped.map((node) => skippedNode(nameOf(node), node)));
+    return rest(`nothing to do: ${whyIdle(joined, skipped.map(nameOf), target)}`);
   }
   const closed =
     isFeasible && waves.length > 0 && (await reasonToPause(context, args, roll, state.nodes, waves[0]?.[0]));
@@ -179,7 +193,15 @@ export async function begin(outer: Context, args: RollArgs): Promise<Outcome & B
   const storing = outer.within(args.timeout);
   const shown = await presentPlan(
     storing,
-    { state, members, planned, findings, gates: gates.gates, closed: closed || undefined },
+    {
+      state,
+      members,
+      planned,
+      firstWave: roll.firstWave,
+      findings,
+      gates: gates.gates,
+      closed: closed || undefined,
+    },
     args,
   );
   if (findings.some(isError)) return rest(`the roll ${verdict}, and nothing was changed`, shown);

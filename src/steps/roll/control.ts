@@ -86,9 +86,13 @@ export async function skip(context: Context, args: RollArgs): Promise<Outcome> {
   const surged = roll.isAtWork
     ? []
     : (await findSurges(context)).filter((one) => names.includes(readSurge(one).record?.node ?? ""));
-  const sentences = names.map((name) => `${name} ${is(context)} skipped${fates.get(name) ?? ""}`);
+  const done = new Set(nodes.filter((node) => phaseIn(roll.id, node) === "done").map(nameOf));
+  const sentences = names.map((name) =>
+    done.has(name) ? `${name} is already done` : `${name} ${is(context)} skipped${fates.get(name) ?? ""}`,
+  );
+  const next = `To go on, ${roll.pause ? "run slipway resume, and then" : "run"} the playbook again`;
   return {
-    msg: `${sentences.join("; ")}. ${roll.isAtWork ? "The run goes on without it" : "To go on, run the playbook again"}`,
+    msg: `${sentences.join("; ")}. ${roll.isAtWork ? "The run goes on without it" : next}`,
     findings: await undoSurges(context, surged),
   };
 }

@@ -1,9 +1,8 @@
-import { finding, isError, type Finding } from "../../core/findings/finding.ts";
+import { isError, type Finding } from "../../core/findings/finding.ts";
 import { isCordoned } from "../../core/kube/cordon.ts";
-import type { Node } from "../../core/kube/objects.ts";
 import { isDone, leftToRun, passedOver } from "../../core/roll/agenda.ts";
 import { titleOfRoll } from "../../core/roll/identity.ts";
-import { isOut, phaseIn, unfinished } from "../../core/roll/node-record.ts";
+import { isOut, phaseIn, skippedNode, unfinished } from "../../core/roll/node-record.ts";
 import { brokenByRoll, downElsewhere } from "../../core/roll/outage.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { stepError, stopSentence, type StepError } from "../../core/roll/step-error.ts";
@@ -40,18 +39,6 @@ export function failedWith(context: Context, msg: string): Partial<RollRecord> {
 
 export function blockedSentence(blocked: string[]): string {
   return `${listed(blocked, 20)} ${blocked.length === 1 ? "is" : "are"} blocked, and passed over`;
-}
-
-function skippedNode(name: string, node: Node | undefined): Finding {
-  if (node && isOut(node))
-    return unfinished(node, "warning", `it was skipped: check it by hand, and run slipway uncordon ${name}`);
-  return finding(
-    "warning",
-    "NodeUnfinished",
-    { kind: "Node", name },
-    "it was skipped",
-    "upgrade it in another roll",
-  );
 }
 
 /** Judges the run from the cluster, and not from what ran. */

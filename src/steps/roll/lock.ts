@@ -5,6 +5,7 @@ import type { Lease } from "../../core/kube/objects.ts";
 import {
   holdingOf,
   leaseSpec,
+  LOCK_LOST,
   lockedBy,
   lockLost,
   ROLL_NAME,
@@ -152,9 +153,8 @@ export class RollLock {
     const lease = seen && (await update(context, "Lease", seen, renewal));
     this.#published = wait;
     if (lease && this.#isOurs(lease)) return undefined;
-    return new Blocked("this run no longer holds the roll's lock, and has stopped", [
-      lockLost(this.namespace, lease),
-    ]);
+    const lost = lockLost(this.namespace, lease);
+    return new Blocked(`${LOCK_LOST}: ${lost.message}`, [lost]);
   }
 
   #isOurs(lease: Lease): boolean {

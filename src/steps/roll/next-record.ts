@@ -68,6 +68,12 @@ export async function pendingAmong(
   return members.filter(isPending).map(({ node }) => node);
 }
 
+type Forecast = NonNullable<RollRecord["predicted"]>;
+
+function after(before: number[] = [], { seconds, waves }: Forecast): Forecast {
+  return { seconds: before.reduce((sum, one) => sum + one, seconds), waves: [...before, ...waves] };
+}
+
 /** The roll with this run's waves last. Before them stand the nodes that are done, and those of other runs. */
 export function withWaves(
   roll: RollRecord,
@@ -89,12 +95,16 @@ export function withWaves(
     .map((wave) => wave.filter((name) => staying.has(name) && !planned.has(name)))
     .filter((wave) => wave.length > 0);
   const estimate = plan.estimate && { seconds: plan.estimate.seconds, waves: plan.estimate.waves };
+  const hasGrown = waves.flat().some((name) => !listed.has(name));
   return {
     ...roll,
     waves: [...earlier, ...waves],
     firstWave: earlier.length,
     blocked,
     estimate,
-    predicted: roll.predicted ?? estimate,
+    predicted:
+      estimate && hasGrown
+        ? after(roll.predicted?.waves.slice(0, earlier.length), estimate)
+        : (roll.predicted ?? estimate),
   };
 }

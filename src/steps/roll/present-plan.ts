@@ -22,25 +22,27 @@ interface Verdict {
   state: ClusterState;
   members: Member[];
   planned: RunPlan;
+  /** How many of the roll's waves stand before this run's. */
+  firstWave?: number;
   findings: Finding[];
   gates: GateState[];
-  /** Why the window would let no wave start now. */
+  /** Why a pause or the window would let no wave start now. */
   closed?: { msg: string };
 }
 
 const MOST_WAVES = 50;
 
-function linesOf({ planned: { plan, waves }, findings, gates, closed }: Verdict): string[] {
+function linesOf({ planned: { plan, waves }, firstWave = 0, findings, gates, closed }: Verdict): string[] {
   const { estimate, settings } = plan;
   if (findings.some(isError))
     return settings?.variables.length
       ? [
-          "These settings would let the roll go ahead. Read each line before you paste it:",
+          "These settings would let the roll go ahead. Read each line, and merge it with the settings that you have:",
           ...settings.variables,
         ]
       : [];
   return [
-    ...waves.slice(0, MOST_WAVES).map((wave, index) => `  ${index + 1}. ${listed(wave, 20)}`),
+    ...waves.slice(0, MOST_WAVES).map((wave, index) => `  ${firstWave + index + 1}. ${listed(wave, 20)}`),
     ...(waves.length > MOST_WAVES ? [`  and ${waves.length - MOST_WAVES} more waves`] : []),
     ...gateLines(gates),
     `It will take about ${duration(estimate.seconds)}. ${estimate.basis}`,

@@ -1,5 +1,6 @@
 import { outcomeOfError } from "../../core/findings/of-error.ts";
 import { accepting, isError } from "../../core/findings/finding.ts";
+import { LOCK_LOST } from "../../core/roll/lock.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { firstErrors, stepError, stopSentence, type StepError } from "../../core/roll/step-error.ts";
 import { listed } from "../../core/text.ts";
@@ -70,6 +71,8 @@ async function take(context: Context, args: RunArgs, lock: RollLock, name: StepN
 }
 
 function waysOn(errors: StepError[]): string {
+  if (errors.some(({ error }) => error.startsWith(LOCK_LOST)))
+    return "See slipway status before you run again";
   const failed = errors.flatMap(({ node }) => node ?? []);
   return [
     "To go on, fix the cause and run the same playbook again: it skips the nodes that are done",

@@ -1,4 +1,4 @@
-import { isError, type Finding } from "../../core/findings/finding.ts";
+import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
 import type { Node } from "../../core/kube/objects.ts";
 import {
   amended,
@@ -17,7 +17,7 @@ import type { Outcome } from "../shared/step.ts";
 import { updateNode } from "../shared/update.ts";
 import { waitForNode } from "../workloads/wait-for-node.ts";
 import { waitForWorkloads } from "../workloads/wait-for-workloads.ts";
-import { stops, type Answer, type RunArgs, type RunStep } from "./args.ts";
+import { acceptedBy, stops, type Answer, type RunArgs, type RunStep } from "./args.ts";
 import { getNode, joined, membersAmong, nameOf, recordIn } from "./members.ts";
 import { timeOf } from "./store.ts";
 import { firmUnlessDown } from "./verify.ts";
@@ -63,11 +63,9 @@ async function recover(outer: Context, wave: Node[], args: RunArgs): Promise<Out
   const { gates, skip_gates, soak } = args;
   const nodes = wave.filter((node) => !nodeRecordOf(node)?.wasDown).map(nameOf);
   const open = await waitForGates(outer, { gates, skip_gates, timeout, since, soak, nodes, workloads });
-  return {
-    msg: open.gates.length > 0 || soak ? `${back.msg}; ${open.msg}` : back.msg,
-    findings: [...findings, ...open.findings],
-    failed: stops(open, args),
-  };
+  findings.push(...open.findings);
+  if (stops(open, args)) return { msg: open.msg, findings, failed: true };
+  return { msg: open.gates.length > 0 || soak ? `${back.msg}; ${open.msg}` : back.msg, findings };
 }
 
 /** Closes a wave: every node of it verified, its workloads as ready as they were, and the gates open. */
@@ -92,7 +90,7 @@ export const settleWave: RunStep = async (outer, args, roll): Promise<Answer> =>
     return {
       msg: args.in_role ? msg : `${stopped}: ${msg}`,
       findings,
-      errors: [stepError(undefined, "settle", msg)],
+      errors: [stepError(undefined, "settle", msg, accepting(findings, acceptedBy(args)))],
     };
 
   const context = outer.within(args.timeout);

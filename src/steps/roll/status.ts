@@ -6,9 +6,9 @@ import { isDone, leftToRun, waveOf } from "../../core/roll/agenda.ts";
 import { titleOfRoll } from "../../core/roll/identity.ts";
 import { holdingOf, KEPT_SECONDS, ROLL_NAME, waitOf, type Holding, type Wait } from "../../core/roll/lock.ts";
 import type { NodeLog } from "../../core/roll/node-log.ts";
-import { isOut, nodeRecordOf, phaseIn, type Phase } from "../../core/roll/node-record.ts";
+import { isOut, mayBeBusy, nodeRecordOf, phaseIn, type Phase } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
-import { count } from "../../core/text.ts";
+import { count, listed } from "../../core/text.ts";
 import type { Context } from "../../ports.ts";
 import { findSurges } from "../drain/undo-surge.ts";
 import { OptionalReads } from "../shared/optional.ts";
@@ -139,18 +139,23 @@ export async function status(
   const done = members.filter(({ phase }) => phase === "done").length;
   const story = roll
     ? `${titleOfRoll(roll)}${roll.target ? ` to ${roll.target}` : ""} ${stateInWords(roll, lock)}: ${done} of ${count(members.length, "node")} done`
-    : "no roll has been run";
+    : `no roll has been run in the namespace ${namespace}`;
   const left = roll?.seconds_left ? `, about ${duration(roll.seconds_left)} to go` : "";
   const held = lock ? `; the lock is held by ${lock.holder} until ${lock.expires}` : "";
+  const nodes = [...members, ...leftOut];
+  const isUntold = roll?.state === "failed" && !nodes.some(({ failure }) => failure);
+  const cause = isUntold ? `; ${roll.stop?.msg}` : "";
+  const busy = lock ? "" : listed(all.filter(mayBeBusy).map(({ metadata }) => metadata.name));
+  const caution = busy && `; a task that had begun may still be running on ${busy}`;
   const isKept = (lease?.spec?.leaseDurationSeconds ?? 0) <= KEPT_SECONDS;
   const surges = surged.map((deployment) => ({ ...deployment.metadata, ...readSurge(deployment) }));
   return {
-    msg: `${story}${left}${held}${roll && record.state === "running" ? `. ${waysOn(record, roll, lock, isKept)}` : ""}`,
+    msg: `${story}${left}${held}${cause}${caution}${roll && record.state === "running" ? `. ${waysOn(record, roll, lock, isKept)}` : ""}`,
     findings: [...optional.findings, ...surges.flatMap(({ warning }) => warning ?? [])],
     roll,
     lock,
     waiting: lock && waitOf(lease),
-    nodes: [...members, ...leftOut],
+    nodes,
     surges: surges.flatMap(({ namespace, name, record }) =>
       record ? [{ namespace, name, node: record.node, from: record.from, to: record.to }] : [],
     ),

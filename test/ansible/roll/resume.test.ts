@@ -48,6 +48,7 @@ test("killed in each phase and run again each time, a roll ends as an unbroken o
   expect(await phases()).toEqual(["upgrading", "pending"]);
   await lockIsFree(cluster);
   expect(await taintedNodes(cluster)).toEqual([]);
+  expect((await rollStatus(cluster)).msg).toMatch(/interrupted or killed.*may still be running on node1/);
 
   await killAfter(recording('"phase":"verified"'));
   expect(await phases()).toEqual(["verified", "pending"]);

@@ -162,7 +162,7 @@ test("abort lifts the roll's cordons and surges, but not an admin's nor one over
   const cordons = () =>
     Promise.all([drained, upgrading, admins, manual].map((node) => cluster.isCordoned(node)));
   expect(await cordons()).toEqual([false, true, true, true]);
-  expect(codesOf(result, "warning")).toEqual(["ForeignCordon", "NodeUnfinished"]);
+  expect(codesOf(result, "warning")).toEqual(["ForeignCordon", "NodeUnfinished", "NodeUnfinished"]);
   expect((await cluster.get(api)).spec.replicas).toBe(1);
   expect((await cluster.runModule("roll", { step: "abort" })).changed).toBe(false);
   await cluster.runCli(["abort", "--all"]);

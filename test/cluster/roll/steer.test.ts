@@ -144,6 +144,76 @@ test("an accepted NodeGone holds for the whole roll", async ({ cluster }) => {
   expect((await again("finish")).msg).toContain("has finished: 1 node");
 });
 
+test("a finished roll names the node that it skipped to each later run", async ({ cluster }) => {
+  const [done, skipped] = await cluster.nodes(2);
+  const step = await begun(cluster, { name: "march" });
+  for (const name of ["cordon", "upgrade", "verify", "settle"]) await step(name, done);
+  for (const name of ["cordon", "upgrade"]) await step(name, skipped);
+  const { stdout } = await cluster.runCli(["skip", done, skipped]);
+  expect(stdout).toContain(`${done} is already done; ${skipped} is skipped`);
+  await step("finish");
+
+  const again = await begin(cluster, { name: "march" });
+
+  expect(again.msg).toBe(`nothing to do: the roll march has ended without ${skipped}, which it skipped`);
+  expect(again.findings).toContainEqual(
+    expect.objectContaining({ code: "NodeUnfinished", remedy: expect.stringContaining("another name") }),
+  );
+});
+
+test("abort and the next run warn that a task may still be running, and the old run says why it ended", async ({
+  cluster,
+}) => {
+  const [node] = await cluster.nodes(2);
+  const step = await begun(cluster);
+  for (const name of ["cordon", "upgrade"]) await step(name, node);
+  const warning = expect.objectContaining({
+    severity: "warning",
+    object: { kind: "Node", name: node },
+    message: expect.stringContaining("may still be running"),
+  });
+
+  expect((await cluster.runCli(["abort", "-o", "json"])).json().findings).toContainEqual(warning);
+  expect((await step("settle", node)).msg).toMatch(/was aborted.*See slipway status before you run again$/m);
+  expect((await begin(cluster)).findings).toContainEqual(warning);
+});
+
+test("a paused roll can be checked, and a skip says to resume it first", async ({ cluster }) => {
+  const [done, skipped, left] = await cluster.nodes(3);
+  const step = await begun(cluster);
+  for (const name of ["cordon", "upgrade", "verify", "settle"]) await step(name, done);
+  await cluster.runCli(["pause"]);
+  await step("release");
+
+  expect((await cluster.runCli(["skip", skipped])).stdout).toContain("run slipway resume");
+  const { status, output } = await cluster.runPlaybook({ tasks: upgradeIn(cluster).tasks, check: true });
+  expect([status, output]).toEqual([0, expect.stringMatching(`3\\. ${left}[^]*no wave now: .* was paused`)]);
+});
+
+test("status names the gate that stopped the roll", async ({ cluster }) => {
+  const [node] = await cluster.nodes(2);
+  const resource = { api_version: "v1", kind: "Node" };
+  const gates = [{ name: "calm", resource, expr: "!('storm' in metadata.labels)" }];
+  const step = await begun(cluster, { gates, timeout: 3 });
+  for (const name of ["cordon", "upgrade", "verify"]) await step(name, node);
+  await cluster.patch(["Node", node], { metadata: { labels: { storm: "yes" } } });
+  await step("settle", node);
+
+  expect((await rollStatus(cluster)).roll.stop.msg).toMatch(/as 1 of 1 gate is closed: .*the gate calm/);
+});
+
+test("the roll's forecast grows when a later run brings more nodes", async ({ cluster }) => {
+  const [first] = await cluster.nodes(3);
+  const step = await begun(cluster, { name: "march", hosts: [{ name: first }] });
+  for (const name of ["cordon", "upgrade", "verify", "settle"]) await step(name, first);
+  await step("finish");
+
+  const { estimate } = await begin(cluster, { name: "march" });
+
+  const { predicted, waves } = (await cluster.runCli(["report", "-o", "json"])).json();
+  expect(predicted.seconds).toBeCloseTo(waves[0].predicted_seconds + estimate.seconds);
+});
+
 test("a 403 in mid-roll is a Forbidden finding", async ({ cluster, proxy }) => {
   const node = await cluster.node();
   const step = await begun(cluster, { kubeconfig: proxy.kubeconfig });

@@ -18,6 +18,6 @@ test("status ends with the wait and a failed node's task and error, as plain tex
   expect(text!.split("\n").slice(-3)).toEqual([
     "Waiting for 2 h: draining n2",
     "  shop/web-1: its budget allows none",
-    'n1 failed in the task "Patch": no space\\u001b[2J',
+    'n1 failed at "Patch": no space\\u001b[2J',
   ]);
 });

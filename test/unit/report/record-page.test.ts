@@ -71,7 +71,7 @@ test("a failed roll names the task, says that nothing was observed, and keeps th
 
   expect(await page.locator("#mark").count()).toBe(0);
   expect(await page.locator("h1").innerText()).toBe(`The roll ${odd} has failed`);
-  expect(await page.locator("#failures article").innerText()).toContain(`${odd} failed in the task ${odd}`);
+  expect(await page.locator("#failures article").innerText()).toContain(`${odd} failed at ${odd}`);
   expect(await page.locator("#failures article p").innerText()).toBe(`${odd}\\u001b[2J`);
   expect(await page.locator(".note").innerText()).toBe("Ready counts were not observed during this roll.");
   expect(await page.locator("#workloads tbody").innerText()).toContain("not observed");

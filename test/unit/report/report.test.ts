@@ -115,7 +115,7 @@ test.each([12, 500])(
 
     expect(await page.locator(".node").count()).toBe(amount);
     expect(await textOf("dl")).toMatch(/Kubelets now\s+v1.33.4\s+Target version\s+v1.34.3/);
-    expect(await textOf("dl")).toMatch(new RegExp(`Data lost\\s+${amount + 1} pods`));
+    expect(await textOf("dl")).toMatch(new RegExp(`Data given up\\s+${amount + 1} pods`));
     const losses = await textOf("#losses");
     expect(losses.match(/shop\/cache-\d+\s+Deployment shop\/cache\s+n\d+\s.*scratch/g)).toHaveLength(amount);
     expect(losses).toContain("shop/debug-0");
