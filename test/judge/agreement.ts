@@ -51,6 +51,11 @@ export function disagreementsIn({ node, pods, plan, check, drain, left, short }:
     const waitsForAnother =
       wasRefused ||
       short.has(workload) ||
+      // Check mode has warned that the surge races other pods for room.
+      check.findings.some(
+        ({ code, object, message }: Manifest) =>
+          code === "SurgeDeclined" && object.name === workload && message.includes("may take"),
+      ) ||
       // Longhorn frees its instance manager only once the node's volumes have left.
       (workload === "instance-manager" && pods.some((other) => other !== pod && isHeld(other)));
     const isDisputed =

@@ -1,11 +1,11 @@
 import { judgePod } from "../../core/drain/judge.ts";
 import { accepting, isAccepted, isError, type Finding } from "../../core/findings/finding.ts";
-import { pathOf, type Deployment, type Node, type Pod } from "../../core/kube/objects.ts";
+import { pathOf, type Deployment, type Pod } from "../../core/kube/objects.ts";
 import { isHealthy } from "../../core/kube/pods.ts";
 import type { Context } from "../../ports.ts";
 import { whyNoExtraPod } from "../shared/admission.ts";
 import type { DrainArgs, Survey, Target } from "./survey.ts";
-import { declined, deploymentNameOf, findsRoom, podsOfQuery, weighSurge } from "./weigh-surge.ts";
+import { contested, declined, deploymentNameOf, podsOfQuery, roomFor, weighSurge } from "./weigh-surge.ts";
 
 /** Whether fail_fast stops at this. */
 export function isHopeless(one: Finding, { fail_fast, accept }: DrainArgs): boolean {
@@ -30,20 +30,6 @@ interface SurgeForecast {
   findings: Finding[];
 }
 
-/** What a real surge learns from the ReplicaSet and the scheduler. */
-async function whyItWouldNotStart(
-  context: Context,
-  like: Pod,
-  deployment: Deployment,
-  nodes: Node[],
-): Promise<string | undefined> {
-  const [refusal, hasRoom] = await Promise.all([
-    whyNoExtraPod(context, like, deployment),
-    findsRoom(context, like, deployment.spec?.template.spec, nodes),
-  ]);
-  return refusal ?? (hasRoom ? undefined : "it has nowhere to land, as no other node has room");
-}
-
 async function forecastSurge(
   context: Context,
   survey: Survey,
@@ -57,13 +43,27 @@ async function forecastSurge(
   );
   const verdict = await weighSurge(context, survey, deployment, own);
   if (verdict.action === "none") return { findings: [] };
-  const objection =
-    verdict.action === "decline"
-      ? verdict.reason
-      : await whyItWouldNotStart(context, own[0]!, deployment, verdict.nodes);
-  return objection
-    ? { objection, findings: [declined(deployment, objection)] }
-    : { findings: [], surged: deployment };
+  const without = (objection: string): SurgeForecast => ({
+    objection,
+    findings: [declined(deployment, objection)],
+  });
+  if (verdict.action === "decline") return without(verdict.reason);
+
+  // A real surge learns these from the ReplicaSet and the scheduler.
+  const rivals = survey.targets
+    .flatMap(({ pods }) => [...pods.items.values()])
+    .filter(
+      (pod) =>
+        survey.filter(pod).action === "remove" &&
+        !own.some(({ metadata }) => metadata.uid === pod.metadata.uid),
+    );
+  const [refusal, room] = await Promise.all([
+    whyNoExtraPod(context, own[0]!, deployment),
+    roomFor(context, own[0]!, deployment.spec?.template.spec, verdict.nodes, rivals),
+  ]);
+  if (refusal || room === "none")
+    return without(refusal ?? "it has nowhere to land, as no other node has room");
+  return { findings: room === "contested" ? [contested(deployment)] : [], surged: deployment };
 }
 
 /** What would become of each pod that should go, worked out by reading alone. */

@@ -79,25 +79,46 @@ export async function weighSurge(
   return reason ? { action: "decline", reason } : { action: "surge", nodes };
 }
 
-/** For a forecast: a real surge leaves this to the scheduler. Pods that `like` could preempt do not count. */
-export async function findsRoom(
+/**
+ * For a forecast: a real surge leaves this to the scheduler. Pods that `like` could preempt do not count. The room
+ * is contested if the replacements of `rivals`, which are evicted meanwhile, could take it on every node.
+ */
+export async function roomFor(
   { read }: Context,
   like: Pod,
   template: PodSpec | undefined,
   nodes: Node[],
-): Promise<boolean> {
+  rivals: Pod[],
+): Promise<"enough" | "contested" | "none"> {
   const priorityOf = ({ spec }: Pod): number => spec?.priority ?? 0;
+  const stays = (pod: Pod): boolean => !isFinished(pod) && priorityOf(pod) >= priorityOf(like);
+  const wanted = requestsOf(template);
+  const unplaced = new Set(rivals.filter(stays));
+  let room: "contested" | "none" = "none";
   for (const node of nodes) {
     const pods = await read.list("Pod", podsOn(node.metadata.name));
-    const staying = pods.filter((pod) => !isFinished(pod) && priorityOf(pod) >= priorityOf(like));
-    if (
-      hasRoom(
-        node,
-        requestsOf(template),
-        staying.map(({ spec }) => requestsOf(spec)),
-      )
-    )
-      return true;
+    const taken = pods.filter(stays).map(({ spec }) => requestsOf(spec));
+    if (!hasRoom(node, wanted, taken)) continue;
+    room = "contested";
+    for (const rival of unplaced) {
+      if (!couldHost(rival.spec, node) || !hasRoom(node, requestsOf(rival.spec), taken)) continue;
+      taken.push(requestsOf(rival.spec));
+      unplaced.delete(rival);
+      if (!hasRoom(node, wanted, taken)) break;
+    }
+    if (hasRoom(node, wanted, taken)) return "enough";
   }
-  return false;
+  return room;
+}
+
+export function contested(deployment: Deployment): Finding {
+  const message =
+    "other evicted pods may take the last room for its extra replica, and it would then get none";
+  return finding(
+    "warning",
+    "SurgeDeclined",
+    refTo("Deployment", deployment),
+    message,
+    "make room on another node",
+  );
 }

@@ -171,6 +171,21 @@ test.concurrent("an extra replica that the scheduler has no room for is taken ba
   await expectAsItBegan(cluster, api);
 });
 
+test.concurrent(
+  "check mode warns that other evicted pods may take the extra replica's room",
+  async ({ cluster }) => {
+    const [node] = await Promise.all([cluster.node(), cluster.node({ capacity: { cpu: "1" } })]);
+    await cluster.deployment({ name: "api", on: node, requests: { cpu: "500m" } });
+    const check = async () =>
+      (await cluster.runModule("drain", { name: node, surge: true }, { check: true })).warnings?.join() ?? "";
+    expect(await check()).not.toContain("SurgeDeclined");
+
+    await cluster.deployment({ name: "rival", on: node, requests: { cpu: "700m" } });
+
+    expect(await check()).toMatch(/SurgeDeclined.*api.*may take the last room/);
+  },
+);
+
 test.concurrent.for(["quota", "PodSecurity"])(
   "check mode foresees that %s refuses the extra replica",
   async (cause, { cluster }) => {
