@@ -34,6 +34,8 @@ export interface Replica extends PlacedPod {
   verdict: Verdict;
   /** Whether it is ready when it has a node. */
   healthy: boolean;
+  /** Of a pod that is not: a ready one that its replacement will be like. */
+  twin?: Pod;
   workload?: Workload;
   /** The budgets that it has to pass: not those that its operator lifts. */
   budgets: CountedBudget[];
@@ -110,6 +112,8 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
       family: workload?.id ?? -1 - id,
       steered: isSteered(pod),
       headcounts: [],
+      countsOnceReplaced: false,
+      twin: undefined,
       home: isTerminating(pod) ? PENDING : (homes.get(pod.spec?.nodeName ?? "") ?? PENDING),
       fate: workload?.boundTo ? "stays" : fate,
       verdict: UNJUDGED,
@@ -124,14 +128,17 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
     // A pod that waits for a node may take the place of a sibling, and then does its work.
     const works = siblings.some(({ healthy }) => healthy);
     for (const one of siblings) if (one.home === PENDING) one.healthy ||= works;
+    for (const one of siblings.filter(({ healthy }) => !healthy)) one.twin = twinOf(one, siblings);
   }
   const disruptionBudgets = terms.policy.disableEviction ? [] : (state.objects.PodDisruptionBudget ?? []);
   const byPod = new Map(replicas.map((replica) => [replica.pod, replica]));
   const others = (state.objects.Pod ?? []).filter((pod) => !byPod.has(pod));
   addBudgets(disruptionBudgets, replicas, others, directory, workloads.size);
-  for (const one of replicas)
-    if (one.healthy)
+  for (const one of replicas) {
+    if (one.twin) one.countsOnceReplaced = true;
+    if (one.healthy || one.twin)
       one.headcounts = [...(one.workload ? [one.workload] : []), ...one.budgets].map(({ id }) => id);
+  }
 
   const around = surroundingsIn(state, {
     directory,
@@ -187,14 +194,31 @@ function comesBack(pod: Pod, directory: Directory): boolean {
   return ref?.kind === "StatefulSet" && ordinal < (directory.owner(ref)?.spec?.replicas ?? Infinity);
 }
 
-/** Whether a pod is down only because a roll was interrupted. */
-function recovers({ metadata, spec, status }: Pod, { inProgress, now }: Terms): boolean {
-  if (inProgress.size === 0) return false;
-  if (!spec?.nodeName || inProgress.has(spec.nodeName)) return true;
-  const fails = status?.containerStatuses?.some(
+function isFailing({ status }: Pod): boolean {
+  return (status?.containerStatuses ?? []).some(
     ({ restartCount, state }) => restartCount > 0 || /Err|BackOff|Invalid/.test(state?.waiting?.reason ?? ""),
   );
-  return !fails && now - Date.parse(metadata.creationTimestamp ?? "") < STARTING_MS;
+}
+
+/**
+ * A ReplicaSet replaces a pod that only fails its probe just as it does a ready one. Where half of its pods or more
+ * are unready, that may be by design, as with standbys.
+ */
+function twinOf({ pod, fate }: Replica, siblings: Replica[]): Pod | undefined {
+  const { kind, name } = controllerOf(pod) ?? {};
+  if (kind !== "ReplicaSet" || fate !== "moves" || pod.status?.phase !== "Running" || isFailing(pod))
+    return undefined;
+  const alike = siblings.map((one) => one.pod).filter((one) => controllerOf(one)?.name === name);
+  const ready = alike.filter(isHealthy);
+  return 2 * ready.length > alike.length ? ready[0] : undefined;
+}
+
+/** Whether a pod is down only because a roll was interrupted. */
+function recovers(pod: Pod, { inProgress, now }: Terms): boolean {
+  const { metadata, spec } = pod;
+  if (inProgress.size === 0) return false;
+  if (!spec?.nodeName || inProgress.has(spec.nodeName)) return true;
+  return !isFailing(pod) && now - Date.parse(metadata.creationTimestamp ?? "") < STARTING_MS;
 }
 
 /** A pod that the drain would refuse is moved all the same, to find what else stands in the way. */

@@ -407,3 +407,25 @@ test.for<[string, Manifest]>([
     { severity: "warning", code: "UnknownConstraint", message: expect.stringContaining(name) },
   ]);
 });
+
+test.for([
+  ["most of its ReplicaSet is ready", { unready: [0] }, true],
+  ["half of its ReplicaSet is ready", { unready: [0, 1] }, false],
+  [
+    "it is a StatefulSet's",
+    { unready: [0], kind: "StatefulSet", owner: { podManagementPolicy: "Parallel" } },
+    false,
+  ],
+  ["it has crashed", { unready: [0], restarts: 3 }, false],
+] as any[])("an unready pod's replacement is counted on, or not, where %s", ([, sketch, isCountedOn]) => {
+  const web = app("web", ["n1", "n2", "n3", "n4"], {
+    ...sketch,
+    budget: { maxUnavailable: sketch.unready.length },
+  });
+  web[0].status.containerStatuses = [{ name: "app", restartCount: sketch.restarts ?? 0 }];
+
+  const plan = planOf([nodes(4), web]);
+
+  expect(plan.feasible).toBe(isCountedOn);
+  expect(plan.said.includes("warning BudgetExhausted web-0 on n1")).toBe(isCountedOn);
+});

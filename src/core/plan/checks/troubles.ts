@@ -103,6 +103,10 @@ function describe(model: Model, trouble: Trouble): Finding {
       const removed = trouble.removed.map((one) => one.pod);
       return exhaustedFinding(pod, { ...trouble.budget.sums, healthy: trouble.ready }, removed);
     }
+    case "counted on": {
+      const message = `it is not ready, and uses up ${budgetTitle(trouble.budget.sums.budget)}; the plan counts on its replacement being ready, as most pods of its ReplicaSet are`;
+      return say("warning", "BudgetExhausted", message, "fix it before the roll, to be sure");
+    }
     case "cannot surge":
       return neverAllowsFinding(pod, trouble.budget.sums, model.around, {
         isOn: true,

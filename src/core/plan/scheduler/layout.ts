@@ -14,6 +14,8 @@ export interface PlacedPod {
   steered: boolean;
   /** The ids of the head counts that include it while it has a node. */
   headcounts: number[];
+  /** They include only its replacements. */
+  countsOnceReplaced?: boolean;
 }
 
 const NO_COUNTS: ReadonlyMap<number, number> = new Map();
@@ -53,6 +55,10 @@ export class Layout<T extends PlacedPod> {
 
   placeOf(pod: T): number {
     return this.#places[pod.id]!;
+  }
+
+  isReplaced({ id }: T): boolean {
+    return this.#departures[id]! > 0;
   }
 
   headcount(id: number): number {
@@ -133,10 +139,11 @@ export class Layout<T extends PlacedPod> {
     }
   }
 
-  #add({ id: pod, shape, headcounts }: T, node: number, sign: 1 | -1): void {
-    const demand = shape.held && this.#departures[pod] === 0 ? shape.held : shape.demand;
+  #add({ id: pod, shape, headcounts, countsOnceReplaced }: T, node: number, sign: 1 | -1): void {
+    const isOriginal = this.#departures[pod] === 0;
+    const demand = shape.held && isOriginal ? shape.held : shape.demand;
     for (const { resource, amount } of demand) this.#free[node * this.#width + resource]! -= sign * amount;
-    for (const id of headcounts) this.#headcounts[id]! += sign;
+    if (!(countsOnceReplaced && isOriginal)) for (const id of headcounts) this.#headcounts[id]! += sign;
     for (const { id, domainOf } of shape.peers.counted) {
       const domain = domainOf[node]!;
       if (domain < 0) continue;

@@ -13,6 +13,8 @@ export type Trouble = { replica: Replica; node: number } & (
   /** It waits for its node, while its budget holds up that node's drain until it is back. */
   | { kind: "deadlock"; obstacles: string[]; budget: CountedBudget }
   | { kind: "exhausted"; budget: CountedBudget; ready: number; removed: Replica[] }
+  /** It is not ready, and its budget has room again only if its replacement is. */
+  | { kind: "counted on"; budget: CountedBudget }
   /** Only a surge would get it past its budget, and the extra pod has no place. */
   | { kind: "cannot surge"; budget: CountedBudget }
   /** It has no place even once its node is back. */
@@ -20,6 +22,8 @@ export type Trouble = { replica: Replica; node: number } & (
   | { kind: "not recreated"; after: Replica }
 );
 
+const HARMLESS = new Set<Trouble["kind"]>(["waits", "surged", "preempted", "downtime", "counted on"]);
+
 export function stopsRoll({ kind }: Trouble): boolean {
-  return kind !== "waits" && kind !== "surged" && kind !== "preempted" && kind !== "downtime";
+  return !HARMLESS.has(kind);
 }

@@ -82,7 +82,7 @@ export class WaveSimulation {
   /** The leaving pods of each workload that would lose all its ready pods, or whose budget never allows. */
   #atRisk(leaving: Replica[]): Siblings[] {
     const atRisk: Siblings[] = [];
-    const ready = leaving.filter(({ healthy }) => healthy);
+    const ready = leaving.filter((replica) => this.#works(replica));
     for (const [workload, replicas] of groupBy(ready, (replica) => replica.workload)) {
       if (!workload) continue;
       const before = this.world.layout.headcount(workload.id);
@@ -161,6 +161,9 @@ export class WaveSimulation {
     const evicted: Replica[] = [];
     const held = replicas.filter((replica) => {
       if (!mayGo(replica)) return true;
+      const budget = replica.twin && !this.#works(replica) && soleBudget(replica);
+      if (budget && layout.headcount(budget.id) <= budget.sums.needed)
+        this.troubles.push({ kind: "counted on", ...this.#at(replica), budget });
       layout.move(replica, replica.fate === "moves" ? PENDING : GONE);
       if (random() < behaviour.haste) this.#settle([replica]);
       else evicted.push(replica);
@@ -176,7 +179,8 @@ export class WaveSimulation {
     const healthy = this.world.layout.headcount(budget.id);
     if (this.#surged.has(budget)) return healthy + 1 > neededWithSurge(budget);
     // A budget that never allows has its own finding. Whoever accepts that expects it to be lifted.
-    return budget.hopeless || allows(replica.pod, budget.sums, healthy);
+    const pod = replica.twin && this.#works(replica) ? replica.twin : replica.pod;
+    return budget.hopeless || allows(pod, budget.sums, healthy);
   }
 
   /** Places those of the pods that are pending and can be placed. Says whether any was. */
@@ -219,8 +223,13 @@ export class WaveSimulation {
     return undefined;
   }
 
+  /** Whether it is ready when it has a node, at this point of the roll. */
+  #works(replica: Replica): boolean {
+    return replica.healthy || (replica.twin !== undefined && this.world.layout.isReplaced(replica));
+  }
+
   #isDown(replica: Replica): boolean {
-    return replica.healthy && this.world.layout.placeOf(replica) === PENDING;
+    return this.#works(replica) && this.world.layout.placeOf(replica) === PENDING;
   }
 
   #noteHeld(budget: CountedBudget, held: Replica[]): void {
