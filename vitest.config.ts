@@ -4,7 +4,7 @@ import { defineConfig } from "vitest/config";
 const RECIPES = "test/ansible/recipes/*.test.ts";
 
 /** vitest runs a project's globalSetup only if some file of that project is selected. */
-const sandboxed = (name: string, testTimeout: number) => ({
+const sandboxed = (name: string, testTimeout: number, groupOrder: number) => ({
   test: {
     name,
     include: [`test/${name}/**/*.test.ts`],
@@ -14,7 +14,7 @@ const sandboxed = (name: string, testTimeout: number) => ({
     hookTimeout: testTimeout,
     maxConcurrency: 6,
     fileParallelism: false,
-    sequence: { groupOrder: 1 },
+    sequence: { groupOrder },
     expect: { poll: { timeout: 40_000 } },
   },
 });
@@ -25,9 +25,10 @@ export default defineConfig({
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 } },
       { test: { name: "recipes", include: [RECIPES], testTimeout: 400_000, maxConcurrency: 1 } },
-      sandboxed("cluster", 120_000),
-      sandboxed("ansible", 400_000),
-      sandboxed("package", 600_000),
+      // These mostly wait, so they go first, beside the tests that need no sandbox. Ansible needs both cores.
+      sandboxed("cluster", 120_000, 1),
+      sandboxed("ansible", 400_000, 2),
+      sandboxed("package", 600_000, 2),
     ],
   },
 });
