@@ -43,6 +43,19 @@ export default defineConfig(
     },
   },
   { files: ["test/**", "bench/**", "demo/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
+  {
+    files: ["test/**"],
+    rules: {
+      "no-restricted-properties": [
+        "error",
+        {
+          object: "expect",
+          property: "poll",
+          message: "It throws once a concurrent test beside it has ended. Use eventually().",
+        },
+      ],
+    },
+  },
   layering,
   {
     plugins: { "import-x": importX },

@@ -4,6 +4,7 @@ import {
   anyEviction,
   controlPlane,
   describe,
+  eventually,
   expect,
   isReady,
   kubelet,
@@ -106,7 +107,7 @@ describe.concurrent("a test that shares the sandbox", () => {
       "--kubeconfig",
       proxy.kubeconfig,
     ]);
-    await expect.poll(() => proxy.openWatches(watchOf("pods"))).toBe(1);
+    await eventually(() => expect(proxy.openWatches(watchOf("pods"))).toBe(1));
     await cluster.pod({ name: "newcomer", wait: false });
     await watching.waitForOutput("newcomer");
     proxy.expireWatches();

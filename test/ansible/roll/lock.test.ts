@@ -1,4 +1,4 @@
-import { expect, temporaryFile, test } from "../../support/index.ts";
+import { eventually, expect, temporaryFile, test } from "../../support/index.ts";
 import { barrier, lockIsFree, rollStatus, taintedNodes, unreachable, upgradeIn } from "../../support/roll.ts";
 
 const LEASE = ["Lease", "slipway-roll", "kube-system"] as [string, string, string];
@@ -21,9 +21,9 @@ test("a live run keeps its lock past its duration, and one that is taken over st
   const first = run("first");
   await reached();
   const began = Date.now();
-  await expect
-    .poll(async () => Date.parse((await cluster.get(LEASE)).spec.renewTime))
-    .toBeGreaterThan(began + 3000);
+  await eventually(async () =>
+    expect(Date.parse((await cluster.get(LEASE)).spec.renewTime)).toBeGreaterThan(began + 3000),
+  );
   expect((await rollStatus(cluster)).msg).not.toContain("takeover");
   const second = await run("second");
   expect([second.status, second.output]).toEqual([

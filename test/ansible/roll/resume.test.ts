@@ -1,4 +1,4 @@
-import { anyEviction, expect, requestTo, test, type Matcher } from "../../support/index.ts";
+import { anyEviction, eventually, expect, requestTo, test, type Matcher } from "../../support/index.ts";
 import {
   lockIsFree,
   rollStatus,
@@ -42,7 +42,7 @@ test("killed in each phase and run again each time, a roll ends as an unbroken o
   expect(await phases()).toEqual(["cordoned", "pending"]);
 
   const midway = run([note("half"), { "ansible.builtin.raw": "sleep 60" }]);
-  await expect.poll(log).toEqual(["half"]);
+  await eventually(async () => expect(await log()).toEqual(["half"]));
   midway.kill();
   await midway;
   expect(await phases()).toEqual(["upgrading", "pending"]);

@@ -1,5 +1,5 @@
 import { openConnection } from "../../support/connection.ts";
-import { describe, expect, requestTo, test } from "../../support/index.ts";
+import { describe, eventually, expect, requestTo, test } from "../../support/index.ts";
 
 const secrets = { apiVersion: "v1", plural: "secrets" };
 
@@ -15,7 +15,7 @@ describe.concurrent("beyond the typed kinds", () => {
     for (const name of ["a", "b"])
       await cluster.create({ apiVersion: "v1", kind: "Secret", metadata: { name, labels: { ours: "yes" } } });
 
-    await expect.poll(() => view.items.size).toBe(2);
+    await eventually(() => expect(view.items.size).toBe(2));
     expect(await client.read.listAny(secrets, query)).toHaveLength(2);
     for (const unserved of [
       { apiVersion: "example.test/v1", plural: "queues" },

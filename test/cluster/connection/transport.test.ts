@@ -6,6 +6,7 @@ import {
   anyWrite,
   controlPlane,
   describe,
+  eventually,
   expect,
   failure,
 } from "../../support/index.ts";
@@ -72,17 +73,17 @@ describe.concurrent.for([{ http1Only: false }, { http1Only: true }])(
         expect(lists()).toBe(1);
         proxy[fault]();
         const made = await settings(cluster, fault.toLowerCase());
-        await expect.poll(() => view.items.has(made.metadata.uid) && proxy.openWatches()).toBe(1);
+        await eventually(() => expect(view.items.has(made.metadata.uid) && proxy.openWatches()).toBe(1));
       }
       await cluster.delete(["ConfigMap", "cutwatches"]);
 
-      await expect
-        .poll(() => namesIn(view.items.values()))
-        .toEqual(["dropconnections", "expirewatches", "silencewatches"]);
+      await eventually(() =>
+        expect(namesIn(view.items.values())).toEqual(["dropconnections", "expirewatches", "silencewatches"]),
+      );
       expect(lists()).toBe(2);
       expect([...states].sort()).toEqual([false, true]);
       client.close();
-      await expect.poll(() => proxy.openWatches()).toBe(0);
+      await eventually(() => expect(proxy.openWatches()).toBe(0));
     });
   },
 );
@@ -93,7 +94,7 @@ describe.concurrent("reading", () => {
     const view = await client.read.watch("ConfigMap", ours(cluster), () => {});
     proxy.freezeConnections();
     await settings(cluster, "a");
-    await expect.poll(() => view.items.size).toBe(1);
+    await eventually(() => expect(view.items.size).toBe(1));
   });
 
   test("a list comes in pages, compressed, and starts again when its token expires", async ({
@@ -158,7 +159,7 @@ describe.concurrent("reading", () => {
 
     expect(history).toEqual(["new"]);
     await settings(cluster, "later");
-    await expect.poll(() => history).toEqual(["new", "later,new"]);
+    await eventually(() => expect(history).toEqual(["new", "later,new"]));
   });
 
   test("a view is not current while its watch is refused", async ({ cluster, proxy }) => {
@@ -169,7 +170,7 @@ describe.concurrent("reading", () => {
     await proxy.waitFor(watchOf("configmaps"), 3);
     expect(view.current).toBe(false);
     proxy.clearRules();
-    await expect.poll(() => view.current).toBe(true);
+    await eventually(() => expect(view.current).toBe(true));
   });
 });
 
@@ -321,9 +322,9 @@ test("calls and views ride through a restart of the API server", async ({ cluste
   const view = await client.read.watch("ConfigMap", ours(cluster), () => {});
 
   await controlPlane.stopApiServer();
-  await expect.poll(() => view.current).toBe(false);
+  await eventually(() => expect(view.current).toBe(false));
   const metadata = { namespace: cluster.namespace, name: "a", labels: { ours: "yes" } };
   await Promise.all([client.write.create("ConfigMap", { metadata }), controlPlane.startApiServer()]);
 
-  await expect.poll(() => view.current && namesIn(view.items.values())).toEqual(["a"]);
+  await eventually(() => expect(view.current && namesIn(view.items.values())).toEqual(["a"]));
 });

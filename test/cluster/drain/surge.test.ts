@@ -1,5 +1,6 @@
 import {
   anyEviction,
+  eventually,
   expect,
   kubelet,
   requestTo,
@@ -197,7 +198,7 @@ test.concurrent.for(["quota", "PodSecurity"])(
         metadata: { name: "one" },
         spec: { hard: { pods: "1" } },
       });
-      await expect.poll(async () => (await cluster.get(quota)).status.used?.pods).toBe("1");
+      await eventually(async () => expect((await cluster.get(quota)).status.used?.pods).toBe("1"));
     } else
       await cluster.patch(["Namespace", cluster.namespace], {
         metadata: { labels: { "pod-security.kubernetes.io/enforce": "restricted" } },

@@ -1,5 +1,5 @@
 import { stackedEtcd } from "../../sandbox/sandbox.ts";
-import { expect, isReady, kubelet, test } from "../../support/index.ts";
+import { eventually, expect, isReady, kubelet, test } from "../../support/index.ts";
 import { etcdNodes } from "../../support/stacked-etcd.ts";
 
 test("the sandbox's etcd members stop with their nodes, drive their pods, and can lose the quorum", async ({
@@ -10,14 +10,14 @@ test("the sandbox's etcd members stop with their nodes, drive their pods, and ca
   const { tally } = startWriter();
 
   await stackedEtcd.stopMember(nodes[0]);
-  await expect.poll(readiness).toEqual([false, true, true]);
+  await eventually(async () => expect(await readiness()).toEqual([false, true, true]));
   const { written } = tally;
-  await expect.poll(() => tally.written).toBeGreaterThan(written);
+  await eventually(() => expect(tally.written).toBeGreaterThan(written));
   expect(tally.failed).toBe(0);
 
   const rebooting = kubelet.restart(nodes[1], { downMs: 4500 });
-  await expect.poll(() => tally.failed).toBeGreaterThan(0);
+  await eventually(() => expect(tally.failed).toBeGreaterThan(0));
   await rebooting;
   await stackedEtcd.startMember(nodes[0]);
-  await expect.poll(readiness).toEqual([true, true, true]);
+  await eventually(async () => expect(await readiness()).toEqual([true, true, true]));
 });

@@ -6,7 +6,7 @@ import { execute } from "../../../src/run/execute.ts";
 import { checkQuorum } from "../../../src/steps/gates/check-quorum.ts";
 import { waitForGates } from "../../../src/steps/gates/wait-for-gates.ts";
 import { waitForNode } from "../../../src/steps/workloads/wait-for-node.ts";
-import { expect, kubelet, listOf, test, type Cluster } from "../../support/index.ts";
+import { eventually, expect, kubelet, listOf, test, type Cluster } from "../../support/index.ts";
 import { codesOf } from "../../support/results.ts";
 import { etcdPod } from "../../support/stacked-etcd.ts";
 
@@ -17,7 +17,7 @@ function start({ kubeconfig }: Pick<Cluster, "kubeconfig">, part: (context: Cont
   const onProgress = (now: object) => (progress = JSON.stringify(now));
   return {
     result: execute(command, step, { kubeconfig }, { onProgress }).then(({ result }) => result),
-    waitsFor: (text: string) => expect.poll(() => progress).toContain(text),
+    waitsFor: (text: string) => eventually(() => expect(progress).toContain(text)),
   };
 }
 

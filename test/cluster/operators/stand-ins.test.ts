@@ -1,4 +1,4 @@
-import { expect, isReady, test, type Cluster } from "../../support/index.ts";
+import { eventually, expect, isReady, test, type Cluster } from "../../support/index.ts";
 import { CloudNativePg } from "../../support/operators/cloudnative-pg.ts";
 import { Longhorn } from "../../support/operators/longhorn.ts";
 
@@ -18,17 +18,17 @@ test("the stand-ins free their pods after a cordon, but never a last replica or 
   const [volume] = await Promise.all([longhorn.volume("data", [a, b]), longhorn.volume("only", [lone])]);
   await cluster.deployment({ on: a, claims: ["data"] });
   const robustness = async () => (await cluster.get(volume)).status.robustness;
-  await expect.poll(robustness).toBe("healthy");
+  await eventually(async () => expect(await robustness()).toBe("healthy"));
 
   await Promise.all([cluster.cordon(a), cluster.cordon(lone)]);
-  await expect.poll(() => postgres.switchovers).toBe(1);
+  await eventually(() => expect(postgres.switchovers).toBe(1));
   const [freed, blocked] = await Promise.all([drain(cluster, a, "30s"), drain(cluster, lone, "3s")]);
 
   expect([freed.status, await cluster.podsOn(a)], freed.stderr).toEqual([0, []]);
   expect([blocked.status, (await cluster.podsOn(lone)).filter(isReady).length]).toEqual([1, 2]);
   expect(await robustness()).toBe("degraded");
   await cluster.uncordon(a);
-  await expect.poll(robustness).toBe("healthy");
+  await eventually(async () => expect(await robustness()).toBe("healthy"));
   expect((await cluster.get(postgres.object)).status).toMatchObject({
     phase: "Cluster in healthy state",
     readyInstances: 3,

@@ -7,6 +7,7 @@ import { deprecatedApisIn } from "../../../src/core/snapshot/extras.ts";
 import { shrink } from "../../../src/core/snapshot/shrink.ts";
 import {
   describe,
+  eventually,
   expect,
   temporaryFile,
   test,
@@ -201,9 +202,11 @@ describe.concurrent("the plan's admission agrees with the API server's", () => {
       );
     });
     expect(ours).toContain(true);
-    await expect
-      .poll(() => Promise.all(pods.map(async (pod) => Boolean(await refusalOf(cluster, pod)))))
-      .toEqual(ours);
+    await eventually(async () =>
+      expect(await Promise.all(pods.map(async (pod) => Boolean(await refusalOf(cluster, pod))))).toEqual(
+        ours,
+      ),
+    );
   });
 
   test("on which webhooks are asked about a new pod", async ({ cluster }) => {
@@ -243,13 +246,13 @@ describe.concurrent("the plan's admission agrees with the API server's", () => {
     const ours = webhooks.map(
       (one, index) => hearsOfNewPods(one) && isAskedAbout(one, shrink("Pod", pods[index]), {}) === "yes",
     );
-    await expect
-      .poll(() =>
-        Promise.all(
+    await eventually(async () =>
+      expect(
+        await Promise.all(
           pods.map(async (pod) => (await refusalOf(cluster, pod)).includes("failed calling webhook")),
         ),
-      )
-      .toEqual(ours);
+      ).toEqual(ours),
+    );
   });
 
   test("on the deprecated APIs that were asked for", async ({ cluster }) => {

@@ -3,7 +3,7 @@ import { drain } from "../../../src/index.ts";
 import { command } from "../../../src/options/commands/upgrade-plan.ts";
 import { execute } from "../../../src/run/execute.ts";
 import { steerEvictions, stopSteering } from "../../../src/steps/roll/steering.ts";
-import { expect, test, type Cluster, type Manifest } from "../../support/index.ts";
+import { eventually, expect, test, type Cluster, type Manifest } from "../../support/index.ts";
 import { shippedAccount } from "../../support/rbac.ts";
 
 /** Steers as before this wave, or without a wave stops steering. */
@@ -45,9 +45,9 @@ test.concurrent(
     const theirs = { key: "dedicated", value: "db", effect: "PreferNoSchedule" };
     const added = { key: "added", effect: "NoSchedule" };
     const [a, b, c] = await Promise.all([cluster.node(), cluster.node(), cluster.node({ taints: [theirs] })]);
-    await expect
-      .poll(() => Promise.all([a, b, c].map((node) => taintsOf(cluster, node))))
-      .toEqual([[], [], [theirs]]);
+    await eventually(async () =>
+      expect(await Promise.all([a, b, c].map((node) => taintsOf(cluster, node)))).toEqual([[], [], [theirs]]),
+    );
     const all = () => Promise.all([a, b, c].map((node) => taintsOf(cluster, node)));
     const { kubeconfig } = await shippedAccount(cluster, "roll");
 

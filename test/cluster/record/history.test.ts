@@ -9,7 +9,7 @@ import { archiveRoll } from "../../../src/steps/record/archive.ts";
 import { finishedRoll, readTimings } from "../../../src/steps/record/history.ts";
 import { observeRoll } from "../../../src/steps/record/observe.ts";
 import { MOST_BYTES, readinessIn, storeInSlot } from "../../../src/steps/record/slots.ts";
-import { expect, temporaryFolder, test } from "../../support/index.ts";
+import { eventually, expect, temporaryFolder, test } from "../../support/index.ts";
 import { at, loggedNode, rollOf, timesFrom } from "../../unit/record/example.ts";
 
 /** Runs code as a step would. */
@@ -137,10 +137,12 @@ test.concurrent(
         (context) => observeRoll(context, { namespace, roll, onWatching }),
         stop.signal,
       );
-      await expect.poll(() => isWatching).toBe(true);
+      await eventually(() => expect(isWatching).toBe(true));
       proxy.cutWatches();
       await Promise.all((await cluster.podsOf(web)).slice(0, pods).map((pod) => cluster.remove(pod)));
-      await expect.poll(stored).toMatchObject({ ready_before: 2, lowest_ready: 2 - pods });
+      await eventually(async () =>
+        expect(await stored()).toMatchObject({ ready_before: 2, lowest_ready: 2 - pods }),
+      );
       await cluster.settled(web);
       stop.abort();
       await observer;

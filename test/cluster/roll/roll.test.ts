@@ -1,4 +1,4 @@
-import { anyEviction, expect, kubelet, test } from "../../support/index.ts";
+import { anyEviction, eventually, expect, kubelet, test } from "../../support/index.ts";
 import { codesOf } from "../../support/results.ts";
 import { begin, begun, rollStatus, statesOf, upgradeIn } from "../../support/roll.ts";
 
@@ -19,7 +19,7 @@ test("a second roll is locked out and told by whom, until the lock expires; the 
   });
 
   await cluster.patch(["Lease", "slipway-roll", "kube-system"], { spec: { leaseDurationSeconds: 1 } });
-  await expect.poll(async () => (await begin(cluster)).msg).toContain("resuming");
+  await eventually(async () => expect((await begin(cluster)).msg).toContain("resuming"));
   expect(codesOf(await first("cordon", node))).toEqual(["RollLocked"]);
   expect(await cluster.isCordoned(node)).toBe(false);
   expect((await rollStatus(cluster)).lock.holder).not.toBe(holderIdentity);
@@ -48,7 +48,7 @@ test("a long step renews the lock, and stops when the roll is aborted", async ({
   const renewals = () =>
     proxy.requests.filter(({ method, path }) => method === "PATCH" && path.includes("/leases/")).length;
   const before = renewals();
-  await expect.poll(renewals).toBeGreaterThan(before + 1);
+  await eventually(async () => expect(await renewals()).toBeGreaterThan(before + 1));
   await cluster.runCli(["abort"]);
 
   expect(codesOf(await drain)).toEqual(["RollLocked"]);

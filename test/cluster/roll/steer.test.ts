@@ -1,4 +1,4 @@
-import { anyEviction, expect, kubelet, requestTo, test } from "../../support/index.ts";
+import { anyEviction, eventually, expect, kubelet, requestTo, test } from "../../support/index.ts";
 import { codesOf } from "../../support/results.ts";
 import { begin, begun, phasesOf, rollStatus, taintedNodes, upgradeIn } from "../../support/roll.ts";
 
@@ -19,9 +19,9 @@ test("status shows what a drain waits for, and a skip ends that wait and puts th
 
   const drain = step("drain", stuck, other);
   await proxy.waitFor(anyEviction);
-  await expect
-    .poll(async () => (await rollStatus(cluster)).waiting?.waiting[0]?.reason)
-    .toContain(budget.metadata.name);
+  await eventually(async () =>
+    expect((await rollStatus(cluster)).waiting?.waiting[0]?.reason).toContain(budget.metadata.name),
+  );
   await cluster.runCli(["skip", stuck]);
 
   expect(await drain).toMatchObject({ failed: false });
@@ -79,7 +79,7 @@ test("a run does not go on with a cordoned node while a gate of the user's is cl
     { name: "never", resource: { api_version: "v1", kind: "Node" }, expr: "metadata.name == 'none'" },
   ];
 
-  await expect.poll(async () => (await rollStatus(cluster)).lock).toBeUndefined();
+  await eventually(async () => expect((await rollStatus(cluster)).lock).toBeUndefined());
   const refused = await begin(cluster, { gates, timeout: 2 });
 
   expect(codesOf(refused, "error"), refused.msg).toContain("GateClosed");

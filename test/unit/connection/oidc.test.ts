@@ -3,6 +3,7 @@ import { chmodSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
 import { kubernetesPath } from "../../sandbox/programs.ts";
+import { eventually } from "../../sandbox/wait.ts";
 import { openConnection } from "../../support/connection.ts";
 import { run, temporaryFile } from "../../support/process.ts";
 import { runModule } from "../../support/runners.ts";
@@ -96,9 +97,9 @@ describe.concurrent("an expired OIDC token", () => {
   test.for(["file", "mapping"])("is refreshed again during a run, from a %s", async (form) => {
     using s = await scene({}, 1);
     using client = openConnection({ kubeconfig: form === "file" ? s.kubeconfig : s.content });
-    await expect
-      .poll(() => client.read.list("Node").then(() => s.state.refreshes), { timeout: 20_000 })
-      .toBeGreaterThan(1);
+    await eventually(async () =>
+      expect(await client.read.list("Node").then(() => s.state.refreshes)).toBeGreaterThan(1),
+    );
     expect(client.secrets()).toEqual(expect.arrayContaining(["s3cret-refresh-1", "s3cretOfClient"]));
   });
 
