@@ -15,7 +15,7 @@ import { troubleFindings } from "./checks/troubles.ts";
 import { forecast } from "./forecast/forecast.ts";
 import type { Estimate, Narrowed } from "./outline.ts";
 import { waveRulesOf } from "./simulate/wave-rules.ts";
-import { simulateRoll } from "./simulate/waves.ts";
+import { simulateRoll } from "./simulate/find-order.ts";
 import type { WaveOptions } from "./wave-options.ts";
 
 export interface Roll extends WaveOptions {
