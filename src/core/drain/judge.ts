@@ -11,6 +11,7 @@ import { judgeReturn, whyItReturns } from "./returns.ts";
 import { surgeObjection } from "./scaling.ts";
 import type { Surroundings } from "./surroundings.ts";
 import { terminationFinding } from "./termination.ts";
+import { countedOnFinding, twinOf } from "./unready.ts";
 
 export interface Verdict {
   /** "stays": the drain leaves it on its node, and that is no failure. */
@@ -105,6 +106,17 @@ function removedBefore({ pod, policy, around }: Case, { covered }: Tally): Pod[]
   );
 }
 
+/** The unready pods that go at once, and whose replacements give a budget room again. */
+function replacedBefore({ pod, policy, around }: Case, sums: Tally): Pod[] {
+  return sums.covered.filter(
+    (other) =>
+      goesFreely(other, sums) &&
+      twinOf(other, sums.covered) &&
+      around.goTogether(pod, other) &&
+      filterPod(other, policy, around).action === "remove",
+  );
+}
+
 function askHopelessBudget(one: Case, sums: Tally): void {
   const { pod, policy, around } = one;
   if (isRunningJob(pod) && policy.waitForJobs > 0) {
@@ -137,13 +149,18 @@ function askBudgets(one: Case): void {
     );
     return;
   }
-  if (goesFreely(pod, sums)) return;
+  if (goesFreely(pod, sums)) {
+    if (!around.isSimulated && sums.healthy <= sums.needed && twinOf(pod, sums.covered))
+      one.findings.push(countedOnFinding(pod, sums.budget));
+    return;
+  }
   one.waitsFor.push(`in its turn under ${budgetTitle(sums.budget)}`);
   if (neverAllows(sums)) return askHopelessBudget(one, sums);
   if (around.isSimulated) return;
   const removed = allows(pod, sums) ? removedBefore(one, sums) : [];
   const healthy = sums.healthy - removed.length;
-  if (!allows(pod, sums, healthy)) one.findings.push(exhaustedFinding(pod, { ...sums, healthy }, removed));
+  if (!allows(pod, sums, healthy) && !allows(pod, sums, healthy + replacedBefore(one, sums).length))
+    one.findings.push(exhaustedFinding(pod, { ...sums, healthy }, removed));
 }
 
 /**

@@ -4,6 +4,7 @@ import { judgePod, type Verdict } from "../drain/judge.ts";
 import { filterPod, type Filtered, type PodPolicy } from "../drain/pod-rules.ts";
 import { surgeObjection as objectionToSurge } from "../drain/scaling.ts";
 import type { Surroundings } from "../drain/surroundings.ts";
+import { isFailing, twinOf } from "../drain/unready.ts";
 import { operatorOf } from "../operators/operators.ts";
 import {
   controllerOf,
@@ -128,7 +129,8 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
     // A pod that waits for a node may take the place of a sibling, and then does its work.
     const works = siblings.some(({ healthy }) => healthy);
     for (const one of siblings) if (one.home === PENDING) one.healthy ||= works;
-    for (const one of siblings.filter(({ healthy }) => !healthy)) one.twin = twinOf(one, siblings);
+    const pods = siblings.map(({ pod }) => pod);
+    for (const one of siblings) if (!one.healthy && one.fate === "moves") one.twin = twinOf(one.pod, pods);
   }
   const disruptionBudgets = terms.policy.disableEviction ? [] : (state.objects.PodDisruptionBudget ?? []);
   const byPod = new Map(replicas.map((replica) => [replica.pod, replica]));
@@ -192,25 +194,6 @@ function comesBack(pod: Pod, directory: Directory): boolean {
   const ref = workloadOf(pod);
   const ordinal = Number(/\d+$/.exec(pod.metadata.name)?.[0]);
   return ref?.kind === "StatefulSet" && ordinal < (directory.owner(ref)?.spec?.replicas ?? Infinity);
-}
-
-function isFailing({ status }: Pod): boolean {
-  return (status?.containerStatuses ?? []).some(
-    ({ restartCount, state }) => restartCount > 0 || /Err|BackOff|Invalid/.test(state?.waiting?.reason ?? ""),
-  );
-}
-
-/**
- * A ReplicaSet replaces a pod that only fails its probe just as it does a ready one. Where half of its pods or more
- * are unready, that may be by design, as with standbys.
- */
-function twinOf({ pod, fate }: Replica, siblings: Replica[]): Pod | undefined {
-  const { kind, name } = controllerOf(pod) ?? {};
-  if (kind !== "ReplicaSet" || fate !== "moves" || pod.status?.phase !== "Running" || isFailing(pod))
-    return undefined;
-  const alike = siblings.map((one) => one.pod).filter((one) => controllerOf(one)?.name === name);
-  const ready = alike.filter(isHealthy);
-  return 2 * ready.length > alike.length ? ready[0] : undefined;
 }
 
 /** Whether a pod is down only because a roll was interrupted. */

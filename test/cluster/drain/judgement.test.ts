@@ -106,6 +106,23 @@ test.concurrent("ownerless pods use their budget up for good", async ({ cluster 
   expect(results[1]!.pods.map(({ outcome }: Manifest) => outcome).sort()).toEqual(["blocked", "would_evict"]);
 });
 
+test.concurrent(
+  "a budget has room again once the drain has replaced its lone unready pod",
+  async ({ cluster }) => {
+    const [on] = await cluster.nodes(2);
+    const budget = await cluster.budget(await cluster.deployment({ on, replicas: 3 }), { maxUnavailable: 1 });
+    const [sick] = await cluster.list("Pod");
+    await cluster.behave(sick!, { state: "unready" });
+    await cluster.waitFor(budget, ({ status }) => status.currentHealthy === 2);
+
+    const results = await allThree(cluster, on);
+
+    expect(errorsOf(results)).toEqual(thrice([]));
+    for (const { warnings } of results.slice(0, 2))
+      expect(warnings).toEqual([expect.stringMatching(`BudgetExhausted: .*${sick!.metadata.name}`)]);
+  },
+);
+
 test.concurrent("a Job that an eviction kills is named before and after", async ({ cluster }) => {
   const [on] = await cluster.nodes(2);
   const job = await cluster.job({ on, spec: { backoffLimit: 0 } });

@@ -1,6 +1,7 @@
 import { exhaustedFinding, neverAllowsFinding, relax } from "../../drain/budget-findings.ts";
 import { budgetTitle } from "../../drain/budgets.ts";
 import { howToRaise } from "../../drain/scaling.ts";
+import { countedOnFinding } from "../../drain/unready.ts";
 import { finding, podFinding, type Code, type Finding, type Severity } from "../../findings/finding.ts";
 import type { Remedy } from "../../findings/remedy.ts";
 import { pathOf, titleOf, type ObjectRef } from "../../kube/objects.ts";
@@ -103,10 +104,8 @@ function describe(model: Model, trouble: Trouble): Finding {
       const removed = trouble.removed.map((one) => one.pod);
       return exhaustedFinding(pod, { ...trouble.budget.sums, healthy: trouble.ready }, removed);
     }
-    case "counted on": {
-      const message = `it is not ready, and uses up ${budgetTitle(trouble.budget.sums.budget)}; the plan counts on its replacement being ready, as most pods of its ReplicaSet are`;
-      return say("warning", "BudgetExhausted", message, "fix it before the roll, to be sure");
-    }
+    case "counted on":
+      return countedOnFinding(pod, trouble.budget.sums.budget);
     case "cannot surge":
       return neverAllowsFinding(pod, trouble.budget.sums, model.around, {
         isOn: true,
