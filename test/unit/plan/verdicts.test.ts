@@ -241,6 +241,19 @@ describe("the scheduler's freedom", () => {
     expect(planOf(cluster(3), { nodes: ["n1"] }).feasible).toBe(true);
   });
 
+  test("an order that few would try is found", () => {
+    // Small pods that land on n3 take the room that the large ones need when n2 goes.
+    const disk = { labels: { disk: "ssd" } };
+    const plan = planOf([
+      ["n1", "n4", "n5", "n6"].map((name) => node(name)),
+      ["n2", "n3"].map((name) => node(name, disk)),
+      app("large", ["n2", "n2", "n3"], { cpu: 2, spec: { nodeSelector: disk.labels }, budget: oneDown }),
+      app("small", ["n1", "n3", "n3", "n5"], { cpu: 1 }),
+    ]);
+    expect(plan.feasible).toBe(true);
+    expect(plan.waves.slice(-2)).toEqual([["n3"], ["n2"]]);
+  });
+
   test("a node that cannot be drained yet goes once the others have made room", () => {
     const plan = planOf([
       node("n1"),

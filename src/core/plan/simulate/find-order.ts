@@ -15,8 +15,6 @@ const EFFORT = 60_000;
 const SCREENING_WORLDS = 12;
 const MOST_ORDERS = 100;
 
-const ONE_AT_A_TIME = "with wider waves, the roll may stick later";
-
 const maySucceed = ({ troubles }: RollSimulation): boolean => troubles.some((all) => !all.some(stopsRoll));
 const mayStick = ({ troubles }: RollSimulation): boolean => troubles.flat().some(stopsRoll);
 
@@ -37,21 +35,16 @@ export function simulateRoll(model: Model, rules: WaveRules): RollSimulation {
   if (!mayStick(first) || !maySucceed(first) || affordable < MOST_WORLDS) return first;
   const troubled = first.troubles.flatMap((all) => all.filter(stopsRoll).map(({ node }) => node));
 
-  const search = (within: WaveRules): RollSimulation | undefined => {
-    let left = 2 * affordable;
-    for (const order of otherOrders(usual, troubled)) {
-      if ((left -= SCREENING_WORLDS) < 0) break;
-      if (mayStick(simulateOrder(model, within, order, SCREENING_WORLDS))) continue;
-      // Of many orders one may pass by chance, so these face twice the worlds.
-      const other = simulateOrder(model, within, order, 2 * worlds);
-      if (!mayStick(other)) return other;
-      left -= 2 * worlds;
-    }
-    return undefined;
-  };
-  const isWide = first.waves.some((wave) => wave.nodes.length > 1);
-  const singly = { ...rules, objections: [...rules.objections, () => ONE_AT_A_TIME] };
-  return search(rules) ?? (isWide ? search(singly) : undefined) ?? first;
+  let left = 2 * affordable;
+  for (const order of otherOrders(usual, troubled)) {
+    if ((left -= SCREENING_WORLDS) < 0) break;
+    if (mayStick(simulateOrder(model, rules, order, SCREENING_WORLDS))) continue;
+    // Of many orders one may pass by chance, so these face twice the worlds.
+    const other = simulateOrder(model, rules, order, 2 * worlds);
+    if (!mayStick(other)) return other;
+    left -= 2 * worlds;
+  }
+  return first;
 }
 
 /** Each order once. Every second one starts with the nodes that had trouble, while the others still have room. */
