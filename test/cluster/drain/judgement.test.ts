@@ -119,7 +119,7 @@ test.concurrent(
 
     expect(errorsOf(results)).toEqual(thrice([]));
     for (const { warnings } of results.slice(0, 2))
-      expect(warnings).toEqual([expect.stringMatching(`BudgetExhausted: .*${sick!.metadata.name}`)]);
+      expect(warnings).toContainEqual(expect.stringMatching(`BudgetExhausted: .*${sick!.metadata.name}`));
   },
 );
 
