@@ -40,15 +40,16 @@ interface Case extends Omit<Verdict, "when" | "reason"> {
   outlasts?: boolean;
 }
 
+type Subject = Pick<Case, "pod" | "policy" | "around">;
+
+/** Whether the drain that takes this pod also removes the other. */
+function alsoRemoves({ pod, policy, around }: Subject, other: Pod): boolean {
+  return around.goTogether(pod, other) && filterPod(other, policy, around).action === "remove";
+}
+
 /** A finished pod on the same node is evicted at once, and its budget can be worked out from then on. */
-function withoutPassingPods(
-  { pod, policy, around }: Pick<Case, "pod" | "policy" | "around">,
-  sums: Tally,
-): Tally {
-  const passes = (other: Pod): boolean =>
-    isFinished(other) &&
-    around.goTogether(pod, other) &&
-    filterPod(other, policy, around).action === "remove";
+function withoutPassingPods(one: Subject, sums: Tally): Tally {
+  const passes = (other: Pod): boolean => isFinished(other) && alsoRemoves(one, other);
   return sums.withoutFinished && sums.unscaled.every(passes) ? sums.withoutFinished : sums;
 }
 
@@ -95,25 +96,19 @@ function askOperator(one: Case, operator: Operator): void {
 }
 
 /** The pods that use up a budget for good before this one's turn: in order of name, as any order ends alike. */
-function removedBefore({ pod, policy, around }: Case, { covered }: Tally): Pod[] {
+function removedBefore(one: Case, { covered }: Tally): Pod[] {
+  const { pod } = one;
   const isLost = (other: Pod): boolean => !controllerOf(other) && isHealthy(other);
   return covered.filter(
     (other) =>
-      isLost(other) &&
-      (!isLost(pod) || other.metadata.name < pod.metadata.name) &&
-      around.goTogether(pod, other) &&
-      filterPod(other, policy, around).action === "remove",
+      isLost(other) && (!isLost(pod) || other.metadata.name < pod.metadata.name) && alsoRemoves(one, other),
   );
 }
 
 /** The unready pods that go at once, and whose replacements give a budget room again. */
-function replacedBefore({ pod, policy, around }: Case, sums: Tally): Pod[] {
+function replacedBefore(one: Case, sums: Tally): Pod[] {
   return sums.covered.filter(
-    (other) =>
-      goesFreely(other, sums) &&
-      twinOf(other, sums.covered) &&
-      around.goTogether(pod, other) &&
-      filterPod(other, policy, around).action === "remove",
+    (other) => goesFreely(other, sums) && twinOf(other, sums.covered) && alsoRemoves(one, other),
   );
 }
 
