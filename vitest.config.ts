@@ -15,7 +15,6 @@ const sandboxed = (name: string, testTimeout: number, groupOrder: number) => ({
     maxConcurrency: 6,
     fileParallelism: false,
     sequence: { groupOrder },
-    expect: { poll: { timeout: 40_000 } },
   },
 });
 

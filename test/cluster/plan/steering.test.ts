@@ -45,10 +45,8 @@ test.concurrent(
     const theirs = { key: "dedicated", value: "db", effect: "PreferNoSchedule" };
     const added = { key: "added", effect: "NoSchedule" };
     const [a, b, c] = await Promise.all([cluster.node(), cluster.node(), cluster.node({ taints: [theirs] })]);
-    await eventually(async () =>
-      expect(await Promise.all([a, b, c].map((node) => taintsOf(cluster, node)))).toEqual([[], [], [theirs]]),
-    );
     const all = () => Promise.all([a, b, c].map((node) => taintsOf(cluster, node)));
+    await eventually(async () => expect(await all()).toEqual([[], [], [theirs]]));
     const { kubeconfig } = await shippedAccount(cluster, "roll");
 
     await steer(cluster, [a], [b, c], { checkMode: true });

@@ -48,7 +48,7 @@ test("a long step renews the lock, and stops when the roll is aborted", async ({
   const renewals = () =>
     proxy.requests.filter(({ method, path }) => method === "PATCH" && path.includes("/leases/")).length;
   const before = renewals();
-  await eventually(async () => expect(await renewals()).toBeGreaterThan(before + 1));
+  await eventually(() => expect(renewals()).toBeGreaterThan(before + 1));
   await cluster.runCli(["abort"]);
 
   expect(codesOf(await drain)).toEqual(["RollLocked"]);

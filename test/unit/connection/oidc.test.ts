@@ -97,8 +97,9 @@ describe.concurrent("an expired OIDC token", () => {
   test.for(["file", "mapping"])("is refreshed again during a run, from a %s", async (form) => {
     using s = await scene({}, 1);
     using client = openConnection({ kubeconfig: form === "file" ? s.kubeconfig : s.content });
-    await eventually(async () =>
-      expect(await client.read.list("Node").then(() => s.state.refreshes)).toBeGreaterThan(1),
+    await eventually(
+      async () => expect(await client.read.list("Node").then(() => s.state.refreshes)).toBeGreaterThan(1),
+      { timeoutMs: 20_000 },
     );
     expect(client.secrets()).toEqual(expect.arrayContaining(["s3cret-refresh-1", "s3cretOfClient"]));
   });
