@@ -93,6 +93,15 @@ export const drainOptions = {
   },
 } as const satisfies Table;
 
+/** The same options with the defaults of a roll. */
+export const rollDrainOptions = {
+  ...drainOptions,
+  delete_options: {
+    ...drainOptions.delete_options,
+    options: { ...deleteOptions, ignore_daemonsets: { ...deleteOptions.ignore_daemonsets, default: true } },
+  },
+} as const satisfies Table;
+
 export type DrainOptions = ArgsOf<typeof drainOptions>;
 
 export function podPolicyOf(options: DrainOptions): PodPolicy {

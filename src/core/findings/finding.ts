@@ -9,6 +9,7 @@ export const codes = [
   "UnmanagedPod",
   "DaemonSetPod",
   "LocalData",
+  "DataLeftBehind",
   "BudgetExhausted",
   "BudgetNeverAllows",
   "BudgetOverlap",
@@ -39,6 +40,8 @@ export const codes = [
   "NodeUnfinished",
   "RollMismatch",
   "HostNotReady",
+  "WrongHost",
+  "WillNotStart",
   "QuorumAtRisk",
   // health_check
   "GateClosed",

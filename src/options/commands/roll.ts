@@ -1,12 +1,10 @@
-import { drainOptions } from "../drain-options.ts";
+import { rollDrainOptions } from "../drain-options.ts";
 import { gateOptions } from "../gate-options.ts";
 import { hostReport, roleProtocol } from "../role/protocol.ts";
 import { rollNamespace } from "../roll-namespace.ts";
 import { accept, timeout } from "../shared.ts";
 import { defineCommand } from "../table.ts";
 import { window } from "../window.ts";
-
-const { delete_options } = drainOptions;
 
 export const command = defineCommand({
   name: "roll",
@@ -120,17 +118,7 @@ export const command = defineCommand({
       type: "mapping",
       default: {},
       description: "Arguments of the drain module. ignore_daemonsets is true unless given.",
-      options: {
-        ...drainOptions,
-        delete_options: {
-          ...delete_options,
-          options: {
-            ...delete_options.options,
-            ignore_daemonsets: { ...delete_options.options.ignore_daemonsets, default: true },
-          },
-        },
-        accept,
-      },
+      options: { ...rollDrainOptions, accept },
     },
     lock_duration: {
       type: "duration",
