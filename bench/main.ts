@@ -1,7 +1,7 @@
 // npm run bench. docs/performance.md describes the method.
 import { availableParallelism, cpus } from "node:os";
 import yargs from "yargs";
-import { buildCollection, succeeds } from "../scripts/tally.ts";
+import { buildCollection, succeeds } from "../scripts/run.ts";
 import { kubernetesVersion } from "../test/sandbox/programs.ts";
 import { startSandbox } from "../test/sandbox/sandbox.ts";
 import { compareClusterSizes, compareDrains, WORK } from "./drain.ts";

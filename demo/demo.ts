@@ -1,7 +1,7 @@
 // npm run demo: a rolling upgrade of a production-like cluster in the sandbox, first with --check and then for real.
 import { join } from "node:path";
 import { root } from "../scripts/packaging/files.ts";
-import { buildCollection } from "../scripts/tally.ts";
+import { buildCollection } from "../scripts/run.ts";
 import { startSandbox } from "../test/sandbox/sandbox.ts";
 import { Cluster } from "../test/support/cluster.ts";
 import { buildProduction } from "../test/support/production.ts";

@@ -1,8 +1,9 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { ANSIBLE_VERSIONS, ansiblePath, toolFolder } from "../test/sandbox/programs.ts";
 import { run, type Finished } from "../test/support/process.ts";
-import { root } from "./packaging/files.ts";
+import { filesUnder, root } from "./packaging/files.ts";
 
 const tool = (name: string, ...args: string[]) =>
   run(join(root, "node_modules/.bin", name), args, { cwd: root });
@@ -31,6 +32,29 @@ async function mypy(): Promise<Finished> {
   });
 }
 
+/** These are older than the check. Add none. */
+const UNCHECKED_SCRIPTS =
+  /\/host_scripts\/(apt|common|dnf|etcd|kubeadm|kubeadm_repository|os_patch|packages|rancher)\.sh$/;
+
+/** A script that does not name its shell is held to POSIX sh. */
+async function shellcheck(): Promise<Finished> {
+  const namesShell = (file: string) => /^#!.*\b(ba|da)?sh\b/.test(readFileSync(join(root, file), "utf8"));
+  const scripts = readdirSync(root, { withFileTypes: true })
+    .filter(({ name }) => ![".git", "node_modules", "dist", "modules"].includes(name))
+    .flatMap((entry) =>
+      entry.isDirectory()
+        ? filesUnder(join(root, entry.name)).map((file) => `${entry.name}/${file}`)
+        : entry.name,
+    )
+    .filter((file) => (file.endsWith(".sh") || namesShell(file)) && !UNCHECKED_SCRIPTS.test(file));
+  const options = { cwd: root, path: [await toolFolder("shellcheck")] };
+  const fragments = scripts.filter((file) => !namesShell(file));
+  const whole = await run("shellcheck", scripts.filter(namesShell), options);
+  return whole.status !== 0 || fragments.length === 0
+    ? whole
+    : run("shellcheck", ["--shell=sh", ...fragments], options);
+}
+
 export const STATIC_CHECKS: Record<string, () => Promise<Finished>> = {
   tsc: () => tool("tsc"),
   eslint: () => tool("eslint", "--max-warnings", "0", "."),
@@ -39,4 +63,5 @@ export const STATIC_CHECKS: Record<string, () => Promise<Finished>> = {
   ruff: () => ruff("check"),
   "ruff-format": () => ruff("format", "--diff"),
   mypy,
+  shellcheck,
 };

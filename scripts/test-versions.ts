@@ -1,6 +1,8 @@
 // npm run test:versions [VERSION…]: the cluster tests on each Kubernetes, the playbook tests on each Ansible.
 import { ANSIBLE_VERSIONS, KUBERNETES_VERSIONS } from "../test/sandbox/programs.ts";
-import { buildCollection, finish, projects, sum, summary, vitest, type Tally } from "./tally.ts";
+import { buildCollection } from "./run.ts";
+import { finish, sum, summary, type Tally } from "./tally.ts";
+import { projects, vitest } from "./vitest.ts";
 
 const RUNS = [
   ...KUBERNETES_VERSIONS.map((version) => ({

@@ -1,8 +1,10 @@
 // npm test: the build, the static checks and every test. Arguments go to vitest, and skip the static checks,
 // unless they are all names of those: npm test -- ruff mypy
 import { installPrograms } from "../test/sandbox/programs.ts";
+import { buildCollection } from "./run.ts";
 import { STATIC_CHECKS } from "./static-checks.ts";
-import { buildCollection, finish, projects, sum, vitest, type Tally } from "./tally.ts";
+import { finish, sum, type Tally } from "./tally.ts";
+import { projects, vitest } from "./vitest.ts";
 
 const FAILURE: Tally = { passed: 0, failed: 1 };
 

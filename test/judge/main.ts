@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import yargs from "yargs";
-import { buildCollection } from "../../scripts/tally.ts";
+import { buildCollection } from "../../scripts/run.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
 import { inLanes } from "../support/lanes.ts";
 import { accountOf, tryCluster, verdictOn, VERDICTS, withOperators, type Trial } from "./trial.ts";

@@ -75,6 +75,7 @@ const TOOLS = {
   },
   procps: { version: "4", packages: ["procps-ng=4"], programs: ["ps"] },
   ruff: { version: "0.16.9", packages: ["ruff=0.16.9"], programs: ["ruff"] },
+  shellcheck: { version: "0.11.0", packages: ["shellcheck=0.11.0"], programs: ["shellcheck"] },
   // Its Python must know the syntax of Ansible's source.
   mypy: { version: "1.20.0", packages: ["mypy=1.20.0", "python=3.14"], programs: ["mypy"] },
 };
@@ -103,7 +104,8 @@ export async function debianPackage(name: (typeof DEBIAN_PACKAGES)[number]): Pro
 export async function installPrograms(): Promise<void> {
   await kubernetesPath();
   await ansiblePath();
-  for (const name of ["prometheus", "openssh", "etcdctl", "ruff", "mypy"] as const) await toolFolder(name);
+  for (const name of ["prometheus", "openssh", "etcdctl", "ruff", "mypy", "shellcheck"] as const)
+    await toolFolder(name);
   if (!ownChromium()) await toolFolder("firefox");
   if (!which("ps")) process.env.PATH += delimiter + (await toolFolder("procps"));
   for (const name of DEBIAN_PACKAGES) await debianPackage(name);

@@ -1,6 +1,6 @@
 // npm run soak. docs/testing.md describes it.
 import yargs from "yargs";
-import { buildCollection } from "../../scripts/tally.ts";
+import { buildCollection } from "../../scripts/run.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
 import { inLanes } from "../support/lanes.ts";
 import { runDrain } from "./drain.ts";
