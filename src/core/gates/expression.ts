@@ -3,6 +3,7 @@ import { InputError, messageOf } from "../errors.ts";
 import { isMapping } from "../kube/objects.ts";
 import { listed } from "../text.ts";
 import type { GatedObject } from "./gate.ts";
+import { useRe2 } from "./matches.ts";
 
 /** CEL over one object. Import this file with `import()`, so that a run without gates does not load CEL. */
 
@@ -13,6 +14,7 @@ const LONGEST_VALUE = 200;
 
 const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false });
 for (const name of VARIABLES) environment.registerVariable(name, "dyn");
+useRe2(environment);
 // As in Kubernetes' own CEL.
 environment.registerFunction("list.sum(): dyn", (items: (number | bigint)[]) =>
   items.every((item) => typeof item === "bigint")

@@ -47,7 +47,7 @@ export interface GateState {
 
 /** What one look at a gate showed. */
 export interface Reading {
-  /** Missing for a built-in gate that has no objects here, or that this account may not read. */
+  /** Missing for a built-in gate that has no objects here. */
   state?: GateState;
   findings: Finding[];
   /** It is closed only because it could not be read. */

@@ -94,6 +94,30 @@ export function quorumRisks(members: Member[], wave: readonly string[]): Finding
   });
 }
 
+/** Where etcd is out of sight, the least that must stay is one API server. */
+export function controlPlaneRisks(servers: Member[], wave: readonly string[]): Finding[] {
+  const [going, staying] = [true, false].map((goes) =>
+    servers.filter(({ node }) => wave.includes(node) === goes),
+  ) as [Member[], Member[]];
+  if (staying.length === 0 || staying.some(({ trouble }) => !trouble)) return [];
+  const down = listed(staying.map(({ node, trouble }) => `${node} (${trouble})`));
+  const message = `no other control-plane node is up, so the API would be down: ${down}`;
+  return going
+    .filter(({ trouble }) => !trouble)
+    .map(({ node }) => ({
+      ...finding("error", "QuorumAtRisk", { kind: "Node", name: node }, message, "fix those nodes first"),
+      node,
+    }));
+}
+
+export function controlPlaneOf(nodes: Node[]): Member[] {
+  return nodes.filter(runsControlPlane).map((node) => ({
+    node: node.metadata.name,
+    votes: true,
+    trouble: isReady(node) ? undefined : "its node is not Ready",
+  }));
+}
+
 /**
  * For the plan. A member that is down stays down, unless an interrupted roll has it out (`inProgress`): the
  * roll brings that one back before it goes on.
@@ -104,16 +128,19 @@ export function quorumFindings(
   waves: string[][],
   inProgress: Iterable<string> = [],
 ): Finding[] {
-  let members = membersOf(nodes, pods);
-  if (members.length === 0) return unseenEtcd(nodes, new Set(waves.flat()));
   const unfinished = new Set(inProgress);
-  return waves.flatMap((wave) => {
-    const risks = quorumRisks(members, wave);
-    members = members.map((member) =>
-      wave.includes(member.node) && unfinished.has(member.node) ? { node: member.node, votes: true } : member,
-    );
-    return risks;
-  });
+  const along = (members: Member[], risksOf: typeof quorumRisks): Finding[] =>
+    waves.flatMap((wave) => {
+      const risks = risksOf(members, wave);
+      members = members.map((one) =>
+        wave.includes(one.node) && unfinished.has(one.node) ? { node: one.node, votes: true } : one,
+      );
+      return risks;
+    });
+  const members = membersOf(nodes, pods);
+  return members.length > 0
+    ? along(members, quorumRisks)
+    : [...along(controlPlaneOf(nodes), controlPlaneRisks), ...unseenEtcd(nodes, new Set(waves.flat()))];
 }
 
 function unseenEtcd(nodes: Node[], rolled: Set<string>): Finding[] {

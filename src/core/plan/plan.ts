@@ -83,7 +83,9 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
   const waves = simulated.map((wave) => wave.nodes.map((node) => nodes[node]!.metadata.name));
   const { estimate, findings: slowDrains } = forecast(model, simulated, roll, timeout);
   const found = [
-    ...state.findings.filter(({ object }) => rules.policy.surge || object.kind !== "HorizontalPodAutoscaler"),
+    ...state.findings
+      .filter(({ object }) => rules.policy.surge || object.kind !== "HorizontalPodAutoscaler")
+      .filter(({ node }) => !node || terms.rolled.has(node)),
     ...skewFindings(nodes, terms, state.serverVersion, roll.targetVersion),
     ...removedApiFindings(state, roll.targetVersion),
     ...(roll.gates?.findings ?? []),

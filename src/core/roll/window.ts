@@ -53,21 +53,37 @@ function daysOf(given: unknown): number[] {
 const clockOf = (minutes: number): string =>
   [Math.floor(minutes / 60), minutes % 60].map((part) => String(part).padStart(2, "0")).join(":");
 
-/** YAML reads an unquoted 22:00 as a number in base 60, which is its minutes. 0:30 and 05:00 stay text. */
+function minutesIn(text: string): number {
+  const [, hours, minutes] = /^(\d\d?):([0-5]\d)(?::00)?$/.exec(text) ?? [];
+  return Number(hours) * 60 + Number(minutes);
+}
+
 function minutesOf(key: "start" | "end", given: unknown): number {
   if (given === undefined || given === null) throw new InputError(`${NAME} needs ${key}, such as "22:00"`);
-  const [, hours, minutes] = /^(\d\d?):([0-5]\d)(?::00)?$/.exec(String(given).trim()) ?? [];
-  const total = typeof given === "number" && given >= 60 ? given : Number(hours) * 60 + Number(minutes);
-  if (Number.isInteger(total) && total <= MINUTES_A_DAY - (key === "start" ? 1 : 0)) return total;
+  const latest = MINUTES_A_DAY - (key === "start" ? 1 : 0);
+  const total = minutesIn(String(given).trim());
+  if (total <= latest) return total;
+  // YAML reads an unquoted 16:40 in base 60, as 1000. That cannot be told from a 1000 that means 10:00.
+  const meanings =
+    typeof given === "number" && Number.isInteger(given) && given >= 60
+      ? [minutesIn(String(given).replace(/\d\d$/, ":$&")), given].filter((one) => one <= latest)
+      : [];
+  const times = meanings.map((one) => `"${clockOf(one)}"`).join(" or ");
   throw new InputError(
-    `${NAME}.${key} is ${JSON.stringify(given)}: write a time from "00:00" to "${key === "start" ? "23:59" : "24:00"}", in quotes`,
+    times
+      ? `${NAME}.${key} is the number ${String(given)}, which is ambiguous: write ${times}, in quotes`
+      : `${NAME}.${key} is ${JSON.stringify(given)}: write a time from "00:00" to "${clockOf(latest)}", in quotes`,
   );
 }
 
 function zoneOf(given: unknown): string {
-  const example = "such as Europe/Berlin or UTC";
+  const example = "such as Europe/London or UTC";
   if (given === undefined || given === null) throw new InputError(`${NAME} needs timezone, ${example}`);
-  if (typeof given === "string" && IANAZone.isValidZone(given.trim())) return given.trim();
+  const name = typeof given === "string" ? given.trim() : "";
+  // Node.js takes BST for Bangladesh, and EST for a zone without summer time.
+  if (/^(?!UTC|GMT)[a-z]{3}$/i.test(name))
+    throw new InputError(`${NAME}.timezone "${name}" is ambiguous: use a name ${example}`);
+  if (IANAZone.isValidZone(name)) return name;
   const hint = didYouMean(String(given), Intl.supportedValuesOf("timeZone")) || `: use a name ${example}`;
   throw new InputError(`${NAME}.timezone ${JSON.stringify(given)} is not a time zone${hint}`);
 }

@@ -1,5 +1,12 @@
 import { isError, type Finding } from "../../core/findings/finding.ts";
-import { MEMBER_PODS, membersOf, quorumRisks, type Member } from "../../core/gates/quorum.ts";
+import {
+  controlPlaneOf,
+  controlPlaneRisks,
+  MEMBER_PODS,
+  membersOf,
+  quorumRisks,
+  type Member,
+} from "../../core/gates/quorum.ts";
 import { titleOf, type Node } from "../../core/kube/objects.ts";
 import type { Context } from "../../ports.ts";
 import { Alarm } from "../shared/alarm.ts";
@@ -42,12 +49,14 @@ export async function checkQuorum(
   }
 
   for (let nodes = allNodes; ; nodes = await read.list("Node")) {
-    const members = membersOf(nodes, await read.list("Pod", MEMBER_PODS));
+    const etcd = membersOf(nodes, await read.list("Pod", MEMBER_PODS));
+    const [members, risksOf] =
+      etcd.length > 0 ? [etcd, quorumRisks] : [controlPlaneOf(nodes), controlPlaneRisks];
     if (!members.some(({ node }) => wave.includes(node))) return [];
-    const risks = quorumRisks(await Promise.all(members.map(heard)), wave);
+    const risks = risksOf(await Promise.all(members.map(heard)), wave);
     if (!risks.some(isError) || !context.write.stores || clock.now() >= end) return risks;
     context.progress({
-      headline: "Waiting until etcd can spare a member",
+      headline: "Waiting until the control plane can spare a node",
       waiting: risks.map(({ object, message }) => ({ name: titleOf(object), reason: message })),
     });
     await alarm.wait(POLL_MS);

@@ -1,13 +1,6 @@
 import { ApiError, hasStatus, Stopped, Unreadable } from "../../core/errors.ts";
 import { builtInGates } from "../../core/gates/built-in.ts";
-import {
-  closedFor,
-  uncheckedGate,
-  unreadGate,
-  type Gate,
-  type GateResource,
-  type Reading,
-} from "../../core/gates/gate.ts";
+import { closedFor, unreadGate, type Gate, type GateResource, type Reading } from "../../core/gates/gate.ts";
 import type { GateArgs } from "../../options/gate-options.ts";
 import type { Context } from "../../ports.ts";
 import { ObjectFinder } from "./find-objects.ts";
@@ -21,10 +14,8 @@ function mayNotList({ kind, api_version }: GateResource): string {
 }
 
 export function forbiddenBuiltIn({ name, resource }: Gate): Reading {
-  return uncheckedGate(name, mayNotList(resource!), [
-    "grant list on it, or ",
-    { add: "skip_gates", item: name },
-  ]);
+  const remedy = ["grant list on it. To go on without this gate, ", { add: "skip_gates", item: name }];
+  return unreadGate(name, mayNotList(resource!), remedy);
 }
 
 /** Looks at the built-in gates and the user's, as often as it is asked. */

@@ -6,6 +6,7 @@ import { deprecatedApisIn } from "../../core/snapshot/extras.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { groupBy } from "../../core/text.ts";
 import type { Context } from "../../ports.ts";
+import { unreadableScales } from "../gates/unreadable-scales.ts";
 import { askAdmission } from "../shared/admission.ts";
 import { readCluster } from "./read-cluster.ts";
 
@@ -24,7 +25,8 @@ export async function readForPlan(
     targetVersion === undefined ? readCluster(context) : readWithMetrics(context),
     context.read.may({ verb: "create", kind: "Pod" }),
   ]);
-  return mayCreate ? { ...state, dryRuns: await dryRun(context, sample(state, nodes)) } : state;
+  const findings = [...state.findings, ...(await unreadableScales(context, state.objects.Pod ?? []))];
+  return { ...state, findings, dryRuns: mayCreate ? await dryRun(context, sample(state, nodes)) : undefined };
 }
 
 /** The cluster, with the deprecated APIs that the API server has been asked for. */

@@ -1,4 +1,4 @@
-import { finding, type Finding } from "../../core/findings/finding.ts";
+import { finding, type Finding, type Severity } from "../../core/findings/finding.ts";
 import { didYouMean } from "../../core/nearest.ts";
 import type { Pod, Volume } from "../../core/kube/objects.ts";
 import { claimNamesOf } from "../../core/kube/pods.ts";
@@ -100,9 +100,13 @@ export const recycleCheck: Step<Args, { volumes: VolumeVerdict[] }> = async (con
   const findings = waiter.conclude({ kind: "PersistentVolume", name: "*" }, [
     ...[...verdicts.values()].flatMap((verdict) => verdict ?? []),
     ...absent.map((name) =>
-      notSeen(name, `there is no such volume, or it is deleted already${didYouMean(name, present)}`),
+      notSeen(
+        "warning",
+        name,
+        `there is no such volume, or it is deleted already${didYouMean(name, present)}`,
+      ),
     ),
-    ...(args.selector && seen.size === 0 ? [notSeen("*", "no volume matches the selector")] : []),
+    ...(args.selector && seen.size === 0 ? [notSeen("error", "*", "no volume matches the selector")] : []),
     ...optional.findings,
   ]);
   const volumes = [...seen].map(([name, volume]): VolumeVerdict => {
@@ -126,9 +130,9 @@ function asKnown(verdict: Finding): Finding {
   return { ...verdict, severity: "warning", message: `${verdict.message} (it was broken before)` };
 }
 
-function notSeen(name: string, message: string): Finding {
+function notSeen(severity: Severity, name: string, message: string): Finding {
   return finding(
-    "warning",
+    severity,
     "NotChecked",
     { kind: "PersistentVolume", name },
     message,

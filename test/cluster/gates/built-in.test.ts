@@ -46,9 +46,13 @@ test("each built-in gate closes for the unsafe states of its operator, and for n
   expect(skipped.gates).toMatchObject([{ name: "longhorn" }]);
 
   const { kubeconfig } = await cluster.account([{ apiGroups: [""], resources: ["nodes"], verbs: ["list"] }]);
-  const unchecked = await check({ kubeconfig });
-  expect(unchecked.failed).toBeFalsy();
-  expect(codesOf(unchecked, "warning")).toEqual(gates.map(() => "NotChecked"));
+  const unread = await check({ kubeconfig });
+  expect(unread.failed).toBe(true);
+  expect(codesOf(unread)).toEqual(gates.map(() => "GateClosed"));
+  expect(unread.findings[0].remedy).toMatch(/grant list.*longhorn/);
+  expect(await check({ kubeconfig, skip_gates: gates.map(([name]) => name) })).toMatchObject({
+    failed: false,
+  });
 
   await Promise.all(objects.filter((_, index) => scenes[index]!.closed).map((one) => cluster.delete(one)));
   const open = await check();

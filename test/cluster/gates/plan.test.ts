@@ -36,3 +36,23 @@ test("the plan shows gates and the quorum, alike from the cluster and from a sna
   expect(saved.findings).toContainEqual(expect.objectContaining({ object: { kind: "Gate", name: "mine" } }));
   expect(text.stdout).toContain("Gate cloudnative-pg is open");
 });
+
+test("what the account may not read stops a plan, until it is left out by name", async ({ cluster }) => {
+  const [[node, other]] = await Promise.all([cluster.nodes(2), installKinds(cluster, "Cluster")]);
+  const owner = await cluster.create({ kind: "Cluster", metadata: { name: "db" }, spec: { instances: 1 } });
+  await cluster.pod({ owner, on: node });
+  const { kubeconfig } = await cluster.account([
+    { apiGroups: ["", "apps", "policy"], resources: ["*"], verbs: ["get", "list"] },
+  ]);
+  const plan = (args: object) => cluster.runModule("upgrade_plan", { kubeconfig, nodes: [node], ...args });
+  const skip_gates = ["cloudnative-pg"];
+
+  const [unread, named, elsewhere] = await Promise.all([
+    plan({}),
+    plan({ skip_gates, accept: [`Forbidden:${cluster.namespace}/db`] }),
+    plan({ skip_gates, nodes: [other] }),
+  ]);
+
+  expect(codesOf(unread).sort()).toEqual(["Forbidden", "GateClosed"]);
+  expect([unread.feasible, named.feasible, elsewhere.feasible]).toEqual([false, true, true]);
+});

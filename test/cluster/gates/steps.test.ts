@@ -48,6 +48,21 @@ test("at the cordon, a restarting etcd member is waited for, and a silent one do
   expect((await check(0).result).msg).toContain("node3 (its kubelet has been silent");
 });
 
+test("at the cordon, with etcd out of sight, the only Ready control-plane node stays", async ({
+  cluster,
+}) => {
+  await cluster.nodes(2, { controlPlane: true });
+  const check = () =>
+    start(cluster, async (context) => checkQuorum(context, await context.read.list("Node"), ["node1"], 0));
+  expect((await check().result).findings).toEqual([]);
+
+  await kubelet.stop("node2");
+  await cluster.api.patch("/api/v1/nodes/node2/status", {
+    status: { conditions: [{ type: "Ready", status: "Unknown" }] },
+  });
+  expect((await check().result).msg).toContain("the API would be down: node2 (its node is not Ready)");
+});
+
 test.concurrent("statuses from before a quick reboot do not count", async ({ cluster }) => {
   const name = await cluster.node();
   await Promise.all([cluster.daemonSet(), cluster.mirrorPod({ on: name })]);

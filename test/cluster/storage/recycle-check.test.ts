@@ -84,6 +84,16 @@ describe("recycle_check", () => {
     expect(await cluster.audit.writes()).toEqual([]);
   });
 
+  test("fails for a selector that matches nothing, but a named volume may be deleted already", async ({
+    cluster,
+  }) => {
+    for (const args of [{ selector: "tier=misspelt" }, { volumes: ["misspelt"] }])
+      expect(await cluster.runModule("recycle_check", args)).toMatchObject({
+        failed: "selector" in args,
+        findings: [{ code: "NotChecked" }],
+      });
+  });
+
   test("waits for a recycle and a delete that are under way", async ({ cluster }) => {
     await cluster.node();
     const scrubbed = await released(cluster, { policy: "Recycle" }, "running");

@@ -17,6 +17,8 @@ test.for<[object, string]>([
   [{ resource, expr: "1 + 1" }, "must give a bool"],
   [{ resource, expr: `${"(".repeat(4000)}true${")".repeat(4000)}` }, "not valid CEL"],
   [{ resource, expr: "true || ".repeat(2000) }, "longer than"],
+  [{ resource, expr: "status.state.matches('(?=a)')" }, "not an RE2 pattern"],
+  [{ resource, expr: "status.state.matches(1)" }, "matches takes text"],
   [{ resource, expr: "true", checked_at: "3" }, "checked_at of the gate mine must give a string"],
   [{ resource: { ...resource, api_version: "../v1" }, expr: "true" }, "api_version"],
   [{ resource: { ...resource, name: "a,b" }, expr: "true" }, "not a name"],
@@ -51,6 +53,20 @@ test.for<[string, object, string]>([
 ])("%s over %j", ([expr, status, reason]) => {
   const judge = judgeFor({ name: "mine", resource, expr }, false);
   expect(judge([{ metadata, spec: { size: 3 }, status }]).state?.reason).toBe(reason);
+});
+
+test.for<[string, unknown, boolean]>([
+  ["status.text.matches('^[[:alpha:]]+$')", "idle", true],
+  ["!status.text.matches('[[:alpha:]]')", "idle", false],
+  ["status.text.matches('(?i)^IDLE\\\\z')", "idle", true],
+  ["matches(status.text, 'dl')", "idle", true],
+  ["['x', 'dl'].exists(pattern, status.text.matches(pattern))", "idle", true],
+  ["!'idle'.matches(status.text)", "(", false],
+  ["status.text.matches('1')", 1, false],
+  ["status.text.matches('^([a-z0-9]+-?)+$')", `${"a".repeat(60)}!`, false],
+])("matches is RE2: %s over %j", ([expr, text, open]) => {
+  const judge = judgeFor({ name: "mine", resource, expr }, false);
+  expect(judge([{ metadata, status: { text } }]).state?.open).toBe(open);
 });
 
 test("a thousand objects that fail give a short list", () => {

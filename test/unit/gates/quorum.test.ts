@@ -61,6 +61,10 @@ test.for<[Layout, string, string]>([
   ["rke2", "ok ok ok", ""],
   ["rke2", "ok ok Unhealthy", "error n1, error n2"],
   ["external", "ok ok ok", "warning NotChecked"],
+  ["external", "ok", "warning NotChecked"],
+  ["external", "ok node", "error n1, warning NotChecked"],
+  ["external", "node ok node", "error n2, warning NotChecked"],
+  ["external", "ok ok node", "warning NotChecked"],
 ])("%s with %s gives: %s", ([layout, words, expected]) => {
   expect(verdictOn(layout, words)).toBe(expected);
 });
@@ -74,6 +78,7 @@ test("only a member that an interrupted roll has out is expected to come back", 
   const waves = [["n3"], ["n1"], ["n2"]];
   expect(verdictOn("kubeadm", "ok ok pod", waves)).toBe("error n1, error n2");
   expect(verdictOn("kubeadm", "ok ok pod", waves, ["n3"])).toBe("");
+  expect(verdictOn("external", "ok node", [["n2"], ["n1"]], ["n2"])).toBe("warning NotChecked");
 });
 
 test("a wave of members passes exactly when a healthy majority stays", () => {

@@ -9,7 +9,6 @@ const ask = (window: object, now: string, seconds = 0) =>
 describe("reading slipway_window", () => {
   test.each([
     [{}, "every day 22:00 to 05:00"],
-    [{ start: 1320, end: 300 }, "every day 22:00 to 05:00"],
     [{ start: " 9:30", end: "24:00:00" }, "every day 09:30 to 24:00"],
     [{ days: ["Sunday", "SAT", "sat"] }, "sat, sun 22:00 to 05:00"],
     [{ days: ["Tues", "thurs.", "W", "Mondays"] }, "mon, tue, wed, thu 22:00 to 05:00"],
@@ -30,7 +29,14 @@ describe("reading slipway_window", () => {
     [{ end: "5pm" }, 'end is "5pm"'],
     [{ end: "22:60" }, 'end is "22:60"'],
     [{ end: undefined }, "needs end"],
-    [{ end: 1320 }, "starts and ends at 22:00"],
+    [{ start: 1000 }, 'start is the number 1000, which is ambiguous: write "10:00" or "16:40", in quotes'],
+    [{ end: 1320 }, 'end is the number 1320, which is ambiguous: write "13:20" or "22:00", in quotes'],
+    [{ start: 1380 }, 'write "23:00", in quotes'],
+    [{ start: 2200 }, 'write "22:00", in quotes'],
+    [{ timezone: "BST" }, /timezone "BST" is ambiguous.*Europe\/London/],
+    [{ timezone: "ist" }, 'timezone "ist" is ambiguous'],
+    [{ timezone: "EST" }, 'timezone "EST" is ambiguous'],
+    [{ end: "22:00" }, "starts and ends at 22:00"],
     [{ days: [] }, "days is empty"],
     [{ days: ["t"] }, 'days has "t"'],
     [{ days: ["s"] }, 'days has "s"'],
@@ -41,6 +47,10 @@ describe("reading slipway_window", () => {
     [{ time_zone: "UTC" }, /no key "time_zone".*timezone/],
   ])("%j is refused", (given, words) => {
     expect(() => parseWindow({ ...night, ...given })).toThrow(words);
+  });
+
+  test.each(["UTC", "utc", "GMT", "Etc/UTC", "Japan"])("the time zone %s is clear", (timezone) => {
+    expect(parseWindow({ ...night, timezone })).toMatchObject({ timezone });
   });
 
   test("text in place of a mapping is refused", () => {
