@@ -57,11 +57,12 @@ function settingsText({ flags, variables, unsolved }: Settings): string {
     .join("\n");
 }
 
-function rowOf({ number, role, zone, nodes, narrowed }: WaveOutline): string[] {
+function rowOf({ number, role, zone, pool, nodes, narrowed }: WaveOutline): string[] {
   const blocked = nodes.filter(({ errors }) => errors > 0).map(({ name }) => name);
   const warnings = nodes.reduce((sum, node) => sum + node.warnings, 0);
   const notes = [
     role,
+    pool && `pool ${pool}`,
     blocked.length > 0 && `BLOCKED${nodes.length > 1 ? ` at ${listed(blocked, 3)}` : ""}`,
     warnings > 0 && count(warnings, "warning"),
     !role && narrowed,

@@ -8,6 +8,7 @@ slipway_selector: ""
 slipway_needed: true
 slipway_canary: ""
 slipway_max_unavailable: 1
+slipway_pools: []
 slipway_drain: {}
 slipway_accept: []
 slipway_on_blocked: stop

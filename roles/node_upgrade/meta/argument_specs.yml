@@ -58,6 +58,12 @@ argument_specs:
         description: >-
           Nodes out at once: a count, or a percentage of the hosts, rounded down. A host may have a lower one
           of its own.
+      slipway_pools:
+        type: raw
+        default: []
+        description: >-
+          Groups of workers in the order that they go, each C({selector, max_unavailable, soak}). Other
+          workers go last.
       slipway_drain:
         type: raw
         default: {}

@@ -32,6 +32,7 @@ slipway__roll:
   gates: "{{ slipway_gates }}"
   skip_gates: "{{ slipway_skip_gates }}"
   soak: "{{ slipway_soak }}"
+  pools: "{{ slipway_pools }}"
   window: "{{ slipway_window }}"
   prefer_upgraded: "{{ slipway_prefer_upgraded }}"
   exclude_from_load_balancers: "{{ slipway_exclude_from_load_balancers }}"

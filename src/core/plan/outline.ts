@@ -6,6 +6,8 @@ import type { Impact } from "./impact.ts";
 export interface PlannedNode {
   name: string;
   zone?: string;
+  /** The selector of its pool. */
+  pool?: string;
   control_plane: boolean;
   kubelet_version?: string;
   /** The pods that it runs today. */
@@ -32,6 +34,7 @@ export interface Narrowed {
 export interface PlanOutline extends Partial<Impact> {
   feasible: boolean;
   waves: string[][];
+  canary?: string;
   max_unavailable: number;
   estimate?: Estimate;
   narrowed?: Narrowed[];
@@ -54,6 +57,7 @@ export interface WaveOutline {
   number: number;
   role?: "control plane" | "canary";
   zone?: string;
+  pool?: string;
   seconds?: number;
   /** Why it has fewer nodes than were asked for. */
   narrowed?: string;
@@ -70,15 +74,11 @@ export function outlineWaves(plan: PlanOutline, findings: Finding[]): WaveOutlin
     if (counts && severity !== "info") counts[`${severity}s`]++;
   }
   const members = waves.map((wave) => wave.flatMap((name) => byName.get(name) ?? []));
-  const firstWorkers = members.find(([first]) => !first?.control_plane);
   return members.map((wave, index) => ({
     number: index + 1,
-    role: wave[0]?.control_plane
-      ? "control plane"
-      : wave === firstWorkers && wave.length === 1
-        ? "canary"
-        : undefined,
+    role: wave[0]?.control_plane ? "control plane" : wave[0]?.name === plan.canary ? "canary" : undefined,
     zone: wave[0]?.zone,
+    pool: wave[0]?.pool,
     seconds: estimate?.waves[index],
     narrowed: reasons.get(index + 1),
     nodes: wave,

@@ -1,5 +1,5 @@
 import { InputError } from "../errors.ts";
-import { accepting, isAccepted, isError, type Code, type Finding } from "../findings/finding.ts";
+import { accepting, finding, isAccepted, isError, type Code, type Finding } from "../findings/finding.ts";
 import type { PodPolicy } from "../drain/pod-rules.ts";
 import type { Settings } from "../findings/settings.ts";
 import type { GateReport, GateState } from "../gates/gate.ts";
@@ -10,12 +10,14 @@ import { buildModel, type Terms } from "./model.ts";
 import { admissionFindings } from "./checks/admission.ts";
 import { nodeFindings, removedApiFindings, skewFindings } from "./checks/nodes.ts";
 import { podFindings } from "./checks/pods.ts";
+import type { Pool } from "./pools.ts";
 import type { ClusterState } from "../snapshot/state.ts";
 import { troubleFindings } from "./checks/troubles.ts";
 import { forecast } from "./forecast/forecast.ts";
 import type { Estimate, Narrowed } from "./outline.ts";
 import { waveRulesOf } from "./simulate/wave-rules.ts";
 import { simulateRoll } from "./simulate/find-order.ts";
+import { CANARY } from "./simulate/waves.ts";
 import type { WaveOptions } from "./wave-options.ts";
 
 export interface Roll extends WaveOptions {
@@ -23,8 +25,6 @@ export interface Roll extends WaveOptions {
   nodes: string[];
   /** Nodes that an interrupted roll left cordoned. They go first, whatever their state. */
   inProgress?: string[];
-  /** A count, or a percentage of the nodes. */
-  maxUnavailable: number | string;
   targetVersion?: string;
   accept?: readonly string[];
   /** The gates, where they were read. */
@@ -42,6 +42,10 @@ export interface Plan {
   feasible: boolean;
   waves: string[][];
   findings: Finding[];
+  /** The worker that goes first, and alone. */
+  canary?: string;
+  pools: readonly Pool[];
+  /** The highest limit of any pool. */
   maxUnavailable: number;
   /** How many errors `accept` has turned into warnings. */
   accepted: number;
@@ -65,6 +69,11 @@ function withCaveat(one: Finding, accept: readonly string[] = []): Finding {
   return { ...one, message: `${one.message}; this is accepted, but ${caveat}` };
 }
 
+function emptyPool(name: string): Finding {
+  const message = "it has no node: no worker of this roll matches it, or an earlier pool takes them all";
+  return finding("warning", "NotChecked", { kind: "Pool", name }, message, "check its selector");
+}
+
 export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: DrainRules): Plan {
   const inProgress = new Set(roll.inProgress);
   const terms: Terms = {
@@ -78,8 +87,8 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
 
   const model = buildModel(state, terms);
   const { nodes } = model.fleet;
-  const maxUnavailable = countOf(roll.maxUnavailable, terms.rolled.size);
-  const { waves: simulated, troubles } = simulateRoll(model, waveRulesOf(state, model, maxUnavailable, roll));
+  const waveRules = waveRulesOf(state, model, roll);
+  const { waves: simulated, troubles } = simulateRoll(model, waveRules);
   const waves = simulated.map((wave) => wave.nodes.map((node) => nodes[node]!.metadata.name));
   const { estimate, findings: slowDrains } = forecast(model, simulated, roll, timeout);
   const found = [
@@ -95,6 +104,9 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
     ...troubleFindings(model, troubles),
     ...admissionFindings(model, state, troubles[0] ?? []),
     ...slowDrains,
+    ...roll.pools.flatMap(({ selector, nodes }) =>
+      selector && nodes.length === 0 ? emptyPool(selector) : [],
+    ),
   ];
 
   const turns = new Map(waves.flat().map((name, turn) => [name, turn]));
@@ -108,11 +120,16 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
     feasible: !findings.some(isError),
     waves,
     findings,
-    maxUnavailable,
+    pools: roll.pools,
+    canary: waves[simulated.findIndex(({ reason }) => reason === CANARY)]?.[0],
+    maxUnavailable: Math.max(
+      1,
+      ...roll.pools.flatMap((pool) => (pool.nodes.length > 0 ? pool.maxUnavailable : [])),
+    ),
     accepted,
     impact: impactOf(model, troubles[0] ?? []),
     narrowed: simulated.flatMap(({ nodes: { length }, reason }, index) =>
-      length < maxUnavailable ? { wave: index + 1, reason } : [],
+      length < waveRules.poolOf.get(waves[index]![0]!)!.maxUnavailable ? { wave: index + 1, reason } : [],
     ),
     estimate,
     gates: roll.gates?.gates,
@@ -128,10 +145,4 @@ export function verdictOf({
   if (!feasible) return `is not feasible: it has ${count(findings.filter(isError).length, "blocker")}`;
   if (accepted === 0) return "is feasible";
   return `is feasible only because ${count(accepted, "blocker is", "blockers are")} accepted, and may stop there`;
-}
-
-/** A percentage is rounded down, as Ansible's `serial` is, but never to none. */
-export function countOf(amount: number | string, nodes: number): number {
-  const exact = String(amount).endsWith("%") ? (parseFloat(String(amount)) * nodes) / 100 : Number(amount);
-  return Math.max(1, Math.floor(exact));
 }

@@ -1,3 +1,5 @@
+import type { Pool } from "./pools.ts";
+
 /** What the records of earlier rolls measured, in seconds. */
 export interface Timings {
   /** How many rolls were measured. */
@@ -15,13 +17,16 @@ export interface Timings {
 
 /** What bears on the order, the width and the time of a roll's waves. */
 export interface WaveOptions {
-  /** The worker to take first. */
-  canary?: string;
+  /** From `poolsOf`. Each node of the roll is in one. */
+  pools: readonly Pool[];
+  /**
+   * The nodes of each play, in the inventory's order. A wave never mixes plays, and control-plane nodes go
+   * in this order, except that one whose etcd member is down goes first. Nodes that no play has go last.
+   */
+  plays?: readonly (readonly string[])[];
+  /** The worker to take first, or false for a roll that has had its canary. */
+  canary?: string | false;
   /** Whether the roll steers evicted pods to upgraded nodes. True by default. */
   preferUpgraded?: boolean;
-  /** A node's own `max_unavailable`: no wave that holds the node is wider. */
-  limits?: Record<string, number>;
-  /** Seconds that the roll waits after each wave. */
-  soak?: number;
   timings?: Timings;
 }

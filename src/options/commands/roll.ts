@@ -4,6 +4,7 @@ import { hostReport, roleProtocol } from "../role/protocol.ts";
 import { rollNamespace } from "../roll-namespace.ts";
 import { accept, timeout } from "../shared.ts";
 import { defineCommand } from "../table.ts";
+import { waveOptions } from "../wave-options.ts";
 import { window } from "../window.ts";
 
 export const command = defineCommand({
@@ -102,11 +103,7 @@ export const command = defineCommand({
         "With skip, a node that the plan or its drain finds blocked is put back, and finish fails.",
     },
     ...gateOptions,
-    soak: {
-      type: "duration",
-      default: 0,
-      description: "How long gates, nodes and workloads must stay good after each wave.",
-    },
+    ...waveOptions,
     window,
     prefer_upgraded: { type: "boolean", default: true, description: "Steer evicted pods to upgraded nodes." },
     exclude_from_load_balancers: {

@@ -2,13 +2,14 @@ import { drainOptions } from "../drain-options.ts";
 import { gateOptions } from "../gate-options.ts";
 import { accept, failOn, nodeSelector } from "../shared.ts";
 import { defineCommand } from "../table.ts";
+import { waveOptions } from "../wave-options.ts";
 
 export const command = defineCommand({
   name: "upgrade_plan",
   summary: "Predict whether a roll will finish, and choose its waves",
   description: [
     "Reads the cluster once and simulates the whole roll on a model of the scheduler, in which evicted pods land somewhere and may move again. Reports every blocker of every node at once, and writes nothing.",
-    "Control-plane nodes go first, one at a time, then one canary, then waves within one zone. A node that holds a database's primary goes late.",
+    "Control-plane nodes go first, one at a time, then one canary, then waves within one pool and one zone. A node that holds a database's primary goes late.",
   ],
   options: {
     nodes: {
@@ -22,6 +23,7 @@ export const command = defineCommand({
       default: 1,
       description: "The most nodes in a wave: a count, or a percentage of the nodes to upgrade.",
     },
+    ...waveOptions,
     target_version: {
       type: "version",
       description: "The kubelet version to reach. Nodes that have it are left out of the waves.",
@@ -55,6 +57,7 @@ export const command = defineCommand({
       type: "list",
       description: "Lists of node names, in order. Also given for a roll that is not feasible.",
     },
+    canary: { type: "str", description: "The worker that goes first, and alone." },
     max_unavailable: { type: "str", description: "The most nodes in a wave, as a number." },
     narrowed: {
       type: "list",
@@ -69,7 +72,7 @@ export const command = defineCommand({
     up_to_date: { type: "list", description: "The chosen nodes that are already at target_version." },
     nodes: {
       type: "list",
-      description: "Each chosen node: name, zone, control_plane, kubelet_version and pods.",
+      description: "Each chosen node: name, zone, pool, control_plane, kubelet_version and pods.",
     },
     target_version: { type: "str", description: "As given." },
     server_version: { type: "str", description: "The API server's version, where it is known." },

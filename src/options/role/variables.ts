@@ -66,6 +66,12 @@ export const roleVariables = {
     description:
       "Nodes out at once: a count, or a percentage of the hosts, rounded down. A host may have a lower one of its own.",
   },
+  pools: {
+    type: "raw",
+    default: [],
+    description:
+      "Groups of workers in the order that they go, each `{selector, max_unavailable, soak}`. Other workers go last.",
+  },
   drain: {
     type: "raw",
     default: {},

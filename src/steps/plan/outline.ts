@@ -4,6 +4,7 @@ import { isFinished } from "../../core/kube/pods.ts";
 import { compareNames } from "../../core/plan/model.ts";
 import type { PlannedNode, PlanOutline } from "../../core/plan/outline.ts";
 import type { Plan } from "../../core/plan/plan.ts";
+import { poolsByNode } from "../../core/plan/pools.ts";
 import { isDone } from "../../core/roll/agenda.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { groupBy } from "../../core/text.ts";
@@ -24,6 +25,7 @@ export function outlineOf(plan: Plan, state: ClusterState, chosen: Node[], reque
   return {
     feasible,
     waves,
+    canary: plan.canary,
     max_unavailable: maxUnavailable,
     narrowed,
     estimate,
@@ -31,7 +33,7 @@ export function outlineOf(plan: Plan, state: ClusterState, chosen: Node[], reque
     up_to_date: nodes
       .filter((node) => !planned.has(node.metadata.name) && isDone(node, undefined, target_version))
       .map(({ metadata }) => metadata.name),
-    nodes: describe(nodes, state),
+    nodes: describe(nodes, state, plan),
     target_version,
     server_version: state.serverVersion,
     taken_at: state.takenAt,
@@ -56,11 +58,13 @@ function assumptionsOf({ drain, accept }: Request): string[] {
   ];
 }
 
-function describe(nodes: Node[], { objects }: ClusterState): PlannedNode[] {
+function describe(nodes: Node[], { objects }: ClusterState, { pools }: Plan): PlannedNode[] {
+  const poolOf = poolsByNode(pools);
   const pods = groupBy(objects.Pod?.filter((pod) => !isFinished(pod)) ?? [], ({ spec }) => spec?.nodeName);
   return nodes.map((node) => ({
     name: node.metadata.name,
     zone: zoneOf(node),
+    pool: poolOf.get(node.metadata.name)?.selector,
     control_plane: isControlPlane(node),
     kubelet_version: kubeletVersionOf(node),
     pods: pods.get(node.metadata.name)?.length ?? 0,

@@ -5,7 +5,8 @@ import type { Node } from "../../core/kube/objects.ts";
 import { matches, parseSelector } from "../../core/kube/selector.ts";
 import { componentsBehind } from "../../core/kube/version.ts";
 import type { PlanOutline } from "../../core/plan/outline.ts";
-import { countOf, plan, verdictOf, type Plan, type Roll } from "../../core/plan/plan.ts";
+import { plan, verdictOf, type Plan, type Roll } from "../../core/plan/plan.ts";
+import { poolsOf } from "../../core/plan/pools.ts";
 import { isDone } from "../../core/roll/agenda.ts";
 import { isOut, unfinished } from "../../core/roll/node-record.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
@@ -56,7 +57,7 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
   const planned = planRoll(state, {
     nodes: names(chosen.filter(isToDo)),
     inProgress: names(chosen.filter(isOut)),
-    maxUnavailable: countOf(args.max_unavailable, chosen.length),
+    pools: poolsOf(chosen, args),
     canary: args.canary ? new NodeDirectory(state.nodes).require(args.canary).metadata.name : undefined,
     preferUpgraded: args.prefer_upgraded,
     timings,

@@ -1,7 +1,7 @@
 import { InputError } from "../../core/errors.ts";
 import { isError, type Finding } from "../../core/findings/finding.ts";
 import type { Node } from "../../core/kube/objects.ts";
-import { countOf } from "../../core/plan/plan.ts";
+import { poolsByNode, poolsOf, type Pool } from "../../core/plan/pools.ts";
 import type { Timings } from "../../core/plan/wave-options.ts";
 import { isOut, phaseIn } from "../../core/roll/node-record.ts";
 import { brokenByRoll, downElsewhere, nodesOut, refusalOf } from "../../core/roll/outage.ts";
@@ -22,11 +22,19 @@ export interface RunPlan {
   blocked: string[];
 }
 
+function poolsFor(members: Member[], args: RollArgs): Pool[] {
+  const nodes = members.map(({ node }) => node);
+  return poolsOf(
+    nodes,
+    args,
+    Object.fromEntries(members.map(({ host, node }) => [nameOf(node), host.max_unavailable])),
+  );
+}
+
 /** Each host's own limit. A percentage is of all the hosts, done or not, as it is for slipway plan. */
 export function limitsOf(members: Member[], args: RollArgs): Pick<RollRecord, "maxUnavailable" | "limits"> {
-  const own = members.map(
-    ({ host, node }) =>
-      [nameOf(node), countOf(host.max_unavailable ?? args.max_unavailable, members.length)] as const,
+  const own = [...poolsByNode(poolsFor(members, args))].map(
+    ([name, pool]) => [name, pool.maxUnavailable] as const,
   );
   const maxUnavailable = own.reduce((most, [, limit]) => Math.max(most, limit), 1);
   const lower = own.filter(([, limit]) => limit < maxUnavailable);
@@ -98,16 +106,12 @@ export function planRun(
     planRoll(state, {
       nodes: pending.map(nameOf).filter((name) => !verified.includes(name) && !blocked.includes(name)),
       inProgress,
-      maxUnavailable: room(roll.maxUnavailable),
-      limits:
-        roll.limits &&
-        Object.fromEntries(Object.entries(roll.limits).map(([name, limit]) => [name, room(limit)])),
+      pools: poolsFor(members, args).map((pool) => ({ ...pool, maxUnavailable: room(pool.maxUnavailable) })),
       targetVersion: args.target_version,
       drain: drainOf(args),
       accept: acceptedBy(args),
       canary,
       preferUpgraded: args.prefer_upgraded,
-      soak: args.soak,
       timings,
       now,
     });

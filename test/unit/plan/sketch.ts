@@ -1,4 +1,5 @@
 import type { Finding } from "../../../src/core/findings/finding.ts";
+import { poolsOf } from "../../../src/core/plan/pools.ts";
 import { SnapshotReader } from "../../../src/core/snapshot/snapshot.ts";
 import { planKinds } from "../../../src/core/snapshot/shrink.ts";
 import { command } from "../../../src/options/commands/upgrade-plan.ts";
@@ -140,19 +141,22 @@ export function stateOf(sketch: Sketch) {
   return reader.finish();
 }
 
-/** Takes upgrade_plan's arguments, and `inProgress`, `limits`, `soak` and `timings`. */
-export function planOf(sketch: Sketch, { inProgress, limits, soak, timings, ...given }: Manifest = {}) {
+/** Takes upgrade_plan's arguments, and `inProgress`, `limits`, `plays` and `timings`. */
+export function planOf(sketch: Sketch, { inProgress, limits, plays, timings, ...given }: Manifest = {}) {
   const state = stateOf(sketch);
   const args = parseArguments(command, given, {});
   const plan = planRoll(state, {
     nodes: args.nodes ?? state.nodes.map(({ metadata }) => metadata.name),
     inProgress,
-    limits,
-    soak,
+    plays,
+    pools: poolsOf(
+      state.nodes.filter(({ metadata }) => args.nodes?.includes(metadata.name) ?? true),
+      args,
+      limits,
+    ),
     timings,
     canary: args.canary,
     preferUpgraded: args.prefer_upgraded,
-    maxUnavailable: args.max_unavailable,
     targetVersion: args.target_version,
     accept: args.accept,
     drain: args,

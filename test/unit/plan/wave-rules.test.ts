@@ -63,8 +63,53 @@ test("no wave is wider than the limit of any node in it", () => {
     { seed: 1, numRuns: 15 },
   );
   const plan = planOf(nodes(6), { max_unavailable: 4, limits: { n2: 2 } });
-  expect(told(plan)).toEqual(["n1", "n2 n3", "n4 n5 n6"]);
-  expect(plan.narrowed[1]!.reason).toContain("n2's own max_unavailable of 2");
+  expect(told(plan)).toEqual(["n1", "n3 n4 n5 n6", "n2"]);
+});
+
+const KINDS = ["storage", "storage", "", "web", "web", "web", "web", "web"];
+const pooled = [
+  node("x", { labels: { ...CONTROL_PLANE.labels, kind: "web" } }),
+  KINDS.map((kind, index) => node(`n${index + 1}`, { labels: { kind } })),
+];
+const WEB = { selector: "kind=web", max_unavailable: 3 };
+const STORAGE = { selector: "kind=storage", max_unavailable: 1, soak: "10m" };
+
+test.for([
+  ["in their order, the rest last", { pools: [WEB, STORAGE] }, "x|n4|n5 n6 n7|n8|n1|n2|n3"],
+  [
+    "with the roll's limit",
+    { pools: [{ selector: "kind=web" }], max_unavailable: 2 },
+    "x|n4|n5 n6|n7 n8|n1 n2|n3",
+  ],
+  ["a percentage of the pool", { pools: [{ ...WEB, max_unavailable: "40%" }] }, "x|n4|n5 n6|n7 n8|n1|n2|n3"],
+  ["the first that matches", { pools: [STORAGE, { ...WEB, selector: "kind" }] }, "x|n1|n2|n3 n4 n5|n6 n7 n8"],
+  [
+    "below a host's own limit",
+    { pools: [WEB], max_unavailable: 2, limits: { n5: 1 } },
+    "x|n4|n6 n7 n8|n5|n1 n2|n3",
+  ],
+  ["also when resumed", { pools: [WEB], inProgress: ["n1", "n4", "n5"] }, "n4 n5|n1|x|n6 n7 n8|n2|n3"],
+] as [string, Manifest, string][])("waves go by pools: %s", ([, options, expected]) =>
+  expect(told(planOf(pooled, options)).join("|")).toBe(expected),
+);
+
+test("a pool has its own soak and reasons, and one without nodes is named", () => {
+  const plan = planOf(pooled, { pools: [{ selector: "kind=wbe" }, WEB, STORAGE], soak: 60 });
+  expect(plan.canary).toBe("n4");
+  expect(plan.estimate.waves.map(Math.floor)).toEqual([61, 61, 61, 61, 601, 601, 61]);
+  expect(plan.narrowed.at(-1)).toEqual({ wave: 4, reason: "no other node is left in the pool kind=web" });
+  expect(plan.said).toContain("warning NotChecked kind=wbe");
+});
+
+test("a wave never mixes plays, and the control plane goes in the inventory's order", () => {
+  const cluster = [nodes(5), ["a", "b", "c"].map((name) => node(name, CONTROL_PLANE))];
+  const plays = [
+    ["c", "a"],
+    ["n5", "n4", "n3", "b"],
+    ["n2", "n1"],
+  ];
+  const plan = planOf(cluster, { plays, max_unavailable: 5 });
+  expect(told(plan)).toEqual(["c", "a", "b", "n3", "n4 n5", "n1 n2"]);
 });
 
 const HEALTHY = { healthyAt: "2025-01-01T00:00:00Z" };

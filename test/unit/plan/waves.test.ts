@@ -108,7 +108,7 @@ test("a wave that is narrowed keeps the node whose turn it is, in any order of t
   const state = stateOf([nodes(8), app("big", names(6), { cpu: 3 })]);
   const policy = podPolicyOf(parseArguments(command, {}, {}));
   const model = buildModel(state, { rolled: new Set(names(8)), inProgress: new Set(), policy, now: 0 });
-  const rules = waveRulesOf(state, model, 4, {});
+  const rules = waveRulesOf(state, model, { pools: poolsOf(state.nodes, { max_unavailable: 4 }) });
   fc.assert(
     fc.property(fc.shuffledSubarray([...names(8).keys()], { minLength: 8 }), (order) => {
       const wave = new RollSimulation(model, rules, order, 3).widest(order[0]!, new Set(order), "");

@@ -5,6 +5,7 @@ import { duration } from "../../record/time.ts";
 import { count, groupBy } from "../../text.ts";
 import type { Model, Replica } from "../model.ts";
 import type { Estimate } from "../outline.ts";
+import { poolsByNode } from "../pools.ts";
 import type { Wave } from "../simulate/roll-simulation.ts";
 import type { WaveOptions } from "../wave-options.ts";
 import { ASSUMED_START, ASSUMED_STOP, graceOf, Pace } from "./pace.ts";
@@ -24,13 +25,15 @@ export function forecast(
   options: WaveOptions,
   timeout: number,
 ): { estimate: Estimate; findings: Finding[] } {
-  const { timings, soak = 0 } = options;
+  const { timings } = options;
+  const poolOf = poolsByNode(options.pools);
   const pace = new Pace(model, timings);
   const measured = new Map(Object.entries(timings?.nodeSeconds ?? {}));
   const typicalTasks = median([...measured.values()]) ?? 0;
-  const fixed = (timings?.waveSeconds ?? ASSUMED_WAVE) + Math.max(soak, timings?.settleSeconds ?? 0);
   const secondsOf = ({ nodes }: Wave, { drained, replaced, afterUncordon }: WaveTime): number => {
     const tasks = Math.max(...nodes.map((node) => measured.get(nameOf(model, node)) ?? typicalTasks));
+    const { soak } = poolOf.get(nameOf(model, nodes[0]!))!;
+    const fixed = (timings?.waveSeconds ?? ASSUMED_WAVE) + Math.max(soak, timings?.settleSeconds ?? 0);
     return fixed + Math.max(drained + tasks + afterUncordon, replaced);
   };
   const slowest = {
@@ -77,14 +80,15 @@ function aboutPods(evicted: Replica[], pace: Pace, atWorst: number): string[] {
   return [starts, ...(unknown > 0 ? [guessed] : []), stops];
 }
 
-function aboutWaves({ timings, soak }: WaveOptions, typicalTasks: number, once: number): string[] {
+function aboutWaves({ timings, pools }: WaveOptions, typicalTasks: number, once: number): string[] {
+  const soaks = [...new Set(pools.map(({ soak }) => soak))];
   const hasTasks = timings && Object.keys(timings.nodeSeconds).length > 0;
   return [
     hasTasks
       ? `Your tasks took about ${duration(typicalTasks)} a node in ${count(timings.rolls, "earlier roll")}.`
       : "It leaves out your tasks and the reboot, as no earlier roll has measured them: add their time for each wave.",
     ...(once > 0 ? [`It has ${duration(once)} for the start and the end of the run.`] : []),
-    ...(soak ? [`Each wave has a soak of ${duration(soak)}.`] : []),
+    ...(soaks.some(Boolean) ? [`Each wave has a soak of ${soaks.map(duration).join(" or ")}.`] : []),
     "It leaves out waits for gates, operators and Jobs, image pulls that take longer than before, and pauses.",
   ];
 }

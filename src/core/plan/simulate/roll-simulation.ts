@@ -68,8 +68,8 @@ export class RollSimulation {
    * Takes the widest wave found that starts with `head`. Takes none if `head` would stop the roll even alone.
    * `otherwise` is the wave's reason where nothing kept a node of the queue out.
    */
-  widest(head: number, queue: ReadonlySet<number>, otherwise: string): number[] | undefined {
-    const width = Math.min(this.rules.maxUnavailable, this.#reach.width);
+  widest(head: number, queue: ReadonlySet<number>, limit: number, otherwise: string): number[] | undefined {
+    const width = Math.min(limit, this.#reach.width);
     const dropped = new Set<number>();
     const pick = (start: number[]): ReturnType<typeof pickWave> =>
       pickWave(this.model, this.#worlds[0]!.layout, this.rules.objections, { start, queue, width, dropped });

@@ -4,13 +4,17 @@ import { isControlPlane } from "../../kube/node-roles.ts";
 import { isPrimary } from "../../operators/operators.ts";
 import type { ClusterState } from "../../snapshot/state.ts";
 import type { Model } from "../model.ts";
+import { poolsByNode, type Pool } from "../pools.ts";
 import type { WaveOptions } from "../wave-options.ts";
 import { dataRules, type Objection } from "./data-rules.ts";
 
 /** What decides the order and the width of waves, before any is simulated. Nodes go by their names. */
 export interface WaveRules {
-  maxUnavailable: number;
-  canary?: string;
+  pools: readonly Pool[];
+  poolOf: ReadonlyMap<string, Pool>;
+  /** Each node's play, and its turn in that play's list. */
+  listed: ReadonlyMap<string, { play: number; turn: number }>;
+  canary?: string | false;
   /** Whether the nodes still to do have the steering taint. */
   steers: boolean;
   /** Nodes to take before the others of their kind, and after them. */
@@ -22,21 +26,22 @@ export interface WaveRules {
 export function waveRulesOf(
   state: ClusterState,
   { replicas }: Model,
-  maxUnavailable: number,
-  { canary, preferUpgraded = true, limits = {} }: WaveOptions,
+  { pools, plays = [], canary, preferUpgraded = true }: WaveOptions,
 ): WaveRules {
-  if (canary !== undefined) checkCanary(state, canary);
+  if (canary) checkCanary(state, canary);
   // Taking a member that is down costs the quorum nothing.
   const down = membersOf(state.nodes, state.objects.Pod ?? []).filter(({ trouble }) => trouble);
   // Once the other nodes are done, a primary's successor stays where it is.
   const primaries = replicas.filter(({ pod }) => isPrimary(pod));
   return {
-    maxUnavailable,
+    pools,
+    poolOf: poolsByNode(pools),
+    listed: new Map(plays.flatMap((names, play) => names.map((name, turn) => [name, { play, turn }]))),
     canary,
     steers: preferUpgraded,
     early: new Set(down.map(({ node }) => node)),
     late: new Set(primaries.flatMap(({ pod }) => pod.spec?.nodeName ?? [])),
-    objections: [...ownLimits(limits, maxUnavailable), ...dataRules(state)],
+    objections: dataRules(state),
   };
 }
 
@@ -47,13 +52,4 @@ function checkCanary({ nodes }: ClusterState, name: string): void {
     throw new InputError(
       `the canary ${name} is a control-plane node, and those go first anyway: name a worker`,
     );
-}
-
-function ownLimits(given: Record<string, number>, maxUnavailable: number): Objection[] {
-  const limits = new Map(Object.entries(given).filter(([, limit]) => limit < maxUnavailable));
-  const rule: Objection = (node, wave) => {
-    const strict = [...wave, node].find((one) => (limits.get(one) ?? Infinity) <= wave.size);
-    return strict && `the wave would be wider than ${strict}'s own max_unavailable of ${limits.get(strict)}`;
-  };
-  return limits.size > 0 ? [rule] : [];
 }
