@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { buildModel } from "../../../src/core/plan/model.ts";
+import { poolsOf } from "../../../src/core/plan/pools.ts";
 import { RollSimulation } from "../../../src/core/plan/simulate/roll-simulation.ts";
 import { waveRulesOf } from "../../../src/core/plan/simulate/wave-rules.ts";
 import { command } from "../../../src/options/commands/upgrade-plan.ts";
@@ -111,7 +112,7 @@ test("a wave that is narrowed keeps the node whose turn it is, in any order of t
   const rules = waveRulesOf(state, model, { pools: poolsOf(state.nodes, { max_unavailable: 4 }) });
   fc.assert(
     fc.property(fc.shuffledSubarray([...names(8).keys()], { minLength: 8 }), (order) => {
-      const wave = new RollSimulation(model, rules, order, 3).widest(order[0]!, new Set(order), "");
+      const wave = new RollSimulation(model, rules, order, 3).widest(order[0]!, new Set(order), 4, "");
       expect(wave).toContain(order[0]);
       expect(wave!.length).toBeLessThan(4);
     }),
