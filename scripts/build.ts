@@ -36,13 +36,6 @@ function precompiled(commands: Command[]): Plugin {
   };
 }
 
-/** Help is a bundle of its own, since even to pass over yargs' code would slow every command. */
-const helpApart: Plugin = {
-  name: "help apart",
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /^\.\/help\.ts$/ }, () => ({ path: "./help.cjs", external: true })),
-};
-
 async function bundle(entry: string, output: string, commands: Command[], header?: string): Promise<void> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: root,
@@ -57,7 +50,7 @@ async function bundle(entry: string, output: string, commands: Command[], header
     define: { "import.meta.url": "bundleUrl" },
     inject: ["scripts/packaging/bundle-url.ts"],
     banner: { js: header ?? "" },
-    plugins: [precompiled(commands), helpApart, slimClientNode],
+    plugins: [precompiled(commands), slimClientNode],
     metafile: true,
     write: false,
   });
@@ -77,7 +70,6 @@ const validators = new Map(commands.map((command) => [command.name, validatorCod
 // One bundle that fails does not hold back the others.
 const outcomes = await Promise.allSettled([
   bundle("src/cli/main.ts", "dist/cli.cjs", commands),
-  bundle("src/cli/help.ts", "dist/help.cjs", commands),
   bundle("src/index.ts", "dist/index.cjs", commands),
   ...modulesAmong(commands).map(buildModule),
 ]);

@@ -111,7 +111,7 @@ describe.concurrent("the installed package", () => {
     expect(readdirSync(join(project, "node_modules")).filter((name) => !name.startsWith("."))).toEqual([
       "slipway",
     ]);
-    expect(readFileSync(join(installed, "dist/help.cjs"), "utf8")).toMatch(
+    expect(readFileSync(join(installed, "dist/cli.cjs"), "utf8")).toMatch(
       /includes yargs .*\(MIT\):[^]*Permission is hereby/,
     );
     expect(readFileSync(join(source, "modules/drain.cjs"), "utf8")).toMatch(

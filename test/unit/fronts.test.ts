@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { subcommands } from "../../src/cli/commands.ts";
 import { displayOn } from "../../src/cli/progress.ts";
-import { readLine } from "../../src/cli/read-line.ts";
+import { readCommandLine } from "../../src/cli/command-line.ts";
 import { finding, summarize } from "../../src/core/findings/finding.ts";
 import { redact, resultOf, toJson } from "../../src/run/result.ts";
 
@@ -15,22 +15,24 @@ const start = (file: string, args: string[], input?: string) =>
 const cli = (...args: string[]) => start("dist/slipway.cjs", args);
 
 describe("a command line", () => {
-  const read = (line: string) => readLine(subcommands.drain!, line.split(" "));
+  const read = async (line: string) => (await readCommandLine(["drain", ...line.split(" ")]))!;
 
   test.each([
-    ["--force node/n1", { name: "n1", delete_options: { force: "true" } }],
-    ["n1 --force=yes", { delete_options: { force: "yes" } }],
-    [
-      "n1 --no-force --delete-local-data",
-      { delete_options: { force: "false", delete_emptydir_data: "true" } },
-    ],
+    ["--force node/n1", { name: "n1", delete_options: { force: true } }],
+    ["n1 --force=yes", { delete_options: { force: true } }],
+    ["n1 --no-force --delete-local-data", { delete_options: { force: false, delete_emptydir_data: true } }],
     ["n1 --grace-period -1", { delete_options: { terminate_grace_period: "-1" } }],
     ["007 1e3", { nodes: "007,1e3" }],
+    ["help", { name: "help" }],
+    ["n1 -- n2", { nodes: "n1,n2" }],
+    ["n1 --no-proxy a,b --kubeconfig -", { no_proxy: "a,b", kubeconfig: "-" }],
+    ["n1 --timeout 1 --timeout=010", { timeout: "010" }],
+    ["-l a=b --force false", { selector: "a=b", delete_options: { force: false } }],
     ["-lpool=a", { selector: "pool=a" }],
     ["n1 --evict-order a=b,c=d --evict-order e", { evict_order: ["a=b,c=d", "e"] }],
     ["n1 --as me --as-group a --as-group b", { impersonate_user: "me", impersonate_groups: "a,b" }],
     ["n1 --insecure-skip-tls-verify", { validate_certs: false }],
-  ])("%s", (line, args) => expect(read(line).args).toMatchObject(args));
+  ])("%s", async (line, args) => expect((await read(line)).args).toMatchObject(args));
 
   test.each([
     ["--dry-run n1", true],
@@ -38,8 +40,8 @@ describe("a command line", () => {
     ["n1 --dry-run client", true],
     ["n1 --check", true],
     ["n1 --dry-run=none", false],
-  ])("%s is check mode: %s", (line, checkMode) =>
-    expect(read(line)).toMatchObject({ checkMode, args: { name: "n1" } }),
+  ])("%s is check mode: %s", async (line, checkMode) =>
+    expect(await read(line)).toMatchObject({ checkMode, args: { name: "n1" } }),
   );
 });
 
@@ -53,6 +55,10 @@ describe("the CLI refuses bad input with status 2", () => {
     ["drain n1 --kubeconfig", "--kubeconfig needs a value"],
     ["drain n1 --kubeconfig /no/such/file", "/no/such/file"],
     ["drain n1 --host https://127.0.0.1:1 --connect-timeout 0", "cannot reach the API server"],
+    ["drain n1 -oyaml", '--output cannot be "yaml": give one of "text", "json"'],
+    ["plan --version 1.34", "unknown flag --version"],
+    ["status --force", "unknown flag --force"],
+    ["--quiet", "no command was given"],
     ["cordon ,", "the list of nodes is empty"],
     ["status now", 'unexpected argument "now"'],
     ["-n report wait-for-workloads --fresh-heartbeat", "fresh_heartbeat needs node"],
@@ -93,7 +99,7 @@ test("completion is for the shell that is named", () => {
     status: 2,
     stderr: expect.stringContaining("bash or zsh"),
   });
-  expect(cli("completion", "--help").stdout).toContain("Usage:");
+  expect(cli("completion", "--help").stdout).toContain("slipway completion [SHELL]");
 });
 
 test("causes past the fifth of a code are counted, with their objects", () => {
