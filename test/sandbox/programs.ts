@@ -73,6 +73,7 @@ const TOOLS = {
     packages: ["firefox=157.0", "gtk3", "alsa-lib", "dbus", "nss"],
     programs: ["firefox"],
   },
+  curl: { version: "8", packages: ["curl=8"], programs: ["curl"] },
   procps: { version: "4", packages: ["procps-ng=4"], programs: ["ps"] },
   ruff: { version: "0.16.9", packages: ["ruff=0.16.9"], programs: ["ruff"] },
   shellcheck: { version: "0.11.0", packages: ["shellcheck=0.11.0"], programs: ["shellcheck"] },
@@ -107,6 +108,7 @@ export async function installPrograms(): Promise<void> {
   for (const name of ["prometheus", "openssh", "etcdctl", "ruff", "mypy", "shellcheck"] as const)
     await toolFolder(name);
   if (!ownChromium()) await toolFolder("firefox");
+  if (!which("curl")) process.env.PATH += delimiter + (await toolFolder("curl"));
   if (!which("ps")) process.env.PATH += delimiter + (await toolFolder("procps"));
   for (const name of DEBIAN_PACKAGES) await debianPackage(name);
 }

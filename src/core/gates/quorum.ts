@@ -28,7 +28,7 @@ function runsControlPlane(node: Node): boolean {
   return hasRole(node, "control-plane", "master", "controlplane");
 }
 
-function podsByNode(pods: Pod[], component: string): Map<string, Pod> {
+export function podsByNode(pods: Pod[], component: string): Map<string, Pod> {
   const found = pods.filter((pod) => {
     const { namespace, labels } = pod.metadata;
     if (namespace !== MEMBER_PODS.namespace || labels?.component !== component) return false;

@@ -7,6 +7,7 @@ import {
   quorumRisks,
   type Member,
 } from "../../core/gates/quorum.ts";
+import { questionsFor, type EtcdQuestion } from "../../core/gates/etcd-service.ts";
 import { titleOf, type Node } from "../../core/kube/objects.ts";
 import type { Context } from "../../ports.ts";
 import { Alarm } from "../shared/alarm.ts";
@@ -61,4 +62,10 @@ export async function checkQuorum(
     });
     await alarm.wait(POLL_MS);
   }
+}
+
+/** What each control-plane host should ask an etcd that runs outside the cluster. */
+export async function etcdQuestions({ read }: Context, nodes: Node[]): Promise<Record<string, EtcdQuestion>> {
+  if (controlPlaneOf(nodes).length === 0) return {};
+  return questionsFor(nodes, await read.list("Pod", MEMBER_PODS));
 }
