@@ -4,6 +4,7 @@ import yargs from "yargs";
 import { buildCollection, succeeds } from "../scripts/run.ts";
 import { kubernetesVersion } from "../test/sandbox/programs.ts";
 import { startSandbox } from "../test/sandbox/sandbox.ts";
+import { CLIENT_ROWS, compareClients } from "./clients.ts";
 import { compareClusterSizes, compareDrains, WORK } from "./drain.ts";
 import { printTargets, type Target } from "./report.ts";
 import { compareRolls, compareWaves } from "./roll.ts";
@@ -12,7 +13,7 @@ import { TOOLS, type Tool } from "./tools.ts";
 
 /** Programs of their own, which print their own figures. */
 const SCRIPTS = ["plan", "storage", "forecast"];
-const SCENARIOS = ["empty", "20", "100", "budget", "scale", "roll", "wave", ...SCRIPTS];
+const SCENARIOS = ["empty", "20", "100", "budget", "scale", "roll", "wave", "clients", ...SCRIPTS];
 
 const options = yargs(process.argv.slice(2))
   .scriptName("npm run bench --")
@@ -21,9 +22,10 @@ const options = yargs(process.argv.slice(2))
   .option("runs", {
     type: "number",
     description: "Runs of each tool",
-    defaultDescription: "5; 3 for roll and wave",
+    defaultDescription: "5; 3 for roll and wave; for clients, 5 of the role and 1 of the rest",
   })
   .option("tools", { type: "array", choices: Object.keys(TOOLS), default: Object.keys(TOOLS) })
+  .option("rows", { type: "array", choices: CLIENT_ROWS, default: CLIENT_ROWS, description: "Of clients" })
   .option("build", { type: "boolean", default: true, description: "Build first" })
   .check(({ runs = 1 }) => (Number.isInteger(runs) && runs > 0) || "--runs takes a whole number above 0")
   .version(false)
@@ -33,6 +35,7 @@ const { scenarios, runs = 5 } = options;
 const tools = options.tools as Tool[];
 
 async function measureScenario(scenario: string): Promise<Target[]> {
+  if (scenario === "clients") return compareClients(options.rows as string[], options.runs);
   if (scenario === "roll") return compareRolls(options.runs ?? 3);
   if (scenario === "wave") return compareWaves(options.runs ?? 3);
   if (scenario === "scale") {

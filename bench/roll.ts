@@ -1,5 +1,6 @@
+import { byRole, type Playbook } from "../test/support/clients/scene.ts";
 import { Cluster } from "../test/support/cluster.ts";
-import { kubeletTask, type PlaybookOptions } from "../test/support/runners.ts";
+import { kubeletTask } from "../test/support/runners.ts";
 import { POD_TIMING } from "./drain.ts";
 import { median, printTable, progress, type Target } from "./report.ts";
 
@@ -10,32 +11,19 @@ const PODS = DEPLOYMENTS * REPLICAS;
 
 const kubectl = (args: string) => ({ "ansible.builtin.command": `kubectl ${args}` });
 
-const byKubectl = (version: string): PlaybookOptions => ({
-  playbook: [
-    {
-      hosts: "nodes",
-      serial: 1,
-      gather_facts: false,
-      tasks: [
-        kubectl("drain {{ inventory_hostname }} --ignore-daemonsets"),
-        kubeletTask(version),
-        kubectl(
-          `wait node/{{ inventory_hostname }} --for=jsonpath={.status.nodeInfo.kubeletVersion}=${version}`,
-        ),
-        kubectl("uncordon {{ inventory_hostname }}"),
-      ],
-    },
-  ],
-});
+export const byKubectl =
+  (serial: number | string): Playbook =>
+  (upgrade, version) => {
+    const isUpgraded = `--for=jsonpath={.status.nodeInfo.kubeletVersion}=${version}`;
+    const tasks = [
+      kubectl("drain {{ inventory_hostname }} --ignore-daemonsets"),
+      upgrade,
+      kubectl(`wait node/{{ inventory_hostname }} ${isUpgraded}`),
+      kubectl("uncordon {{ inventory_hostname }}"),
+    ];
+    return { playbook: [{ hosts: "nodes", serial, gather_facts: false, tasks }] };
+  };
 
-const byRole =
-  (width: number | string) =>
-  (version: string): PlaybookOptions => ({
-    tasks: [kubeletTask(version)],
-    vars: { slipway_max_unavailable: width, slipway_target_version: version },
-  });
-
-type Playbook = (version: string) => PlaybookOptions;
 type Figures = Record<"seconds" | "evictions" | "breaches" | "nodesOut", number>;
 
 async function clusterOf(nodes: number, zones = ZONES): Promise<Cluster> {
@@ -48,7 +36,7 @@ async function clusterOf(nodes: number, zones = ZONES): Promise<Cluster> {
 /** Milliseconds, after a check that every node is upgraded and in service. */
 async function roll(cluster: Cluster, playbook: Playbook): Promise<number> {
   const version = `v${cluster.sandbox.version}`;
-  const { status, ms, output } = await cluster.runPlaybook(playbook(version));
+  const { status, ms, output } = await cluster.runPlaybook(playbook(kubeletTask(version), version));
   const nodes = await cluster.list("Node");
   if (
     status !== 0 ||
@@ -74,7 +62,7 @@ async function measureRoll(playbook: Playbook): Promise<Figures> {
 }
 
 const ROLLS = [
-  { title: "kubectl drain, serial: 1", playbook: byKubectl },
+  { title: "kubectl drain, serial: 1", playbook: byKubectl(1) },
   { title: "the role, one at a time", playbook: byRole(1), times: 1, evictions: 1.15 },
   { title: "the role, four at a time", playbook: byRole(4), times: 1.8, evictions: 1.2 },
 ];

@@ -9,6 +9,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { ControlPlane } from "./control-plane.ts";
+import { KubeProxy } from "./kube-proxy.ts";
 import { Kubelet } from "./kubelet/kubelet.ts";
 import { takeLock } from "./lock.ts";
 import { StackedEtcd } from "./stacked-etcd.ts";
@@ -53,7 +54,8 @@ try {
   const controlPlane = await ControlPlane.start(folder);
   const kubelet = await Kubelet.start(controlPlane.api, folder, controlPlane.info.version);
   const stackedEtcd = new StackedEtcd(controlPlane, kubelet);
-  const controlUrl = await serve(crypto.randomUUID(), { controlPlane, kubelet, stackedEtcd });
+  const kubeProxy = new KubeProxy(controlPlane.api, kubelet);
+  const controlUrl = await serve(crypto.randomUUID(), { controlPlane, kubelet, kubeProxy, stackedEtcd });
   process.send!({ info: { ...controlPlane.info, controlUrl } });
 } catch (error) {
   process.send!({ error: (error as Error).message }, () => process.exit(1));

@@ -87,8 +87,8 @@ export function toolFolder(name: keyof typeof TOOLS): Promise<string> {
   return cached({ name, ...tool, programs: Object.fromEntries(programs.map((one) => [one, undefined])) });
 }
 
-/** Debian's packages of programs that conda-forge lacks. Their dependencies are not fetched. */
-const DEBIAN_PACKAGES = ["prometheus-alertmanager"] as const;
+/** Debian's packages of programs that conda-forge lacks. Each comes with the dependencies that the machine lacks. */
+const DEBIAN_PACKAGES = ["prometheus-alertmanager", "haproxy"] as const;
 
 /** The folder that stands for / in an unpacked Debian package. Undefined where there is no apt. Needs no root. */
 export async function debianPackage(name: (typeof DEBIAN_PACKAGES)[number]): Promise<string | undefined> {
@@ -157,23 +157,20 @@ function unpack(name: string, folder: string): void {
   console.error(`Unpacking Debian's ${name} into ${folder}`);
   const work = `${folder}.partial`;
   rmSync(work, { recursive: true, force: true });
-  mkdirSync(join(work, "lists/partial"), { recursive: true });
+  for (const part of ["lists", "archives"]) mkdirSync(join(work, part, "partial"), { recursive: true });
   const settings = [
     `Dir::State::Lists=${work}/lists`,
     `Dir::Cache=${work}`,
+    "Debug::NoLocking=true",
     `APT::Sandbox::User=${userInfo().username}`,
   ];
   const apt = ["-qq", ...settings.flatMap((setting) => ["-o", setting])];
   const run = (program: string, ...args: string[]) =>
     execFileSync(program, args, { cwd: work, stdio: ["ignore", 2, 2] });
   run("apt-get", ...apt, "update");
-  run("apt-get", ...apt, "download", name);
-  run(
-    "dpkg-deb",
-    "--extract",
-    readdirSync(work).find((file) => file.endsWith(".deb"))!,
-    "root",
-  );
+  run("apt-get", ...apt, "install", "--download-only", "--reinstall", "--no-install-recommends", name);
+  for (const file of readdirSync(join(work, "archives")).filter((file) => file.endsWith(".deb")))
+    run("dpkg-deb", "--extract", join("archives", file), "root");
   renameSync(join(work, "root"), folder);
   rmSync(work, { recursive: true });
 }

@@ -7,6 +7,7 @@ import { text } from "node:stream/consumers";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { ControlPlane } from "./control-plane.ts";
 import type { SandboxInfo } from "./info.ts";
+import type { KubeProxy } from "./kube-proxy.ts";
 import type { Kubelet } from "./kubelet/kubelet.ts";
 import { kubernetesPath } from "./programs.ts";
 import type { StackedEtcd } from "./stacked-etcd.ts";
@@ -76,6 +77,9 @@ export const controlPlane = remote<Omit<ControlPlane, "api" | "info" | "etcd">>(
 
 /** Orders for the etcd members of `etcdNodes`, from any process. */
 export const stackedEtcd = remote<StackedEtcd>("stackedEtcd");
+
+/** Orders for the stand-in for kube-proxy, from any process. */
+export const kubeProxy = remote<KubeProxy>("kubeProxy");
 
 /** Orders for the simulated kubelets, from any process. */
 export const kubelet = remote<Kubelet>("kubelet");

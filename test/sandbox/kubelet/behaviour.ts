@@ -9,6 +9,8 @@ export type PodState =
 
 export interface Behaviour {
   startMs?: number;
+  /** After `startMs`, the container's command runs as a process. It is ready when its probe is answered. */
+  runs?: boolean;
   /** Cut short by the grace period, as a real kubelet would kill the container then. */
   stopMs?: number;
   /** Stays Terminating. */

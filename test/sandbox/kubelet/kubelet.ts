@@ -7,7 +7,7 @@ import { Informer } from "../informer.ts";
 import { behaviourOf, RECYCLER_OUTCOMES, type Behaviour } from "./behaviour.ts";
 import { mountsOf } from "./mounts.ts";
 import { SimulatedNode, type NodeSpec, type Power } from "./node.ts";
-import { PodWorker, type Surroundings } from "./pod-worker.ts";
+import { PodWorker, type KubeletServices } from "./pod-worker.ts";
 import { Storage } from "./storage.ts";
 
 export interface Restart {
@@ -51,14 +51,14 @@ export class Kubelet {
   private rules: { pods: PodRule; behaviour: Behaviour }[] = [];
   private readonly nodeObjects: Informer;
   private readonly pods: Informer;
-  private readonly world: Surroundings;
+  private readonly services: KubeletServices;
   private readonly folder: string;
   private readonly defaultVersion: string;
 
   static async start(api: Api, folder: string, version: string): Promise<Kubelet> {
     const kubelet = new Kubelet(api, folder, version);
     for (const path of [mountinfoPath, kubeletFilePath, bootIdPath]) mkdirSync(path(folder, ""));
-    await kubelet.world.storage.start();
+    await kubelet.services.storage.start();
     await kubelet.nodeObjects.start((now, before) => kubelet.nodeChanged(now, before));
     await kubelet.pods.start((now, before) => (now ? kubelet.podChanged(now) : kubelet.podRemoved(before!)));
     watch(kubeletFilePath(folder, ""), (_, name) => void kubelet.readOrder(name ?? "").catch(ignore));
@@ -71,7 +71,7 @@ export class Kubelet {
     this.defaultVersion = `v${version}`;
     this.nodeObjects = new Informer(api, "/api/v1/nodes");
     this.pods = new Informer(api, "/api/v1/pods?fieldSelector=spec.nodeName!%3D");
-    this.world = {
+    this.services = {
       api,
       storage: new Storage(api),
       nodeObject: (name) => this.nodeObjects.objects.get(name),
@@ -81,7 +81,7 @@ export class Kubelet {
 
   async addNode(spec: NodeSpec): Promise<Manifest> {
     const version = spec.version ?? this.defaultVersion;
-    const node = new SimulatedNode(this.world.api, { ...spec, version }, this.folder);
+    const node = new SimulatedNode(this.services.api, { ...spec, version }, this.folder);
     rmSync(kubeletFilePath(this.folder, spec.name), { force: true });
     const object = await node.register(spec);
     this.nodes.set(spec.name, node);
@@ -97,7 +97,7 @@ export class Kubelet {
   /** Falls silent, and the node and its pods show as not ready at once. */
   async kill(name: string): Promise<void> {
     this.stop(name);
-    await this.node(name).power?.off();
+    await this.powerOff(name);
     await this.node(name).reportLost();
     await Promise.all(this.workersOn(name).map((worker) => worker.markUnready()));
   }
@@ -110,7 +110,7 @@ export class Kubelet {
     const restartPods = () =>
       Promise.all(this.workersOn(name).map((worker) => worker.reboot().catch(ignore)));
     node.running = false;
-    if (reboot) await node.power?.off();
+    if (reboot) await this.powerOff(name);
     await sleep(downMs);
     if (reboot) node.power?.on();
     node.version = version ?? node.version;
@@ -131,7 +131,7 @@ export class Kubelet {
     node.running = true;
     // While the API server is away, the heartbeat makes up for these.
     await Promise.all([node.report(), node.renewLease()]).catch(ignore);
-    this.world.storage.unmountOrphans(node, (uid) => this.workers.has(uid));
+    this.services.storage.unmountOrphans(node, (uid) => this.workers.has(uid));
     await Promise.all(this.workersOn(name).map((worker) => worker.sync()));
   }
 
@@ -161,36 +161,36 @@ export class Kubelet {
 
   /** The volume's VolumeAttachments outlive their deletion. */
   holdDetach(volume: string): void {
-    this.world.storage.heldDetaches.add(volume);
+    this.services.storage.heldDetaches.add(volume);
   }
 
   async releaseDetach(volume: string): Promise<void> {
-    this.world.storage.heldDetaches.delete(volume);
-    await this.world.storage.serveAll();
+    this.services.storage.heldDetaches.delete(volume);
+    await this.services.storage.serveAll();
   }
 
   /** The volume stays mounted after its pod has gone. Name a persistent volume, or a pod's own volume. */
   holdMount(volume: string): void {
-    this.world.storage.heldMounts.add(volume);
+    this.services.storage.heldMounts.add(volume);
   }
 
   /** Adds the mounts of a pod that no longer exists, and returns their paths. */
   leakMount(name: string, { volume, source = { secret: {} }, podUid = randomUUID() }: Leak): string[] {
     const node = this.node(name);
     const mounts = mountsOf(node.root, podUid, volume, source);
-    this.world.storage.leave(node, `leaked ${podUid} ${volume}`, mounts);
+    this.services.storage.leave(node, `leaked ${podUid} ${volume}`, mounts);
     return mounts.map((mount) => mount.path);
   }
 
   /** Ends a hold or a leak. */
   releaseMount(volume: string): void {
-    this.world.storage.heldMounts.delete(volume);
-    for (const node of this.nodes.values()) this.world.storage.release(volume, node);
+    this.services.storage.heldMounts.delete(volume);
+    for (const node of this.nodes.values()) this.services.storage.release(volume, node);
   }
 
   /** Between tests: lets go of these nodes and namespaces and of names that hold `mark`, or of everything. */
   async retire(only?: { nodes: string[]; namespaces: string[]; mark: string }): Promise<void> {
-    const { heldDetaches, heldMounts } = this.world.storage;
+    const { heldDetaches, heldMounts } = this.services.storage;
     for (const held of [heldDetaches, heldMounts, this.recyclers]) {
       for (const volume of held.keys()) if (!only || volume.includes(only.mark)) held.delete(volume);
     }
@@ -199,6 +199,7 @@ export class Kubelet {
         only && !only.nodes.includes(pods.node ?? "") && !only.namespaces.includes(pods.namespace ?? ""),
     );
     const retire = async (node: SimulatedNode): Promise<void> => {
+      for (const worker of this.workersOn(node.name)) worker.killProcess();
       this.nodes.delete(node.name);
       node.mounts.clear();
       node.running = true;
@@ -208,7 +209,12 @@ export class Kubelet {
     await Promise.all(
       [...this.nodes.values()].filter(({ name }) => !only || only.nodes.includes(name)).map(retire),
     );
-    await this.world.storage.serveAll();
+    await this.services.storage.serveAll();
+  }
+
+  private async powerOff(name: string): Promise<void> {
+    for (const worker of this.workersOn(name)) worker.killProcess();
+    await this.node(name).power?.off();
   }
 
   private async beat(): Promise<void> {
@@ -222,7 +228,7 @@ export class Kubelet {
         if (second % 10 === 0 || isStale || node.owesReport()) await node.report();
       };
       const running = [...this.nodes.values()].filter((node) => node.running);
-      await Promise.allSettled([...running.map(beatOf), this.world.storage.serveAll()]);
+      await Promise.allSettled([...running.map(beatOf), this.services.storage.serveAll()]);
     }
   }
 
@@ -250,7 +256,7 @@ export class Kubelet {
     const node = this.nodes.get(pod.spec.nodeName);
     if (!node) return;
     const known = this.workers.get(pod.metadata.uid);
-    const worker = known?.node === node ? known : new PodWorker(pod, node, this.world);
+    const worker = known?.node === node ? known : new PodWorker(pod, node, this.services);
     this.workers.set(pod.metadata.uid, worker);
     worker.pod = pod;
     void worker.sync();
@@ -263,7 +269,7 @@ export class Kubelet {
     if (!worker?.node.running || !metadata.annotations?.["kubernetes.io/config.mirror"]) return;
     const { name, namespace, labels, annotations, ownerReferences } = metadata;
     const mirror = { metadata: { name, labels, annotations, ownerReferences }, spec };
-    this.world.api.post(`/api/v1/namespaces/${namespace}/pods`, mirror).catch(ignore);
+    this.services.api.post(`/api/v1/namespaces/${namespace}/pods`, mirror).catch(ignore);
   }
 
   private behaviourOf(pod: Manifest): Behaviour {
@@ -279,7 +285,7 @@ export class Kubelet {
     const { nodeName } = pod.spec;
     const belongsToNode = ["DaemonSet", "Node"].includes(pod.metadata.ownerReferences?.[0]?.kind);
     if (this.nodes.get(nodeName)?.breaksPods && !belongsToNode) return { ...behaviour, state: "crash-loop" };
-    const isHeld = behaviour.needsUncordon && this.world.nodeObject(nodeName)?.spec.unschedulable;
+    const isHeld = behaviour.needsUncordon && this.services.nodeObject(nodeName)?.spec.unschedulable;
     return isHeld ? { ...behaviour, state: "unready" } : behaviour;
   }
 

@@ -1,13 +1,14 @@
 import { ignoring, isReady, type Api, type Manifest } from "../api.ts";
 import type { Behaviour } from "./behaviour.ts";
 import type { SimulatedNode } from "./node.ts";
+import { nextPodIp, PodProcess } from "./pod-process.ts";
 import { statusAt, warningAt, type Stage } from "./pod-status.ts";
 import type { Storage } from "./storage.ts";
 
 const QUICK_MS = 50;
 const RETRY_MS = 250;
 
-export interface Surroundings {
+export interface KubeletServices {
   api: Api;
   storage: Storage;
   nodeObject(name: string): Manifest | undefined;
@@ -18,20 +19,22 @@ export interface Surroundings {
 export class PodWorker {
   pod: Manifest;
   readonly node: SimulatedNode;
-  private readonly world: Surroundings;
+  private readonly services: KubeletServices;
   private readonly admittedAt = Date.now();
   private mountedAt?: number;
   private stoppingSince?: number;
   private reported?: Stage;
   private restarts = 0;
+  private podIp?: string;
+  private process?: PodProcess;
   private gone = false;
   private timer?: NodeJS.Timeout;
   private lastPass: Promise<void> = Promise.resolve();
 
-  constructor(pod: Manifest, node: SimulatedNode, world: Surroundings) {
+  constructor(pod: Manifest, node: SimulatedNode, services: KubeletServices) {
     this.pod = pod;
     this.node = node;
-    this.world = world;
+    this.services = services;
   }
 
   sync(): Promise<void> {
@@ -43,7 +46,13 @@ export class PodWorker {
   /** The pod has left the API. */
   forget(): void {
     this.gone = true;
+    this.killProcess();
     void this.sync();
+  }
+
+  killProcess(): void {
+    this.process?.kill();
+    this.process = undefined;
   }
 
   /** After a reboot, the containers start afresh. */
@@ -63,15 +72,15 @@ export class PodWorker {
     clearTimeout(this.timer);
     if (!this.node.running || this.node.ignoresPods) return;
     if (this.gone) return this.unmount();
-    const behaviour = this.world.behaviour(this.pod);
+    const behaviour = this.services.behaviour(this.pod);
     if (this.pod.metadata.deletionTimestamp) return this.terminate(behaviour);
     if (this.hasEnded()) return this.unmount();
     if (behaviour.state === "untouched") return;
     if (this.mountedAt === undefined && behaviour.state !== "mount-denied") {
-      const mounted = await this.world.storage.mount(
+      const mounted = await this.services.storage.mount(
         this.pod,
         this.node,
-        this.world.nodeObject(this.node.name),
+        this.services.nodeObject(this.node.name),
       );
       if (mounted) this.mountedAt = Date.now();
     }
@@ -80,7 +89,20 @@ export class PodWorker {
     const deadline = this.admittedAt + (behaviour.deadlineMs ?? activeSeconds * 1000);
     if (Date.now() >= deadline) return this.report("deadline");
     this.syncAt(Math.min(until, deadline));
-    if (stage) await this.report(stage);
+    if (stage === "ready" && behaviour.runs) await this.runProcess();
+    else if (stage) await this.report(stage);
+  }
+
+  /** Starts the pod's process, and starts it again a little after it has exited. */
+  private async runProcess(): Promise<void> {
+    if (this.gone || !this.node.running) return;
+    this.process ??= new PodProcess(this.pod, (this.podIp ??= nextPodIp()), () => void this.sync());
+    if (this.process.hasExited) {
+      this.process = undefined;
+      this.restarts++;
+      this.syncAt(Date.now() + RETRY_MS);
+      await this.report("crash-loop");
+    } else if (this.process.hasAnswered) await this.report("ready");
   }
 
   /** The stage to report, if any, and when it may change. */
@@ -103,13 +125,17 @@ export class PodWorker {
   private async terminate({ neverStops, stopMs = QUICK_MS }: Behaviour): Promise<void> {
     if (neverStops) return;
     const { uid, finalizers, deletionGracePeriodSeconds } = this.pod.metadata;
-    const stopsAt = (this.stoppingSince ??= Date.now()) + Math.min(stopMs, deletionGracePeriodSeconds * 1000);
+    this.process?.terminate();
+    const needsMs = this.process?.hasExited === false ? Infinity : stopMs;
+    const stopsAt =
+      (this.stoppingSince ??= Date.now()) + Math.min(needsMs, deletionGracePeriodSeconds * 1000);
     if (Date.now() < stopsAt) return this.syncAt(stopsAt);
+    this.killProcess();
     this.unmount();
     if (finalizers?.length && !this.hasEnded()) await this.report("failed");
     if (deletionGracePeriodSeconds === 0) return;
     const options = { gracePeriodSeconds: 0, preconditions: { uid } };
-    await this.world.api.delete(this.path(), options).catch(ignoring(404, 409));
+    await this.services.api.delete(this.path(), options).catch(ignoring(404, 409));
   }
 
   private async report(stage: Stage): Promise<void> {
@@ -124,9 +150,9 @@ export class PodWorker {
   private async patchStatus(stage: Stage): Promise<void> {
     const patch = {
       metadata: { uid: this.pod.metadata.uid },
-      status: statusAt(stage, this.pod, this.restarts, this.admittedAt),
+      status: { ...statusAt(stage, this.pod, this.restarts, this.admittedAt), podIP: this.podIp },
     };
-    await this.world.api
+    await this.services.api
       .patch(`${this.path()}/status`, patch, "strategic-merge")
       .catch(ignoring(404, 409, 422));
     this.reported = stage;
@@ -145,11 +171,13 @@ export class PodWorker {
       lastTimestamp: now,
       ...warning,
     };
-    await this.world.api.post(`/api/v1/namespaces/${namespace}/events`, event).catch(ignoring(403, 404, 422));
+    await this.services.api
+      .post(`/api/v1/namespaces/${namespace}/events`, event)
+      .catch(ignoring(403, 404, 422));
   }
 
   private unmount(): void {
-    this.world.storage.unmount(this.pod.metadata.uid, this.node);
+    this.services.storage.unmount(this.pod.metadata.uid, this.node);
   }
 
   private hasEnded(): boolean {
