@@ -25,7 +25,7 @@ const running = (command: string[], port: number, path: string) => ({
 /** A Deployment of real HTTP servers, and its Service. Its pods are not awaited. */
 export async function httpService(cluster: Cluster, name: string, replicas: number, spec: Manifest = {}) {
   const [port] = (await freePorts(1)) as [number];
-  const server = join(ROOT, "test/support/clients/server.cjs");
+  const server = join(ROOT, "test/support/clients/server.mjs");
   const command = [process.execPath, server, String(port), String(LINGER_MS)];
   const deployment = await cluster.deployment({ name, replicas, ...running(command, port, "/") });
   const service = await cluster.create({

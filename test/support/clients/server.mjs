@@ -1,6 +1,6 @@
 // An HTTP service that shuts down properly: after SIGTERM it serves on while its endpoint is withdrawn, as a
 // preStop sleep would have it, and then finishes the requests that it has.
-const { createServer } = require("node:http");
+import { createServer } from "node:http";
 
 const [port, lingerMs] = process.argv.slice(2).map(Number);
 const server = createServer((_, response) => response.end(process.env.POD_NAME));
