@@ -1,3 +1,4 @@
+import { USUAL_JOB_WAIT } from "../core/drain/jobs.ts";
 import type { PodPolicy } from "../core/drain/pod-rules.ts";
 import { parseSelector } from "../core/kube/selector.ts";
 import { checkPodPattern } from "./patterns.ts";
@@ -73,8 +74,8 @@ export const drainOptions = {
   },
   wait_for_jobs: {
     type: "duration",
-    default: 0,
-    description: "Let running Job pods finish, for up to this long.",
+    description:
+      "How long pods that run to completion get to finish. If absent, 5 minutes, and only work that would not be retried.",
   },
   evict_order: {
     type: "selectors",
@@ -100,11 +101,16 @@ export const rollDrainOptions = {
     ...drainOptions.delete_options,
     options: { ...deleteOptions, ignore_daemonsets: { ...deleteOptions.ignore_daemonsets, default: true } },
   },
+  wait_for_jobs: {
+    ...drainOptions.wait_for_jobs,
+    default: USUAL_JOB_WAIT,
+    description: "How long pods that run to completion get to finish.",
+  },
 } as const satisfies Table;
 
 export type DrainOptions = ArgsOf<typeof drainOptions>;
 
-export function podPolicyOf(options: DrainOptions): PodPolicy {
+export function podPolicyOf(options: DrainOptions & { accept?: readonly string[] }): PodPolicy {
   const { force, ignore_daemonsets, delete_emptydir_data } = options.delete_options;
   const { disable_eviction = false, terminate_grace_period: grace = -1 } = options.delete_options;
   return {
@@ -116,7 +122,9 @@ export function podPolicyOf(options: DrainOptions): PodPolicy {
     disableEviction: disable_eviction,
     gracePeriod: grace < 0 ? undefined : grace,
     surge: options.surge,
+    avoidsDowntime: options.surge,
     waitForJobs: options.wait_for_jobs,
+    accept: options.accept,
     selector: parseSelector(options.pod_selectors?.join(",") ?? ""),
     skipWaitForDelete: options.skip_wait_for_delete_timeout,
   };
@@ -124,7 +132,7 @@ export function podPolicyOf(options: DrainOptions): PodPolicy {
 
 /** A drain's limit in seconds; 0 for none. Where the options give none, Jobs get their time on top of `usual`. */
 export function timeoutOf(
-  { timeout, delete_options, wait_for_jobs }: DrainOptions,
+  { timeout, delete_options, wait_for_jobs = 0 }: DrainOptions,
   usual = DEFAULT_TIMEOUT,
 ): number {
   return timeout ?? delete_options.wait_timeout ?? (usual && usual + wait_for_jobs);

@@ -2,7 +2,7 @@ import { GRANT_IT, isError, podFinding, type Code, type Finding } from "../findi
 import { isReady, type Budget, type Node, type Pod } from "../kube/objects.ts";
 import { operatorOf } from "../operators/operators.ts";
 import { exhaustedFinding, overlapFinding } from "./budget-findings.ts";
-import { budgetTitle } from "./budgets.ts";
+import { budgetTitle, covers } from "./budgets.ts";
 import { judgePod } from "./judge.ts";
 import type { Hold } from "./next-step.ts";
 import type { PodPolicy } from "./pod-rules.ts";
@@ -16,6 +16,8 @@ export interface Knowledge {
   policy: PodPolicy;
   /** Undefined until they have been read. */
   around: Surroundings | undefined;
+  /** The pods that this drain has removed, and that nothing recreates. */
+  removed: Pod[];
 }
 
 /** A kubelet's last delete moves the deletion time to the present, a moment before the pod goes. */
@@ -43,8 +45,12 @@ function heldByBudget(
   pod: Pod,
   { kind, message }: Refusal,
   budgets: Budget[],
-  { policy, around }: Knowledge,
+  { policy, around, removed }: Knowledge,
 ): Finding {
+  const sums = around?.budgetsOf(pod)?.[0];
+  const lost = removed.filter((other) => sums && covers(sums.budget, other));
+  // The budget allowed something until this drain used it up, which is also what the plan says.
+  if (kind === "budget" && sums && lost.length > 0) return exhaustedFinding(pod, sums, lost);
   const findings = around
     ? judgePod(pod, policy, around).findings.filter(({ code }) => budgetCodes.includes(code))
     : [];
@@ -58,7 +64,6 @@ function heldByBudget(
   if (kind === "overlap" && budgets.length < 2)
     return about(pod, "BudgetOverlap", message, "delete all but one of the budgets that cover it");
   if (kind === "overlap" && !operatorOf(pod)) return overlapFinding(pod, budgets);
-  const sums = around?.budgetsOf(pod)?.[0];
   return sums ? exhaustedFinding(pod, sums) : about(pod, "BudgetExhausted", message, MORE_TIME, budgets);
 }
 

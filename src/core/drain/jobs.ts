@@ -1,20 +1,26 @@
-import { podFinding, type Finding } from "../findings/finding.ts";
-import type { Remedy } from "../findings/remedy.ts";
 import { titleOf, type Job, type Pod } from "../kube/objects.ts";
-import { isActive, isJobPod, ownerOf } from "../kube/pods.ts";
+import { controllerOf, isActive, isJobPod, ownerOf } from "../kube/pods.ts";
+import { isOperated } from "../operators/operators.ts";
 
 /** What a remedy suggests for wait_for_jobs. */
 export const SOME_TIME = "30m";
+/** Seconds that a pod gets to finish, unless wait_for_jobs says otherwise. */
+export const USUAL_JOB_WAIT = 300;
 const DEFAULT_BACKOFF_LIMIT = 6;
+const INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count";
 /** Of a container that SIGTERM ends, and of one that is killed after its grace period. */
 const EXIT_CODES = [143, 137];
 
-export function isRunningJob(pod: Pod): boolean {
-  return isJobPod(pod) && isActive(pod);
+/** Whether a pod is at work that ends by itself, whatever owns it. An operator moves or replaces its own pods. */
+export function runsToCompletion(pod: Pod): boolean {
+  if (!isActive(pod)) return false;
+  return isJobPod(pod) || ((pod.spec?.restartPolicy ?? "Always") !== "Always" && !isOperated(pod));
 }
 
+/** "Job shop/import", or "its work" where the pod has no owner. */
 export function jobTitle(pod: Pod): string {
-  return titleOf(ownerOf(pod)!);
+  const owner = ownerOf(pod);
+  return owner ? titleOf(owner) : "its work";
 }
 
 /** The action of the first rule that an evicted pod meets. */
@@ -28,42 +34,28 @@ function actionFor({ spec }: Job, exitCode: number): string | undefined {
   )?.action;
 }
 
-/** What an eviction does to the Job, which counts it as a failure unless its podFailurePolicy says otherwise. */
-function fateOf(job: Job | undefined): string {
-  if (!job) return "its work so far is lost, and the Job fails for good if its backoffLimit is used up";
-  const { backoffLimitPerIndex, backoffLimit = DEFAULT_BACKOFF_LIMIT, parallelism = 1 } = job.spec ?? {};
+/**
+ * Why the work would not run again after an eviction, which a Job counts as a failure unless its podFailurePolicy
+ * says otherwise. `evicted` is how many of the Job's pods go; all that it runs at once, where that is not known.
+ */
+export function whyNotRetried(pod: Pod, job: Job | undefined, evicted?: number): string | undefined {
+  if (!controllerOf(pod)) return "nothing would run it again";
+  if (!isJobPod(pod)) return "its owner is not known to run it again";
+  if (!job) return "its Job could not be read, and may fail for good";
+  const { backoffLimitPerIndex: perIndex, parallelism = 1 } = job.spec ?? {};
   const actions = EXIT_CODES.map((code) => actionFor(job, code));
-  const again = "its work so far is lost, and the Job starts a new pod";
-  if (actions.every((action) => action === "Ignore")) return again;
+  if (actions.every((action) => action === "Ignore")) return undefined;
   if (actions.includes("FailJob")) {
     const when = actions[0] === actions[1] ? "" : ` of exit code ${EXIT_CODES[actions.indexOf("FailJob")]}`;
     return `the Job fails for good, as its podFailurePolicy says${when}`;
   }
-  if (actions.includes("FailIndex") || backoffLimitPerIndex === 0)
+  const failuresOfIndex = Number(pod.metadata.annotations?.[INDEX_FAILURES] ?? 0);
+  if (actions.includes("FailIndex") || failuresOfIndex >= (perIndex ?? Infinity))
     return "its index of the Job fails for good";
-  const spare = backoffLimitPerIndex === undefined ? backoffLimit - (job.status?.failed ?? 0) : Infinity;
-  if (spare <= 0)
-    return `the Job fails for good, as its backoffLimit of ${backoffLimit} allows no more tries`;
-  return spare < parallelism
-    ? `${again}, but fails for good once ${spare + 1} of its pods are evicted, as its backoffLimit is ${backoffLimit}`
-    : again;
-}
-
-function interrupted(pod: Pod, job: Job | undefined, what: string, waited: number): Finding {
-  const remedy: Remedy = waited
-    ? ["raise ", { option: "wait_for_jobs" }, " if the Job needs longer"]
-    : [{ set: "wait_for_jobs", to: SOME_TIME }, " to let Jobs finish first"];
-  return podFinding("warning", "JobInterrupted", pod, `${what}: ${fateOf(job)}`, remedy);
-}
-
-export function jobWillBeInterrupted(pod: Pod, job: Job | undefined, waitForJobs: number): Finding {
-  const what = waitForJobs
-    ? `the drain waits up to ${waitForJobs} s for ${jobTitle(pod)}; if it still runs then, its pod is evicted`
-    : `${jobTitle(pod)} is running, and its pod will be evicted`;
-  return interrupted(pod, job, what, waitForJobs);
-}
-
-/** `job` is as it was before the eviction. */
-export function jobWasInterrupted(pod: Pod, job: Job | undefined, waitForJobs: number): Finding {
-  return interrupted(pod, job, `${jobTitle(pod)} was running, and its pod was evicted`, waitForJobs);
+  const limit = job.spec?.backoffLimit ?? (perIndex === undefined ? DEFAULT_BACKOFF_LIMIT : Infinity);
+  const spare = limit - (job.status?.failed ?? 0);
+  if (spare <= 0) return `the Job fails for good, as its backoffLimit of ${limit} allows no more tries`;
+  return spare < (evicted ?? parallelism)
+    ? `the Job fails for good once ${spare + 1} of its pods are evicted, as its backoffLimit is ${limit}`
+    : undefined;
 }

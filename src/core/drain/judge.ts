@@ -5,13 +5,15 @@ import type { Operator, OperatorView } from "../operators/operator.ts";
 import { operatorOf } from "../operators/operators.ts";
 import { exhaustedFinding, neverAllowsFinding, overlapFinding } from "./budget-findings.ts";
 import { allows, budgetTitle, goesFreely, needsBudget, neverAllows, type Tally } from "./budgets.ts";
-import { isRunningJob, jobTitle, jobWillBeInterrupted } from "./jobs.ts";
+import { jobTitle } from "./jobs.ts";
+import { costOf, foretell, type Cost } from "./losses.ts";
 import { filterPod, type PodPolicy } from "./pod-rules.ts";
 import { judgeReturn, whyItReturns } from "./returns.ts";
 import { surgeObjection } from "./scaling.ts";
 import type { Surroundings } from "./surroundings.ts";
 import { terminationFinding } from "./termination.ts";
 import { countedOnFinding, twinOf } from "./unready.ts";
+import { unwrittenBudgetOf, type UnwrittenBudget } from "./unwritten.ts";
 
 export interface Verdict {
   /** "stays": the drain leaves it on its node, and that is no failure. */
@@ -26,6 +28,12 @@ export interface Verdict {
   mayReturn?: boolean;
   /** It ends only once its work runs on another node. */
   migrates?: boolean;
+  /** The budget that it keeps although nobody wrote one. */
+  unwritten?: UnwrittenBudget;
+  /** Seconds that it gets to finish by itself. Absent where it is not waited for. */
+  waitSeconds?: number;
+  /** The drain stops if it has not finished by then. */
+  mayStop?: boolean;
 }
 
 /** A verdict while the rules add to it. */
@@ -35,6 +43,7 @@ interface Case extends Omit<Verdict, "when" | "reason"> {
   readonly around: Surroundings;
   /** The budgets that it has yet to pass. Undefined where they are not known. */
   tallies: Tally[] | undefined;
+  readonly cost: Cost;
   waitsFor: string[];
   /** A budget keeps it until its Job has finished. */
   outlasts?: boolean;
@@ -114,7 +123,7 @@ function replacedBefore(one: Case, sums: Tally): Pod[] {
 
 function askHopelessBudget(one: Case, sums: Tally): void {
   const { pod, policy, around } = one;
-  if (isRunningJob(pod) && policy.waitForJobs > 0) {
+  if (one.cost.wait > 0) {
     const message = `${budgetTitle(sums.budget)} holds it until ${jobTitle(pod)} has finished, and the drain waits for that`;
     const remedy = ["if the Job needs longer than the drain has, raise ", { option: "wait_for_jobs" }];
     one.findings.push(podFinding("warning", "BudgetManaged", pod, message, remedy, [sums.budget]));
@@ -165,13 +174,16 @@ function askBudgets(one: Case): void {
 export function judgePod(pod: Pod, policy: PodPolicy, around: Surroundings): Verdict {
   const filtered = filterPod(pod, policy, around);
   if (filtered.action === "skip") return { when: "stays", reason: filtered.reason, findings: [] };
-  const findings = filtered.action === "refuse" ? [...filtered.findings] : [];
-  if (findings.length > 0 && isDaemon(pod) && !around.isOrphan(pod))
-    return { when: "never", reason: "", findings };
+  if (filtered.action === "refuse" && isDaemon(pod) && !around.isOrphan(pod))
+    return { when: "never", reason: "", findings: filtered.findings };
+  const cost = costOf(pod, policy, around);
+  // A terminating pod loses nothing more, but kubectl refuses it too.
+  const findings = !isActive(pod) && filtered.action === "refuse" ? [...filtered.findings] : [];
+  if (cost.errors.length > 0) findings.push(...foretell(pod, cost));
 
   const known = policy.disableEviction || !isActive(pod) ? [] : around.budgetsOf(pod);
   const tallies = known?.map((sums) => withoutPassingPods({ pod, policy, around }, sums));
-  const one: Case = { pod, policy, around, tallies, findings, waitsFor: [] };
+  const one: Case = { pod, policy, around, tallies, cost, findings, waitsFor: [] };
   const operator = isActive(pod) ? operatorOf(pod) : undefined;
   if (operator) askOperator(one, operator);
 
@@ -185,14 +197,22 @@ export function judgePod(pod: Pod, policy: PodPolicy, around: Surroundings): Ver
 
   askBudgets(one);
   if (returned) findings.push(returned.finding);
-  if (isRunningJob(pod) && !one.outlasts)
-    findings.push(jobWillBeInterrupted(pod, around.jobOf(pod), policy.waitForJobs));
-  if (isRunningJob(pod) && policy.waitForJobs > 0)
-    one.waitsFor.unshift("after its Job has had time to finish");
+  if (cost.errors.length === 0 && !one.outlasts) findings.push(...foretell(pod, cost));
+  if (cost.wait > 0) one.waitsFor.unshift("after its Job has had time to finish");
   const ending = terminationFinding(pod, around.nodeOf(pod), policy, around.now);
   if (ending) findings.push(ending);
 
   const { waitsFor, lifted, migrates } = one;
   const when = findings.some(isError) ? "never" : waitsFor.length > 0 || isTerminating(pod) ? "later" : "now";
-  return { when, reason: waitsFor.join(", "), findings, lifted, migrates, mayReturn: returned !== undefined };
+  const isPacedByOperator = migrates || Boolean(lifted?.length);
+  return {
+    when,
+    reason: waitsFor.join(", "),
+    findings,
+    lifted,
+    migrates,
+    mayReturn: returned !== undefined,
+    unwritten: isPacedByOperator ? undefined : unwrittenBudgetOf(pod, policy, Boolean(known?.length)),
+    ...(cost.wait > 0 && { waitSeconds: cost.wait, mayStop: cost.errors.length > 0 || one.outlasts }),
+  };
 }

@@ -4,7 +4,7 @@ import { isReady, type Budget, type Pod } from "../kube/objects.ts";
 import { operatorOf } from "../operators/operators.ts";
 import type { Verdict } from "./judge.ts";
 import { filterPod } from "./pod-rules.ts";
-import { isFinished, isJobPod, isTerminating } from "../kube/pods.ts";
+import { isTerminating } from "../kube/pods.ts";
 import { groupBy } from "../text.ts";
 import { mayReturn, type Entry, type Ledger } from "./ledger.ts";
 import { rankOf, type DrainPolicy } from "./policy.ts";
@@ -17,7 +17,8 @@ export type Hold =
   | { why: "turnedDown"; refusal: Refusal; budgets: Budget[] }
   | { why: "turn"; budgets: Budget[] }
   | { why: "returned"; findings?: Finding[] }
-  | { why: "terminating" | "sending" | "order" | "job" | "unsent" };
+  | { why: "job"; until: number }
+  | { why: "terminating" | "sending" | "order" | "unsent" };
 
 export interface View {
   /** False while the watch on the pods is down: nothing is then sent, and nothing concluded. */
@@ -25,7 +26,7 @@ export interface View {
   /** Undefined where they may not be read. */
   budgets: Iterable<Budget> | undefined;
   isOrphan: (pod: Pod) => boolean;
-  /** What a surge asks of a pod. */
+  /** What a pod waits for beside its written budget: its work, a successor, or other pods. */
   gateOf: (pod: Pod) => Hold | undefined;
   /** Whether a pod that keeps returning may stay. Undefined until that is known. */
   judgeReturned?: (pod: Pod) => Verdict | undefined;
@@ -105,7 +106,6 @@ export function nextStep(view: View, ledger: Ledger, policy: DrainPolicy, now: n
     if (request?.state === "sending") return { why: "sending" };
     if (isGoing(entry, policy)) return { why: "terminating" };
     if (rankOf(pod, policy) > firstRank) return { why: "order" };
-    if (isJobPod(pod) && !isFinished(pod) && now < policy.jobsUntil) return { why: "job" };
     const gate = view.gateOf(pod);
     if (gate) return gate;
     const mustWait = !view.current || budgets.some((budget) => busy.has(budget));

@@ -1,18 +1,19 @@
-import { podFinding, type Finding } from "../findings/finding.ts";
+import { isAccepted, podFinding, type Code, type Finding } from "../findings/finding.ts";
 import { matchesPattern } from "../findings/pattern.ts";
 import type { LabelSelector, Pod } from "../kube/objects.ts";
 import {
   controllerOf,
+  isJobPod,
   isDaemon,
   isFinished,
   isMirror,
   isPerNode,
-  isTerminating,
   ownerOf,
   patternFor,
 } from "../kube/pods.ts";
 import { matches } from "../kube/selector.ts";
 import { operatorOf } from "../operators/operators.ts";
+import { runsToCompletion } from "./jobs.ts";
 
 /** The options that decide whether a pod can go. */
 export interface PodPolicy {
@@ -30,8 +31,12 @@ export interface PodPolicy {
   /** Seconds; each pod's own where absent. */
   gracePeriod?: number;
   surge: boolean;
-  /** Seconds. */
-  waitForJobs: number;
+  /** Whether budgets that nobody wrote are kept: in a roll, and with `surge`. */
+  avoidsDowntime: boolean;
+  /** Seconds. Where absent, only work that would not be retried is waited for. */
+  waitForJobs?: number;
+  /** CODE or CODE:PATTERN: the losses and the downtime to which the user consents. */
+  accept?: readonly string[];
 }
 
 export interface Circumstances {
@@ -51,7 +56,8 @@ function reasonToSkip(pod: Pod, policy: PodPolicy, { now, isOrphan }: Circumstan
   if (policy.skipWaitForDelete > 0 && now - deleted > policy.skipWaitForDelete * 1000)
     return "terminating for longer than skip_wait_for_delete_timeout";
   if (isMirror(pod)) return "static pod";
-  const isLeft = policy.ignoreDaemonSets && isPerNode(pod) && !isFinished(pod);
+  const isLeft =
+    isPerNode(pod) && !isFinished(pod) && (policy.ignoreDaemonSets || accepts(policy, "DaemonSetPod", pod));
   return isLeft && !(isDaemon(pod) && isOrphan(pod)) ? "DaemonSet pod" : undefined;
 }
 
@@ -60,9 +66,30 @@ function isNamedIn(patterns: readonly string[] = [], pod: Pod): boolean {
   return patterns.some((pattern) => matchesPattern(pattern, pod.metadata) || matchesPattern(pattern, owner));
 }
 
+export function accepts({ accept }: PodPolicy, code: Code, pod: Pod): boolean {
+  return Boolean(accept?.length) && isAccepted(podFinding("error", code, pod, "", ""), accept);
+}
+
+/** Whether the user lets a pod go that nothing would bring back. */
+export function mayBeRemoved(pod: Pod, policy: PodPolicy): boolean {
+  return (
+    policy.force ||
+    isNamedIn(policy.forcePods, pod) ||
+    (!isJobPod(pod) && accepts(policy, "UnmanagedPod", pod)) ||
+    (runsToCompletion(pod) && accepts(policy, "JobInterrupted", pod))
+  );
+}
+
+/** Whether the drain waits for a pod that it may not evict, as nothing is lost once that has finished. */
+export function mayFinishFirst(pod: Pod, policy: PodPolicy): boolean {
+  if (!runsToCompletion(pod) || accepts(policy, "JobInterrupted", pod)) return false;
+  if (policy.waitForJobs !== undefined) return policy.waitForJobs > 0;
+  return !isJobPod(pod) && !mayBeRemoved(pod, policy);
+}
+
 /** Something that is destroyed with a pod, and so needs the user's consent. */
 export interface Loss {
-  code: "LocalData" | "UnmanagedPod";
+  code: "LocalData" | "UnmanagedPod" | "DataLeftBehind";
   /** In a few words. */
   what: string;
   isAllowed: boolean;
@@ -72,12 +99,13 @@ export interface Loss {
 
 type Rule = (pod: Pod, policy: PodPolicy, circumstances: Circumstances) => Loss | undefined;
 
-const localData: Rule = (pod, policy) => {
+const emptyDirs: Rule = (pod, policy) => {
   const names = pod.spec?.volumes?.filter((volume) => volume.emptyDir).map(({ name }) => name) ?? [];
   if (names.length === 0) return undefined;
   const code = "LocalData";
   const what = `emptyDir ${names.length > 1 ? "volumes" : "volume"} ${names.join(", ")}`;
-  const isAllowed = policy.deleteEmptyDirData || isNamedIn(policy.discardEmptyDir, pod);
+  const isAllowed =
+    policy.deleteEmptyDirData || isNamedIn(policy.discardEmptyDir, pod) || accepts(policy, code, pod);
   const finding = isAllowed
     ? podFinding(
         "warning",
@@ -95,10 +123,31 @@ const localData: Rule = (pod, policy) => {
   return { code, what, isAllowed, finding };
 };
 
+const ephemeralVolumes: Rule = (pod, policy) => {
+  const names = pod.spec?.volumes?.filter((volume) => volume.ephemeral).map(({ name }) => name) ?? [];
+  if (names.length === 0) return undefined;
+  const code = "LocalData";
+  const what = `ephemeral ${names.length > 1 ? "volumes" : "volume"} ${names.join(", ")}`;
+  const isAllowed = accepts(policy, code, pod);
+  const finding = isAllowed
+    ? podFinding(
+        "warning",
+        code,
+        pod,
+        `the data in its ${what} is discarded`,
+        "save the data first, if it matters",
+      )
+    : podFinding("error", code, pod, `the data in its ${what} would be lost`, [
+        { add: "accept", item: `${code}:${patternFor(pod)}` },
+        " to discard it",
+      ]);
+  return { code, what, isAllowed, finding };
+};
+
 const unmanaged: Rule = (pod, policy, { isOrphan }) => {
   if (controllerOf(pod) && !(isDaemon(pod) && isOrphan(pod))) return undefined;
   const code = "UnmanagedPod";
-  const isAllowed = policy.force || isNamedIn(policy.forcePods, pod);
+  const isAllowed = mayBeRemoved(pod, policy);
   const operator = operatorOf(pod);
   const returns =
     operator?.perNode && `it has no controller, but ${operator.name} creates it again after the uncordon`;
@@ -124,16 +173,9 @@ const unmanaged: Rule = (pod, policy, { isOrphan }) => {
   };
 };
 
-function lossesWith(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Loss[] {
-  return [localData(pod, policy, circumstances), unmanaged(pod, policy, circumstances)].filter(
-    (loss) => loss !== undefined,
-  );
-}
-
-/** What the policy allows to be destroyed with a pod that is still running. */
-export function lossesOf(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Loss[] {
-  if (isFinished(pod) || isTerminating(pod)) return [];
-  return lossesWith(pod, policy, circumstances).filter(({ isAllowed }) => isAllowed);
+/** The losses that the pod alone shows. */
+export function ownLosses(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Loss[] {
+  return [emptyDirs, ephemeralVolumes, unmanaged].flatMap((rule) => rule(pod, policy, circumstances) ?? []);
 }
 
 /**
@@ -149,7 +191,8 @@ export function filterPod(pod: Pod, policy: PodPolicy, circumstances: Circumstan
     const message = "a DaemonSet would put it straight back";
     return { action: "refuse", findings: [podFinding("error", "DaemonSetPod", pod, message, remedy)] };
   }
-  const findings = lossesWith(pod, policy, circumstances).flatMap((loss) =>
+  if (mayFinishFirst(pod, policy)) return { action: "remove" };
+  const findings = ownLosses(pod, policy, circumstances).flatMap((loss) =>
     loss.isAllowed ? [] : loss.finding,
   );
   return findings.length > 0 ? { action: "refuse", findings } : { action: "remove" };

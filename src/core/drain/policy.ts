@@ -4,8 +4,6 @@ import { matches } from "../kube/selector.ts";
 
 export interface DrainPolicy extends PodPolicy {
   order?: "priority" | LabelSelector[];
-  /** Running Job pods are left alone until this time. */
-  jobsUntil: number;
 }
 
 /** Pods of a lower rank have gone before those of a higher one are evicted. */

@@ -1,4 +1,4 @@
-import type { Claim, Job, Node, Objects, Pod } from "../kube/objects.ts";
+import type { Claim, Job, Node, Objects, Pod, Volume } from "../kube/objects.ts";
 import type { WorkloadRef } from "../kube/pods.ts";
 import type { PodQuery } from "../operators/operator.ts";
 import type { CustomByKind } from "../snapshot/custom.ts";
@@ -18,11 +18,15 @@ export interface Surroundings extends Circumstances {
   owner(workload: WorkloadRef): Owner | undefined;
   autoscalerOf(workload: WorkloadRef): Objects["HorizontalPodAutoscaler"] | undefined;
   jobOf(pod: Pod): Job | undefined;
+  /** How many pods of this pod's Job the drain takes. */
+  podsOfJobLeaving?(pod: Pod): number;
   claimsOf(pod: Pod): Claim[];
+  /** The volume that is bound to one of the pod's claims. */
+  volumeOf(pod: Pod, claim: string): Volume | undefined;
   podsWith(query: PodQuery): Pod[] | undefined;
   custom: CustomByKind;
-  /** Whether another node has the labels, and only the taints, that the pod allows. */
-  hasOtherNode(pod: Pod): boolean;
+  /** Whether another node has the labels, and only the taints, that the pod and these volumes allow. */
+  hasOtherNode(pod: Pod, volumes?: Volume[]): boolean;
   /** The nodes that an interrupted roll has out, and brings back before it goes on. */
   nodesOut?: Iterable<string>;
   /** Whether a pod is ready, or will be before this node's turn. */

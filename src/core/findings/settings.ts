@@ -19,6 +19,7 @@ export interface Settings {
 
 /** The options that are certain to lift the error whose remedy sets them. */
 const lifting = [
+  "accept",
   "ignore_daemonsets",
   "discard_emptydir",
   "force_pods",
@@ -61,7 +62,7 @@ export function consentsFor(findings: Finding[]): Consent[] {
   const all = findings.filter(isError).flatMap((one): Consent[] => {
     const setting = settingFor(one);
     if (!setting) return [];
-    const why = isAcceptance(setting) ? "not fixed: the roll may stop here" : one.message;
+    const why = one.remedy_parts?.includes(setting) ? one.message : "not fixed: the roll may stop here";
     return [{ ...setting, code: one.code, why }];
   });
   return [...groupBy(all, keyOf).values()].map(([first]) => first);

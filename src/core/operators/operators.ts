@@ -1,4 +1,5 @@
 import type { Pod } from "../kube/objects.ts";
+import { controllerOf } from "../kube/pods.ts";
 import { cloudNativePG } from "./cloudnative-pg.ts";
 import { eck } from "./eck.ts";
 import { kubeVirt } from "./kubevirt.ts";
@@ -22,6 +23,11 @@ export const operators: Operator[] = [
 
 export function operatorOf(pod: Pod): Operator | undefined {
   return operators.find((operator) => operator.runs(pod));
+}
+
+/** Whether a known operator moves or replaces the pod, and looks after its data. */
+export function isOperated(pod: Pod): boolean {
+  return operatorOf(pod) !== undefined || Boolean(controllerOf(pod)?.apiVersion?.startsWith("longhorn.io/"));
 }
 
 /** Whether a database has to switch over when this pod's node is cordoned. */

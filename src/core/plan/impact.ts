@@ -1,5 +1,5 @@
-import { isRunningJob } from "../drain/jobs.ts";
-import { lossesOf } from "../drain/pod-rules.ts";
+import { runsToCompletion } from "../drain/jobs.ts";
+import { lossesOf } from "../drain/losses.ts";
 import type { Surged } from "../drain/report.ts";
 import type { ObjectRef } from "../kube/objects.ts";
 import { ownerOf } from "../kube/pods.ts";
@@ -45,12 +45,12 @@ export function impactOf({ replicas, rolled, policy, around }: Model, troubles: 
       })),
     ),
     jobs: evicted
-      .filter(({ pod }) => isRunningJob(pod))
-      .map(({ pod }) => ({
+      .filter(({ pod }) => runsToCompletion(pod))
+      .map(({ pod, verdict }) => ({
         namespace: pod.metadata.namespace ?? "",
-        name: ownerOf(pod)?.name ?? "",
+        name: (ownerOf(pod) ?? pod.metadata).name,
         node: pod.spec?.nodeName ?? "",
-        waits: policy.waitForJobs > 0,
+        waits: verdict.waitSeconds !== undefined,
       })),
     surges: [...surged].map(({ ref }) => {
       const from = around.owner(ref)?.spec?.replicas ?? 1;

@@ -1,5 +1,5 @@
 import { InputError } from "../errors.ts";
-import { accepting, finding, isAccepted, isError, type Code, type Finding } from "../findings/finding.ts";
+import { accepting, finding, isAccepted, isError, type Finding } from "../findings/finding.ts";
 import type { PodPolicy } from "../drain/pod-rules.ts";
 import type { Settings } from "../findings/settings.ts";
 import type { GateReport, GateState } from "../gates/gate.ts";
@@ -58,15 +58,9 @@ export interface Plan {
 
 const severities = ["error", "warning", "info"];
 
-/** No drain goes past these, whatever is accepted. */
-const refusals: Code[] = ["UnmanagedPod", "LocalData", "DaemonSetPod"];
-
 function withCaveat(one: Finding, accept: readonly string[] = []): Finding {
   if (!isError(one) || !isAccepted(one, accept)) return one;
-  const caveat = refusals.includes(one.code)
-    ? "the drain will fail if the pod is still there"
-    : "the roll may stop at it";
-  return { ...one, message: `${one.message}; this is accepted, but ${caveat}` };
+  return { ...one, message: `${one.message}; this is accepted, but the roll may stop at it` };
 }
 
 function emptyPool(name: string): Finding {
@@ -77,7 +71,7 @@ function emptyPool(name: string): Finding {
 export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: DrainRules): Plan {
   const inProgress = new Set(roll.inProgress);
   const terms: Terms = {
-    ...rules,
+    policy: { ...rules.policy, avoidsDowntime: true, accept: roll.accept },
     rolled: new Set([...roll.nodes, ...inProgress]),
     inProgress,
     now: roll.now,

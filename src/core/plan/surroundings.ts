@@ -51,7 +51,8 @@ export function surroundingsIn({ objects, custom = {} }: ClusterState, known: Kn
         ({ metadata }) => !namespace || metadata.namespace === namespace,
       );
     },
-    hasOtherNode: (pod) => nodes.some((node) => isOtherNodeFor(pod, node)),
+    volumeOf: (pod, claim) => directory.volumeOf(directory.claim(pod, claim)),
+    hasOtherNode: (pod, volumes) => nodes.some((node) => isOtherNodeFor(pod, node, volumes)),
     goTogether: (pod, other) => pod.spec?.nodeName === other.spec?.nodeName,
   };
 }

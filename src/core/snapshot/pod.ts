@@ -1,4 +1,5 @@
-import { isMapping, isReady, type Pod } from "../kube/objects.ts";
+import { mayHoldData } from "../drain/host-data.ts";
+import { isMapping, isReady, type Container, type Pod, type PodSpec } from "../kube/objects.ts";
 import { isMirror, MIRROR_ANNOTATION } from "../kube/pods.ts";
 import { exclusiveDisks, unknownSpecFields } from "../plan/scheduler/unknowns.ts";
 import {
@@ -131,7 +132,7 @@ function specFields(withSecurity: boolean, more: Record<string, Mask> = {}): Rec
       ...more,
     }),
   );
-  const sources = ["emptyDir", "ephemeral", ...(withSecurity ? unsafeVolumes : exclusiveDisks)];
+  const sources = ["emptyDir", "ephemeral", "hostPath", ...(withSecurity ? unsafeVolumes : exclusiveDisks)];
   const volume = fields({
     name: text,
     persistentVolumeClaim: fields({ claimName: text }, ["claimName"]),
@@ -186,12 +187,28 @@ const podStatus = fields({
   containerStatuses,
 });
 
+const mounts = listOf(fields({ name: text, mountPath: text, subPath: text, readOnly: flag }));
+const hostPaths = listOf(fields({ hostPath: fields({ path: text }) }));
+
+/** Of the mounts, only the names of those that can leave data on the host. */
+function keepDataMounts(kept: Partial<PodSpec>, given: PodSpec): void {
+  if (!kept.volumes?.some((one) => one.hostPath ?? one.persistentVolumeClaim)) return;
+  hostPaths(given.volumes);
+  for (const list of ["containers", "initContainers"] as const)
+    for (const [index, container] of (kept[list] ?? []).entries()) {
+      const all = mounts(given[list]?.[index]?.volumeMounts ?? []) as NonNullable<Container["volumeMounts"]>;
+      const data = all.filter((mount) => mayHoldData(mount, given)).map(({ name }) => ({ name }));
+      if (data.length > 0) Object.assign(container, { volumeMounts: data });
+    }
+}
+
 function podWith(withSecurity: boolean, more?: Record<string, Mask>): Mask {
   const knownSpec = fields({ ...specFields(withSecurity, more), ...scheduling });
   // A field from a newer Kubernetes keeps its name, so that the plan can say that it does not know it.
   const spec: Mask = (value) => {
     const kept = knownSpec(value) as Record<string, unknown>;
     for (const name of unknownSpecFields(value as object)) kept[name] = {};
+    keepDataMounts(kept as Partial<PodSpec>, value as PodSpec);
     return kept;
   };
   const metadata = {

@@ -139,7 +139,10 @@ function podOwners(
   return {
     Pod: podMask(withSecurity),
     Deployment: workload(
-      { strategy: fields({ type: oneOf("Recreate") }), paused: flag },
+      {
+        strategy: fields({ type: oneOf("Recreate"), rollingUpdate: fields({ maxSurge: amount }) }),
+        paused: flag,
+      },
       { replicas: whole, updatedReplicas: whole },
     ),
     ReplicaSet: workload(),
@@ -177,7 +180,14 @@ const masks = {
     { deletionTimestamp: text },
   ),
   PersistentVolume: object(
-    { spec: fields({ nodeAffinity: fields({ required: nodeTerms }), csi: fields({ driver: text }) }) },
+    {
+      spec: fields({
+        nodeAffinity: fields({ required: nodeTerms }),
+        csi: fields({ driver: text }),
+        hostPath: present,
+        local: present,
+      }),
+    },
     { labels },
   ),
   CSINode: object({

@@ -1,6 +1,6 @@
 import { isCordoned, nodeGone } from "../../core/kube/cordon.ts";
 import { explain } from "../../core/drain/explain.ts";
-import { isRunningJob, jobWasInterrupted } from "../../core/drain/jobs.ts";
+import { jobWasInterrupted } from "../../core/drain/losses.ts";
 import { judgePod, type Verdict } from "../../core/drain/judge.ts";
 import { Ledger, type Entry } from "../../core/drain/ledger.ts";
 import { nextStep, type Hold, type NextStep, type Send } from "../../core/drain/next-step.ts";
@@ -9,7 +9,7 @@ import { blockedBy, podReport, remainder, type NodeReport, type PodReport } from
 import { ApiError, messageOf, Stopped } from "../../core/errors.ts";
 import type { Finding } from "../../core/findings/finding.ts";
 import { pathOf, type Node, type Pod } from "../../core/kube/objects.ts";
-import { isHealthy } from "../../core/kube/pods.ts";
+import { isActive, isHealthy, ownerOf } from "../../core/kube/pods.ts";
 import { podsOn, type Context } from "../../ports.ts";
 import { isHopeless } from "./forecast.ts";
 import type { ProgressBoard } from "./progress-board.ts";
@@ -65,11 +65,13 @@ export class NodeEmptier {
   async #loop(): Promise<Node | undefined> {
     const { read, clock } = this.context;
     const { pods, alarm } = this.target;
-    const { held } = this.survey;
+    const { held, costs } = this.survey;
     for (;;) {
       if (this.#fault) throw this.#fault;
       const step = this.#step(pods.items);
       step.send.forEach((send) => this.#send(send));
+      for (const reading of costs.renew([...step.holds.keys()].map(({ pod }) => pod)))
+        reading.then(alarm.ring, (error: unknown) => (this.#fault = error));
       // Where this read fails, the server's own words are reported.
       for (const pod of podsToJudge(step))
         if (held.isStale(pod, clock.now())) held.renew(this.context, pod).then(alarm.ring, () => {});
@@ -90,12 +92,15 @@ export class NodeEmptier {
 
   #step(pods: ReadonlyMap<string, Pod>): NextStep {
     this.#ledger.observe(pods, this.context.clock.now());
-    return this.#decide(this.target.pods.current, (pod) => this.#surgeFor(pod, true)?.gate);
+    return this.#decide(
+      this.target.pods.current,
+      (pod) => this.#costGate(pod) ?? this.#surgeFor(pod, true)?.gate,
+    );
   }
 
   /** Where each pod stands when nothing more is to be sent. */
   #standing(): NextStep {
-    return this.#decide(false, (pod) => this.#surgeFor(pod, false)?.gate);
+    return this.#decide(false, (pod) => this.#costGate(pod) ?? this.#surgeFor(pod, false)?.gate);
   }
 
   #decide(maySend: boolean, gateOf: (pod: Pod) => Hold | undefined): NextStep {
@@ -114,6 +119,15 @@ export class NodeEmptier {
     const around = this.survey.held.of(pod);
     return around && judgePod(pod, this.survey.policy, { ...around, hasReturned: true });
   };
+
+  /** Holds a pod while its work may finish, and then for good if something would be lost without consent. */
+  #costGate(pod: Pod): Hold | undefined {
+    if (!isActive(pod)) return undefined;
+    const cost = this.survey.costs.of(pod);
+    if (!cost) return { why: "unsent" };
+    if (this.context.clock.now() < cost.until) return { why: "job", until: cost.until };
+    return cost.errors.length > 0 ? { why: "refused", findings: cost.errors } : undefined;
+  }
 
   #surgeFor(pod: Pod, mayBegin: boolean): Surge | undefined {
     const name = this.survey.args.surge && isHealthy(pod) && deploymentNameOf(pod);
@@ -151,11 +165,18 @@ export class NodeEmptier {
   }
 
   #explain(pod: Pod, hold: Hold): Finding[] {
+    const errors = hold.why === "job" ? this.survey.costs.of(pod)?.errors : undefined;
+    if (errors?.length) return errors;
     const around = hold.why === "turnedDown" ? this.survey.held.of(pod) : undefined;
     return explain(pod, hold, {
       node: this.#node,
       now: this.context.clock.now(),
       policy: this.survey.policy,
+      removed: around
+        ? this.#ledger.entries.flatMap(({ sent, request }) =>
+            request?.state === "accepted" && sent && isHealthy(sent) && !ownerOf(sent) ? [sent] : [],
+          )
+        : [],
       around: around && { ...around, surgeDeclined: this.#surgeFor(pod, false)?.objection },
     });
   }
@@ -204,9 +225,9 @@ export class NodeEmptier {
   }
 
   #interruptedJob({ sent, request }: Entry): Finding[] {
-    if (request?.state !== "accepted" || !sent || !isRunningJob(sent)) return [];
-    const { jobs, policy } = this.survey;
-    return [jobWasInterrupted(sent, jobs.get(sent.metadata.uid), policy.waitForJobs)];
+    if (request?.state !== "accepted" || !sent || !isActive(sent)) return [];
+    const cost = this.survey.costs.of(sent);
+    return cost?.fate ? [jobWasInterrupted(sent, cost)] : [];
   }
 
   #settled({ pod, request, goneAt, sentAt }: Entry): PodReport {

@@ -1,10 +1,10 @@
 import { covers, neverAllows, tally, type Tally } from "../../core/drain/budgets.ts";
-import { isRunningJob } from "../../core/drain/jobs.ts";
+import { dataOnHost, type LossFacts } from "../../core/drain/losses.ts";
 import type { Circumstances } from "../../core/drain/pod-rules.ts";
 import type { Owner, Surroundings } from "../../core/drain/surroundings.ts";
 import type { Finding } from "../../core/findings/finding.ts";
-import type { Budget, Job, Node, Pod } from "../../core/kube/objects.ts";
-import { claimNamesOf, controllerOf, isHealthy, workloadOf } from "../../core/kube/pods.ts";
+import type { Budget, Claim, Job, Node, Pod, Volume } from "../../core/kube/objects.ts";
+import { controllerOf, isActive, isHealthy, isJobPod, workloadOf } from "../../core/kube/pods.ts";
 import { formatSelector } from "../../core/kube/selector.ts";
 import { operatorOf } from "../../core/operators/operators.ts";
 import { isOtherNodeFor } from "../../core/drain/other-nodes.ts";
@@ -37,8 +37,11 @@ export interface Scene extends Pick<Circumstances, "isOrphan"> {
   /** Undefined where they may not be read. */
   budgets: () => Iterable<Budget> | undefined;
   optional: OptionalReads;
+  /** The pods on those nodes. */
+  pods?: () => Pod[];
 }
 
+const NO_DATA = "data that a volume keeps on the node was not looked for";
 const NO_REMEDY = "a remedy may not fit";
 
 /** Reads what the judgement of a pod will ask, and no more. Pods share each read until `forget`. */
@@ -67,7 +70,7 @@ export class SurroundingsReader {
     return this.#reads.get(key) as Promise<T>;
   }
 
-  readJob({ read }: Context, pod: Pod): Promise<Job | undefined> {
+  #job({ read }: Context, pod: Pod): Promise<Job | undefined> {
     const address = { namespace: pod.metadata.namespace, name: controllerOf(pod)?.name ?? "" };
     const loss = "it is not known whether an interrupted Job would run again";
     return this.#once(`Job ${address.namespace}/${address.name}`, () =>
@@ -100,66 +103,100 @@ export class SurroundingsReader {
     return [custom, companions];
   }
 
-  /** What only the remedy for a budget that never allows depends on. */
-  async #scaling({ read }: Context, pod: Pod): Promise<Pick<Surroundings, "autoscalerOf" | "claimsOf">> {
+  nodes({ read }: Context): Promise<Node[] | undefined> {
+    return this.#once("nodes", () =>
+      this.scene.optional.attempt("Node", "every pod is taken to have another node", () => read.list("Node")),
+    );
+  }
+
+  /** The claims that outlive a pod, and their volumes, by the claim's name. */
+  async storageOf({ read }: Context, pod: Pod): Promise<Map<string, { claim?: Claim; volume?: Volume }>> {
     const { optional } = this.scene;
     const { namespace } = pod.metadata;
-    const [autoscalers, ...claims] = await Promise.all([
-      this.#once(`autoscalers ${namespace}`, () =>
-        optional.attempt("HorizontalPodAutoscaler", NO_REMEDY, () =>
-          read.list("HorizontalPodAutoscaler", { namespace }),
-        ),
-      ),
-      ...claimNamesOf(pod).map((name) =>
-        optional.attempt("PersistentVolumeClaim", NO_REMEDY, () =>
-          read.get("PersistentVolumeClaim", { namespace, name }),
-        ),
-      ),
-    ]);
-    return {
-      autoscalerOf: ({ kind, name }) =>
-        autoscalers?.find(
-          ({ spec }) => spec?.scaleTargetRef.kind === kind && spec.scaleTargetRef.name === name,
-        ),
-      claimsOf: () => claims.filter((claim) => claim !== undefined),
+    const readOne = async (name: string): Promise<{ claim?: Claim; volume?: Volume }> => {
+      const claim = await optional.attempt("PersistentVolumeClaim", NO_DATA, () =>
+        read.get("PersistentVolumeClaim", { namespace, name }),
+      );
+      const bound = claim?.spec?.volumeName;
+      if (!bound) return { claim };
+      const readVolume = (): Promise<Volume | undefined> => read.get("PersistentVolume", { name: bound });
+      return { claim, volume: await optional.attempt("PersistentVolume", NO_DATA, readVolume) };
     };
+    const names = (pod.spec?.volumes ?? []).flatMap((one) => one.persistentVolumeClaim?.claimName ?? []);
+    const entries = names.map(
+      async (name) => [name, await this.#once(`claim ${namespace}/${name}`, () => readOne(name))] as const,
+    );
+    return new Map(await Promise.all(entries));
+  }
+
+  /** Reads nothing for most pods: only for one that has a Job, a claim or data on its host. */
+  async readLossFacts(context: Context, pod: Pod): Promise<LossFacts & Pick<Surroundings, "claimsOf">> {
+    const [job, storage] = isActive(pod)
+      ? await Promise.all([isJobPod(pod) ? this.#job(context, pod) : undefined, this.storageOf(context, pod)])
+      : [];
+    const volumeOf = (_: Pod, claim: string): Volume | undefined => storage?.get(claim)?.volume;
+    const [owner, nodes] =
+      isActive(pod) && dataOnHost(pod, { volumeOf }).length > 0
+        ? await Promise.all([this.#owner(context, pod), this.nodes(context)])
+        : [];
+    const { isOrphan, pods } = this.scene;
+    const isOfJob = (other: Pod): boolean =>
+      isActive(other) && controllerOf(other)?.uid === controllerOf(pod)?.uid;
+    return {
+      now: context.clock.now(),
+      isOrphan,
+      jobOf: () => job,
+      podsOfJobLeaving: pods && (() => pods().filter(isOfJob).length),
+      volumeOf,
+      claimsOf: () => [...(storage?.values() ?? [])].flatMap(({ claim }) => claim ?? []),
+      owner: () => owner,
+      hasOtherNode: (_, volumes) => nodes?.some((node) => isOtherNodeFor(pod, node, volumes)) ?? true,
+    };
+  }
+
+  /** Only the remedy for a budget that never allows depends on them. */
+  async #autoscalers(
+    { read }: Context,
+    { metadata: { namespace } }: Pod,
+  ): Promise<Surroundings["autoscalerOf"]> {
+    const all = await this.#once(`autoscalers ${namespace}`, () =>
+      this.scene.optional.attempt("HorizontalPodAutoscaler", NO_REMEDY, () =>
+        read.list("HorizontalPodAutoscaler", { namespace }),
+      ),
+    );
+    return ({ kind, name }) =>
+      all?.find(({ spec }) => spec?.scaleTargetRef.kind === kind && spec.scaleTargetRef.name === name);
   }
 
   /** The result answers for this pod alone. */
   async read(context: Context, pod: Pod): Promise<Surroundings> {
-    const { nodes, optional, isOrphan } = this.scene;
+    const { nodes, optional } = this.scene;
     const budgets = this.budgetsOf(pod);
     const tallyOf = (budget: Budget): Promise<Tally> =>
       this.#once(`${budget.metadata.uid} ${budget.metadata.generation}`, () =>
         readTally(context, budget, optional),
       );
-    const [tallies, owner, job, [custom, companions]] = await Promise.all([
+    const [tallies, owner, facts, [custom, companions]] = await Promise.all([
       budgets && Promise.all(budgets.map(tallyOf)),
       this.#owner(context, pod),
-      isRunningJob(pod) ? this.readJob(context, pod) : undefined,
+      this.readLossFacts(context, pod),
       this.#operators(context, pod),
     ]);
-    const [scaling, allNodes] = tallies?.some(neverAllows)
-      ? await Promise.all([
-          this.#scaling(context, pod),
-          this.#once("nodes", () => optional.attempt("Node", NO_REMEDY, () => context.read.list("Node"))),
-        ])
+    const [autoscalerOf = () => undefined, allNodes] = tallies?.some(neverAllows)
+      ? await Promise.all([this.#autoscalers(context, pod), this.nodes(context)])
       : [];
     const nodeOf = ({ spec }: Pod): Node | undefined =>
       nodes.find(({ metadata }) => metadata.name === spec?.nodeName);
     return {
-      now: context.clock.now(),
-      isOrphan,
+      ...facts,
       nodeOf,
       budgetsOf: () => tallies,
       owner: () => owner,
-      jobOf: () => job,
-      autoscalerOf: () => undefined,
-      claimsOf: () => [],
-      ...scaling,
+      autoscalerOf,
       custom,
       podsWith: () => companions,
-      hasOtherNode: () => allNodes?.some((node) => isOtherNodeFor(pod, node)) ?? true,
+      hasOtherNode: (_, volumes) =>
+        allNodes?.some((node) => isOtherNodeFor(pod, node, volumes)) ?? facts.hasOtherNode(pod, volumes),
       isUp: isHealthy,
       goTogether: (_, other) => nodeOf(other) !== undefined,
     };

@@ -1,10 +1,9 @@
 import { isCordoned } from "../../core/kube/cordon.ts";
 import type { DrainPolicy } from "../../core/drain/policy.ts";
-import { isRunningJob } from "../../core/drain/jobs.ts";
 import { readSurge } from "../../core/drain/surge.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Finding } from "../../core/findings/finding.ts";
-import type { Budget, Deployment, Job, Node, Pod } from "../../core/kube/objects.ts";
+import type { Budget, Deployment, Node, Pod } from "../../core/kube/objects.ts";
 import { filterPod, type Filtered } from "../../core/drain/pod-rules.ts";
 import { isActive, isDaemon, workloadOf } from "../../core/kube/pods.ts";
 import { parseSelector } from "../../core/kube/selector.ts";
@@ -12,11 +11,13 @@ import { keyOf, type WorkloadState } from "../../core/workloads/state.ts";
 import { podPolicyOf, type DrainOptions } from "../../options/drain-options.ts";
 import { Alarm } from "../shared/alarm.ts";
 import { lackingOnNodes } from "./cordon.ts";
+import { Costs } from "./costs.ts";
 import { HeldPods } from "./held-pods.ts";
 import { OptionalReads } from "../shared/optional.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
 import { podsOn, type Context, type LiveView, type Permission } from "../../ports.ts";
 import { surveyWorkloads } from "../workloads/read-workloads.ts";
+import type { Scene } from "./read-surroundings.ts";
 import { findSurges } from "./undo-surge.ts";
 
 export type DrainArgs = DrainOptions & { accept?: string[] };
@@ -37,10 +38,10 @@ export interface Survey {
   ring: () => void;
   optional: OptionalReads;
   isOrphan: (pod: Pod) => boolean;
+  /** Also refuses a pod for a loss that no waiting avoids. */
   filter: (pod: Pod) => Filtered;
   held: HeldPods;
-  /** The Jobs of the running pods that go, by pod UID, as they were. */
-  jobs: Map<string, Job | undefined>;
+  costs: Costs;
   /** The owners of the pods that go, as they were. */
   workloads: WorkloadState[];
   /** Deployments that carry a surge from before. */
@@ -48,14 +49,13 @@ export interface Survey {
   findings: Finding[];
 }
 
-export function policyOf(args: DrainOptions, now: number): DrainPolicy {
+export function policyOf(args: DrainArgs): DrainPolicy {
   const order = args.evict_order?.length ? args.evict_order : undefined;
   if (order?.includes("priority") && order.length > 1)
     throw new InputError('evict_order is either "priority" or a list of label selectors, not both');
   return {
     ...podPolicyOf(args),
     order: order?.[0] === "priority" ? "priority" : order?.map(parseSelector),
-    jobsUntil: now + args.wait_for_jobs * 1000,
   };
 }
 
@@ -96,7 +96,7 @@ async function checkPermissions(
 
 export async function survey(context: Context, nodes: Node[], args: DrainArgs): Promise<Survey> {
   const { read, clock } = context;
-  const policy = policyOf(args, clock.now());
+  const policy = policyOf(args);
   const alarms = nodes.map((node) => ({ node, alarm: new Alarm(context) }));
   const ring = (): void => alarms.forEach(({ alarm }) => alarm.ring());
   const optional = new OptionalReads();
@@ -122,27 +122,32 @@ export async function survey(context: Context, nodes: Node[], args: DrainArgs): 
 
   const pods = targets.flatMap((target) => [...target.pods.items.values()]);
   let isOrphan: (pod: Pod) => boolean = () => false;
-  const filter = (pod: Pod): Filtered => filterPod(pod, policy, { now: clock.now(), isOrphan });
-  const going = (): Pod[] => pods.filter((pod) => filter(pod).action === "remove");
-  const owned = [...going(), ...pods.filter(isDaemon)].filter(isActive);
-  const held = new HeldPods({
+  const scene: Scene = {
     nodes,
     budgets: () => (policy.disableEviction ? [] : budgets?.items.values()),
+    pods: () => targets.flatMap((target) => [...target.pods.items.values()]),
     optional,
     isOrphan: (pod) => isOrphan(pod),
-  });
-  const withJob = async (pod: Pod): Promise<[string, Job | undefined]> => [
-    pod.metadata.uid,
-    await held.reader.readJob(context, pod),
-  ];
-  const [owners, permissions, jobs] = await Promise.all([
+  };
+  const held = new HeldPods(scene);
+  const costs = new Costs(context, policy, scene);
+  function filter(pod: Pod): Filtered {
+    const filtered = filterPod(pod, policy, { now: clock.now(), isOrphan });
+    const cost = filtered.action !== "skip" && isActive(pod) && !isDaemon(pod) ? costs.of(pod) : undefined;
+    return cost?.wait === 0 && cost.errors.length > 0
+      ? { action: "refuse", findings: cost.errors }
+      : filtered;
+  }
+  const going = (): Pod[] => pods.filter((pod) => filter(pod).action === "remove");
+  const owned = [...going(), ...pods.filter(isDaemon)].filter(isActive);
+  const [owners, permissions] = await Promise.all([
     surveyWorkloads(
       context,
       owned.flatMap((pod) => workloadOf(pod) ?? []),
       optional,
     ),
     checkPermissions(context, nodes, going(), args, policy),
-    Promise.all(going().filter(isRunningJob).map(withJob)).then((pairs) => new Map(pairs)),
+    ...pods.filter((pod) => filter(pod).action !== "skip").map((pod) => costs.read(pod)),
   ]);
   isOrphan = (pod) => [workloadOf(pod)].some((owner) => owner && owners.isDeleted(owner));
 
@@ -166,7 +171,7 @@ export async function survey(context: Context, nodes: Node[], args: DrainArgs): 
     isOrphan,
     filter,
     held,
-    jobs,
+    costs,
     workloads,
     surged,
     findings,

@@ -13,7 +13,7 @@ export function permissionsOfRoll({ namespace, drain }: RollArgs): Permission[] 
   return [
     ...followed.flatMap((kind) => ["get", "list", "watch"].map((verb) => ({ verb, kind }))),
     { verb: "patch", kind: "Node" },
-    removalPermission(policyOf(drain, 0)),
+    removalPermission(policyOf(drain)),
     ...(drain.surge ? [{ verb: "patch", kind: "Deployment" } as const] : []),
     ...(["Lease", "ConfigMap"] as const).flatMap((kind) => [
       { verb: "create", kind, namespace },

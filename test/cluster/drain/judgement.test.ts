@@ -95,14 +95,13 @@ test.concurrent("ownerless pods use their budget up for good", async ({ cluster 
 
   const results = await allThreeUntil(
     cluster,
-    "it covers 1 pod",
+    "which nothing recreates",
     on,
     "--force-pods",
     `${cluster.namespace}/*`,
   );
 
-  // By the time that the drain reports, the budget has one pod left.
-  expect(errorsOf(results)).toEqual([["BudgetExhausted"], ["BudgetExhausted"], ["BudgetNeverAllows"]]);
+  expect(errorsOf(results)).toEqual(thrice(["BudgetExhausted"]));
   expect(results[1]!.pods.map(({ outcome }: Manifest) => outcome).sort()).toEqual(["blocked", "would_evict"]);
 });
 

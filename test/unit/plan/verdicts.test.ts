@@ -21,12 +21,12 @@ const oneDown = { maxUnavailable: 1 };
 const pinned = (name: string) => ({ nodeSelector: { [HOST]: name } });
 const cordoned = { spec: { unschedulable: true } };
 
-test("accepting a pod that the drain refuses does not hide that the drain will fail", () => {
+test("accepting a loss is consent to it", () => {
   const { findings } = planOf([nodes(2), app("bare", ["n1"], { kind: "bare" })], {
     accept: ["UnmanagedPod"],
   });
   expect(findings).toMatchObject([
-    { severity: "warning", message: expect.stringContaining("the drain will fail") },
+    { severity: "warning", message: expect.stringContaining("removed for good") },
   ]);
 });
 

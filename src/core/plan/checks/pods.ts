@@ -1,5 +1,6 @@
 import { judgePod } from "../../drain/judge.ts";
-import { lossesOf, NOT_SELECTED } from "../../drain/pod-rules.ts";
+import { lossesOf } from "../../drain/losses.ts";
+import { NOT_SELECTED } from "../../drain/pod-rules.ts";
 import { finding, podFinding, type Finding } from "../../findings/finding.ts";
 import { refTo, type Pod } from "../../kube/objects.ts";
 import { isMirror, isPerNode, isTerminating } from "../../kube/pods.ts";
