@@ -11,6 +11,8 @@ export interface Query {
   namespace?: string;
   labelSelector?: string;
   fieldSelector?: string;
+  /** For a list: the API server sends only each object's metadata. */
+  metadataOnly?: boolean;
 }
 
 export interface Address {

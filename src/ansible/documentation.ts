@@ -6,6 +6,7 @@ const ansibleTypes: Record<OptionType, Mapping> = {
   text: { type: "str" },
   path: { type: "path" },
   boolean: { type: "bool" },
+  booleanOrAuto: { type: "raw" },
   integer: { type: "int" },
   duration: { type: "raw" },
   amount: { type: "raw" },

@@ -9,11 +9,8 @@ export const plan = subcommand({
   operands: { label: "NODE", many: "nodes" },
   ownFlags: { report: "Also write the plan to this file, as one self-contained HTML page." },
   examples: [
-    [
-      "plan --ignore-daemonsets --max-unavailable 25%",
-      "See whether every node can be upgraded, and in which waves",
-    ],
-    ["plan node1 node2 --surge", "Plan two nodes, with extra replicas where they help"],
+    ["plan --max-unavailable 25%", "See whether every node can be upgraded, and in which waves"],
+    ["plan node1 node2 --report plan.html", "Plan two nodes, and write a page for a change ticket"],
   ],
   checkFlags: async ({ report }, { snapshot, kubeconfig }) => {
     if (report) (await import("./report-file.ts")).refuseToOverwrite(report, { snapshot, kubeconfig });

@@ -83,6 +83,7 @@ const readers: Record<OptionType, (value: unknown) => unknown> = {
   text: (value) => value,
   path: toPath,
   boolean: toBoolean,
+  booleanOrAuto: toBoolean,
   integer: toNumber,
   duration: toSeconds,
   amount: toNumber,

@@ -8,6 +8,10 @@ export const types: Record<OptionType, { schema: SchemaObject; expected: string 
   text: { schema: { type: "string" }, expected: "text" },
   path: { schema: { type: "string" }, expected: "a path" },
   boolean: { schema: { type: "boolean" }, expected: "true or false" },
+  booleanOrAuto: {
+    schema: { type: ["boolean", "string"], pattern: "^auto$" },
+    expected: "true, false or auto",
+  },
   integer: { schema: { type: "integer" }, expected: "a whole number" },
   duration: {
     schema: { type: "number", minimum: 0 },

@@ -9,6 +9,7 @@ interface Values {
   /** A string in which a leading ~ is expanded. */
   path: string;
   boolean: boolean;
+  booleanOrAuto: boolean | "auto";
   integer: number;
   /** In seconds. */
   duration: number;

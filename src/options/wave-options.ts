@@ -21,3 +21,17 @@ export const waveOptions = {
     description: "How long gates, nodes and workloads must stay good after each wave.",
   },
 } as const satisfies Table;
+
+export const balancerOptions = {
+  exclude_from_load_balancers: {
+    type: "booleanOrAuto",
+    default: "auto",
+    description:
+      "Whether a node leaves the load balancers while it is upgraded. With auto, it does where the cluster has a Service of type LoadBalancer.",
+  },
+  load_balancer_wait: {
+    type: "duration",
+    default: 30,
+    description: "How long a load balancer needs to let go of a node. The wait runs beside the drain.",
+  },
+} as const satisfies Table;

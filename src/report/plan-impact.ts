@@ -1,7 +1,7 @@
 import type { Finding } from "../core/findings/finding.ts";
 import { pathOf, titleOf } from "../core/kube/objects.ts";
 import type { Impact } from "../core/plan/impact.ts";
-import { count } from "../core/text.ts";
+import { count, listed } from "../core/text.ts";
 import { markup, type Content } from "./html.ts";
 import { sectionOf, tableOf, type Row } from "./page.ts";
 
@@ -55,12 +55,30 @@ export function restartsOf({ restarts, surges }: Impact, findings: Finding[]): C
   return sectionOf("restarts", "Workloads that restart", body);
 }
 
-export function impactFacts({ restarts, losses, jobs, surges }: Impact): Record<string, string> {
+export function darkServicesOf({ dark_services: dark = [] }: Impact): Content {
+  const rows = dark.map((one): Row => ({
+    tone: "warning",
+    cells: [pathOf(one), listed(one.nodes), one.why],
+  }));
+  return (
+    rows.length > 0 &&
+    sectionOf("dark", "Services that go dark", tableOf(["Service", "With the node", "Why"], rows))
+  );
+}
+
+export function impactFacts({
+  restarts,
+  losses,
+  jobs,
+  surges,
+  dark_services,
+}: Impact): Record<string, string> {
   const say = (amount: number, noun: string): string => (amount > 0 ? count(amount, noun) : "none");
   return {
     Restarts: say(restarts.length, "workload"),
     "Data given up": say(new Set(losses.map(({ pod }) => pathOf(pod))).size, "pod"),
     "Running Jobs": say(new Set(jobs.map(pathOf)).size, "Job"),
+    "Going dark": dark_services ? say(dark_services.length, "Service") : "not checked",
     Surges: say(surges.length, "Deployment"),
   };
 }

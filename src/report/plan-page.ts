@@ -5,7 +5,7 @@ import { duration, minuteOf } from "../core/record/time.ts";
 import { count, groupBy } from "../core/text.ts";
 import { markup, type Content, type Html } from "./html.ts";
 import { cardOf, causesOf, factsOf, pageOf, sectionOf, sentence, tableOf, type Row } from "./page.ts";
-import { impactFacts, lossesOf, restartsOf } from "./plan-impact.ts";
+import { darkServicesOf, impactFacts, lossesOf, restartsOf } from "./plan-impact.ts";
 
 const hasImpact = (plan: PlanOutline): plan is PlanOutline & Impact => plan.restarts !== undefined;
 
@@ -39,7 +39,7 @@ export function planPage(
       markup`<p id="basis"><small><b>About the forecast.</b> ${sentence(plan.estimate.basis)}</small></p>`,
     cardsOf("error"),
     settingsOf(plan),
-    hasImpact(plan) && lossesOf(plan),
+    hasImpact(plan) && [lossesOf(plan), darkServicesOf(plan)],
     wavesOf(plan, outlineWaves(plan, findings), anchors),
     plan.up_to_date.length > 0 &&
       sectionOf(

@@ -15,6 +15,7 @@ export interface Call {
   path: string;
   body?: object;
   contentType?: string;
+  accept?: string;
   streamed?: boolean;
   /** The reply's status and text are the answer, unless the API server wants credentials or a pause. */
   raw?: boolean;
@@ -173,6 +174,7 @@ export class Client {
     const silenceMs = limitMs || atLeast(8000, SILENCE_MS) * Math.min(4, 1 + silences);
     const dialMs = limitMs || atLeast(3000, 10_000);
     const headers = {
+      ...(call.accept && { accept: call.accept }),
       ...(body && { "content-type": contentType, "content-length": `${Buffer.byteLength(body)}` }),
     };
     const { clock, trace, secrets } = this.setting;

@@ -18,6 +18,8 @@ import { isName, isSegment, pathFrom, resourceOf, segmentsOf } from "./paths.ts"
 
 export type Send = <T>(call: Call, signal: AbortSignal) => Promise<T>;
 
+const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json";
+
 interface Page<T> {
   metadata?: { resourceVersion?: string; continue?: string };
   items?: T[] | null;
@@ -168,17 +170,18 @@ export class ApiReader implements Reader {
 
   async #pages<T>(
     kind: Kind | Resource,
-    { namespace, labelSelector, fieldSelector }: Query,
+    { namespace, labelSelector, fieldSelector, metadataOnly }: Query,
     limit: number,
     signal: AbortSignal,
     { keep, onFault }: ListOptions<T>,
   ): Promise<Listing<T>> {
     const items: T[] = [];
+    const accept = metadataOnly ? METADATA_LIST : undefined;
     for (let next: string | undefined; ;) {
       const parameters = { labelSelector, fieldSelector, limit: limit || undefined, continue: next };
       const path = pathFrom(segmentsOf(kind, namespace), parameters);
       const page = await this.send<Page<T>>(
-        { method: "GET", path, onFault, mayBeUnserved: typeof kind !== "string" },
+        { method: "GET", path, accept, onFault, mayBeUnserved: typeof kind !== "string" },
         signal,
       );
       // A stray reply must never pass for an empty list.

@@ -54,6 +54,9 @@ export interface Objects {
   Service: Stored<k8s.V1Service>;
   ResourceQuota: Quota;
   LimitRange: LimitRange;
+  PriorityClass: Stored<k8s.V1PriorityClass>;
+  RuntimeClass: Stored<k8s.V1RuntimeClass>;
+  ServiceAccount: Stored<k8s.V1ServiceAccount>;
   CSINode: Stored<k8s.V1CSINode>;
   ValidatingWebhookConfiguration: Stored<k8s.V1ValidatingWebhookConfiguration>;
   MutatingWebhookConfiguration: Stored<k8s.V1MutatingWebhookConfiguration>;
@@ -82,6 +85,9 @@ export const resources: Record<Kind, { apiVersion: string; plural: string }> = {
   Service: { apiVersion: "v1", plural: "services" },
   ResourceQuota: { apiVersion: "v1", plural: "resourcequotas" },
   LimitRange: { apiVersion: "v1", plural: "limitranges" },
+  PriorityClass: { apiVersion: "scheduling.k8s.io/v1", plural: "priorityclasses" },
+  RuntimeClass: { apiVersion: "node.k8s.io/v1", plural: "runtimeclasses" },
+  ServiceAccount: { apiVersion: "v1", plural: "serviceaccounts" },
   CSINode: { apiVersion: "storage.k8s.io/v1", plural: "csinodes" },
   ValidatingWebhookConfiguration: {
     apiVersion: "admissionregistration.k8s.io/v1",

@@ -1,5 +1,6 @@
+import { needsOf, type Need } from "../admission/needs.ts";
 import { Quotas } from "../admission/quota.ts";
-import { replacementOf } from "../admission/replacement.ts";
+import { replacementOf, templateFor } from "../admission/replacement.ts";
 import {
   pathOf,
   type Claim,
@@ -87,6 +88,14 @@ export class Directory {
 
   readonly replacementOf = (pod: Pod): PodSpec | undefined =>
     replacementOf(pod, this.ownerOf(pod), this.limitRangesOf(pod));
+
+  /** The first thing that the pod's replacement must have by name, and that is known not to exist. */
+  missingNeedOf(pod: Pod): Need | undefined {
+    return needsOf(templateFor(pod, this.ownerOf(pod))?.spec ?? pod.spec).find(({ kind, name }) => {
+      const namespace = kind.endsWith("Class") ? undefined : pod.metadata.namespace;
+      return this.objects[kind] && !this.get(kind, { namespace, name });
+    });
+  }
 
   /** Why there cannot be one more pod like this one, beside it. */
   whyNoExtraPod(pod: Pod): string | undefined {

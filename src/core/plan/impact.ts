@@ -4,6 +4,7 @@ import type { Surged } from "../drain/report.ts";
 import type { ObjectRef } from "../kube/objects.ts";
 import { ownerOf } from "../kube/pods.ts";
 import { groupBy } from "../text.ts";
+import type { DarkService } from "./dark-services.ts";
 import type { Model } from "./model.ts";
 import type { Trouble } from "./simulate/trouble.ts";
 
@@ -14,6 +15,8 @@ export interface Impact {
   losses: { pod: { namespace: string; name: string }; workload?: ObjectRef; node: string; what: string }[];
   jobs: { namespace: string; name: string; node: string; waits: boolean }[];
   surges: Surged[];
+  /** Absent where Services were not read. */
+  dark_services?: DarkService[];
 }
 
 /** `troubles` are those of the expected world. */

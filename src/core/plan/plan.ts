@@ -1,16 +1,18 @@
 import { InputError } from "../errors.ts";
-import { accepting, finding, isAccepted, isError, type Finding } from "../findings/finding.ts";
+import { accepting, isAccepted, isError, type Finding } from "../findings/finding.ts";
 import type { PodPolicy } from "../drain/pod-rules.ts";
 import type { Settings } from "../findings/settings.ts";
 import type { GateReport, GateState } from "../gates/gate.ts";
 import { quorumFindings } from "../gates/quorum.ts";
 import { count } from "../text.ts";
+import { backendsOf, darkServices, withDarkServices } from "./dark-services.ts";
 import { impactOf, type Impact } from "./impact.ts";
 import { buildModel, type Terms } from "./model.ts";
 import { admissionFindings } from "./checks/admission.ts";
 import { nodeFindings, removedApiFindings, skewFindings } from "./checks/nodes.ts";
 import { podFindings } from "./checks/pods.ts";
 import type { Pool } from "./pools.ts";
+import { unmatchedFindings } from "./checks/unmatched.ts";
 import type { ClusterState } from "../snapshot/state.ts";
 import { troubleFindings } from "./checks/troubles.ts";
 import { forecast } from "./forecast/forecast.ts";
@@ -63,11 +65,6 @@ function withCaveat(one: Finding, accept: readonly string[] = []): Finding {
   return { ...one, message: `${one.message}; this is accepted, but the roll may stop at it` };
 }
 
-function emptyPool(name: string): Finding {
-  const message = "it has no node: no worker of this roll matches it, or an earlier pool takes them all";
-  return finding("warning", "NotChecked", { kind: "Pool", name }, message, "check its selector");
-}
-
 export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: DrainRules): Plan {
   const inProgress = new Set(roll.inProgress);
   const terms: Terms = {
@@ -84,7 +81,11 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
   const waveRules = waveRulesOf(state, model, roll);
   const { waves: simulated, troubles } = simulateRoll(model, waveRules);
   const waves = simulated.map((wave) => wave.nodes.map((node) => nodes[node]!.metadata.name));
-  const { estimate, findings: slowDrains } = forecast(model, simulated, roll, timeout);
+  const { Service: services } = state.objects;
+  const backends = backendsOf(services ?? [], model.replicas);
+  const { estimate, findings: slowDrains } = forecast(model, simulated, backends, roll, timeout);
+  const dark =
+    services && darkServices(model, services, backends, { waves: simulated, troubles: troubles[0] ?? [] });
   const found = [
     ...state.findings
       .filter(({ object }) => rules.policy.surge || object.kind !== "HorizontalPodAutoscaler")
@@ -95,13 +96,11 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
     ...nodeFindings(nodes, terms),
     ...quorumFindings(state.nodes, state.objects.Pod ?? [], waves, inProgress),
     ...podFindings(model, state.objects.Pod ?? [], rules.policy.gracePeriod === undefined ? timeout : 0),
-    ...troubleFindings(model, troubles),
+    ...withDarkServices(troubleFindings(model, troubles), dark ?? [], backends),
     ...admissionFindings(model, state, troubles[0] ?? []),
     ...slowDrains,
-    ...roll.pools.flatMap(({ selector, nodes }) =>
-      selector && nodes.length === 0 ? emptyPool(selector) : [],
-    ),
   ];
+  found.push(...unmatchedFindings(state, roll, rules.policy, found));
 
   const turns = new Map(waves.flat().map((name, turn) => [name, turn]));
   const turnOf = ({ node = "" }: Finding): number => turns.get(node) ?? -1;
@@ -121,7 +120,7 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
       ...roll.pools.flatMap((pool) => (pool.nodes.length > 0 ? pool.maxUnavailable : [])),
     ),
     accepted,
-    impact: impactOf(model, troubles[0] ?? []),
+    impact: { ...impactOf(model, troubles[0] ?? []), dark_services: dark },
     narrowed: simulated.flatMap(({ nodes: { length }, reason }, index) =>
       length < waveRules.poolOf.get(waves[index]![0]!)!.maxUnavailable ? { wave: index + 1, reason } : [],
     ),

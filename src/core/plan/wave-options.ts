@@ -28,5 +28,7 @@ export interface WaveOptions {
   canary?: string | false;
   /** Whether the roll steers evicted pods to upgraded nodes. True by default. */
   preferUpgraded?: boolean;
+  /** From `balancerWait`. */
+  balancerWait?: number;
   timings?: Timings;
 }

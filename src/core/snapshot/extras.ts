@@ -1,17 +1,26 @@
-import { groupOf, isMapping, pathOf, type Webhook } from "../kube/objects.ts";
-import { controllerOf, isActive } from "../kube/pods.ts";
+import { needsOf, type NeededKind } from "../admission/needs.ts";
+import { groupOf, isMapping, type PodSpec } from "../kube/objects.ts";
+import { controllerOf, isActive, isDaemon } from "../kube/pods.ts";
 import type { ClusterState, DeprecatedApi } from "./state.ts";
 
 type ByKind = ClusterState["objects"];
 
 export const webhookKinds = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] as const;
 
-/** The paths of the Services that webhooks call. No other Service is kept. */
-export function servicesOfWebhooks(objects: ByKind): Set<string> {
-  return new Set(
-    webhookKinds
-      .flatMap((kind) => objects[kind]?.flatMap(({ webhooks = [] }): Webhook[] => webhooks) ?? [])
-      .flatMap(({ clientConfig: { service } }) => (service ? [pathOf(service)] : [])),
+/** Whether a pod, or the template of the next, names an object of this kind. */
+export function isNamed(kind: NeededKind, objects: ByKind): boolean {
+  const names = (spec: PodSpec | undefined): boolean => needsOf(spec).some((need) => need.kind === kind);
+  const {
+    Pod = [],
+    Deployment = [],
+    StatefulSet = [],
+    ReplicaSet = [],
+    ReplicationController = [],
+  } = objects;
+  return (
+    [Deployment, StatefulSet, ReplicaSet, ReplicationController].some((owners) =>
+      owners.some(({ spec }) => names(spec?.template?.spec)),
+    ) || Pod.some((pod) => !isDaemon(pod) && names(pod.spec))
   );
 }
 
@@ -23,7 +32,9 @@ export const isWanted = {
       return owner?.kind === "Job" && !groupOf(owner.apiVersion).includes(".") && isActive(pod);
     }),
   CSINode: ({ PersistentVolume = [] }: ByKind): boolean => PersistentVolume.some(({ spec }) => spec?.csi),
-  Service: (objects: ByKind): boolean => servicesOfWebhooks(objects).size > 0,
+  RuntimeClass: (objects: ByKind): boolean => isNamed("RuntimeClass", objects),
+  ServiceAccount: (objects: ByKind): boolean => isNamed("ServiceAccount", objects),
+  ConfigMap: (objects: ByKind): boolean => isNamed("ConfigMap", objects),
 };
 
 export const KUBEADM_CONFIG = { namespace: "kube-system", name: "kubeadm-config" };

@@ -1,9 +1,10 @@
+import { neededKinds } from "../admission/needs.ts";
 import { finding, type Finding } from "../findings/finding.ts";
 import { resources } from "../kube/objects.ts";
 import { controllerOf, isDaemon, workloadOf } from "../kube/pods.ts";
 import { requiredPeerTerms } from "../plan/scheduler/peers.ts";
 import { customKinds, customLoss, customTitle } from "./custom.ts";
-import { isWanted } from "./extras.ts";
+import { isNamed, isWanted, webhookKinds } from "./extras.ts";
 import { losses, type ClusterState } from "./state.ts";
 
 /**
@@ -36,7 +37,10 @@ export function missingKinds(
         ),
       ),
     Job: () => isWanted.Job(objects),
-    Service: () => isWanted.Service(objects),
+    Service: () =>
+      forbidden.includes("Service") ||
+      webhookKinds.some((kind) => objects[kind]?.some(({ webhooks }) => webhooks?.length)),
+    ...Object.fromEntries(neededKinds.map((kind) => [kind, () => isNamed(kind, objects)])),
   };
   // Only the VM says whether it can migrate, and its pod shows that there is one.
   const isMissed = (kind: string): boolean =>
@@ -58,4 +62,12 @@ export function missingKinds(
       .filter((kind) => forbidden.includes(kind) || isMissed(kind))
       .map((kind) => lacks(kind, customTitle(kind), customLoss(kind))),
   ];
+}
+
+/** A snapshot that knows nothing of PriorityClasses also lacks the fields that came with them. */
+export function olderSnapshot(header: { kinds?: string[]; forbidden?: string[] } | undefined): Finding[] {
+  if (!header?.kinds || [...header.kinds, ...(header.forbidden ?? [])].includes("PriorityClass")) return [];
+  const message =
+    "an older slipway took it, so data on the hosts, Services and load balancers were not checked";
+  return [finding("warning", "NotChecked", { kind: "Snapshot", name: "*" }, message, "take it again")];
 }

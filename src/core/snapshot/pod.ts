@@ -1,5 +1,6 @@
 import { mayHoldData } from "../drain/host-data.ts";
 import { isMapping, isReady, type Container, type Pod, type PodSpec } from "../kube/objects.ts";
+import { isNeed } from "../admission/needs.ts";
 import { isMirror, MIRROR_ANNOTATION } from "../kube/pods.ts";
 import { exclusiveDisks, unknownSpecFields } from "../plan/scheduler/unknowns.ts";
 import {
@@ -51,6 +52,18 @@ const peerAffinity = fields({
   ),
 });
 
+// Of a ConfigMap, only the name is kept, and only where the pod cannot start without it.
+const reference = fields({ name: text, optional: flag });
+const configMap: Mask = (value) => {
+  const { name, optional } = reference(value) as { name?: string; optional?: boolean };
+  return isNeed("ConfigMap", name) && !optional ? { name } : undefined;
+};
+const listHaving = (masks: Record<string, Mask>): Mask =>
+  unlessEmpty(listOf(fields(masks), (kept: object) => !isEmpty(kept)));
+const env = listHaving({ valueFrom: unlessEmpty(fields({ configMapKeyRef: configMap })) });
+const envFrom = listHaving({ configMapRef: configMap });
+const projected = unlessEmpty(fields({ sources: listHaving({ configMap }) }));
+
 const scheduling = {
   nodeSelector: labels,
   affinity: fields({
@@ -76,7 +89,6 @@ const scheduling = {
   ),
   overhead: quantities,
   priority: whole,
-  priorityClassName: text,
   preemptionPolicy: text,
   schedulerName: text,
   resourceClaims: listOf(present),
@@ -128,6 +140,8 @@ function specFields(withSecurity: boolean, more: Record<string, Mask> = {}): Rec
       resources,
       restartPolicy: oneOf("Always"),
       ports,
+      env,
+      envFrom,
       ...(withSecurity && containerSecurity),
       ...more,
     }),
@@ -136,10 +150,15 @@ function specFields(withSecurity: boolean, more: Record<string, Mask> = {}): Rec
   const volume = fields({
     name: text,
     persistentVolumeClaim: fields({ claimName: text }, ["claimName"]),
+    configMap,
+    projected,
     ...Object.fromEntries(sources.map((kind) => [kind, present])),
   });
   return {
     nodeName: text,
+    priorityClassName: text,
+    runtimeClassName: text,
+    serviceAccountName: (value) => (isNeed("ServiceAccount", text(value)) ? text(value) : undefined),
     containers,
     initContainers: containers,
     resources,
@@ -159,7 +178,7 @@ function annotations(withSecurity: boolean): Mask {
   });
 }
 
-/** What an owner's template says of the size of a new pod, and of its security. */
+/** What an owner's template says of a new pod: its size, what it needs by name, and its security. */
 export function templateMask(withSecurity: boolean): Mask {
   return unlessEmpty(
     fields({

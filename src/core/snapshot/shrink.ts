@@ -197,7 +197,13 @@ const masks = {
   }),
   ResourceQuota: quota,
   LimitRange: limitRange,
-  Service: object({ spec: fields({ selector: labels }) }),
+  Service: object({
+    spec: fields({ selector: labels, type: oneOf("LoadBalancer"), externalTrafficPolicy: oneOf("Local") }),
+  }),
+  PriorityClass: object({}),
+  RuntimeClass: object({}),
+  ServiceAccount: object({}),
+  ConfigMap: object({}),
   ValidatingWebhookConfiguration: webhooks,
   MutatingWebhookConfiguration: webhooks,
 } satisfies { [K in keyof Objects]?: Mask };
@@ -211,6 +217,8 @@ const clusterWide = new Set<PlanKind>([
   "PersistentVolume",
   "Namespace",
   "CSINode",
+  "PriorityClass",
+  "RuntimeClass",
   "ValidatingWebhookConfiguration",
   "MutatingWebhookConfiguration",
 ]);

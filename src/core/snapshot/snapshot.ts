@@ -3,9 +3,9 @@ import { groupOf, isMapping, pathOf, resources, type Metadata } from "../kube/ob
 import { memo } from "../plan/scheduler/memo.ts";
 import { customKindOf, customKinds, customResources, shrinkCustom, type CustomKind } from "./custom.ts";
 import { fields, flag, listOf, Misshapen, oneOf, text } from "./mask.ts";
-import { missingKinds } from "./missing.ts";
+import { missingKinds, olderSnapshot } from "./missing.ts";
 import { enforcesPodSecurity, isNeeded, planKinds, shrink, type PlanKind } from "./shrink.ts";
-import { hasExternalEtcd, KUBEADM_CONFIG, latestTimeIn, servicesOfWebhooks } from "./extras.ts";
+import { hasExternalEtcd, KUBEADM_CONFIG, latestTimeIn } from "./extras.ts";
 import type { ClusterState, ObjectsByKind } from "./state.ts";
 
 export const SNAPSHOT_VERSION = 1;
@@ -84,7 +84,7 @@ const kindField = fields({
 });
 export const DUMP_COMMAND =
   "kubectl get ns,nodes,pods,pdb,deploy,rs,rc,sts,ds,jobs,hpa,pvc,pv,csinodes,quota,limits,svc," +
-  "validatingwebhookconfigurations,mutatingwebhookconfigurations -A -o json";
+  "sa,cm,priorityclasses,runtimeclasses,validatingwebhookconfigurations,mutatingwebhookconfigurations -A -o json";
 
 /** A custom kind may have a built-in one's name, as Knative's Service and Longhorn's Node do. */
 function isForeign(name: string, apiVersion: unknown): boolean {
@@ -102,12 +102,15 @@ export class SnapshotReader {
   #latest = 0;
   /** Items that wait for their list to say what kind they are. */
   #untyped: unknown[] = [];
+  /** The last object that was read. */
+  #last: { number: number; title?: string } = { number: 0 };
   #header: Omit<Header, "version"> | undefined;
 
   constructor(private readonly what: string) {}
 
   item(item: unknown, head: Record<string, unknown>): void {
-    if (!isMapping(item)) throw this.#refusal("has an item that is not a Kubernetes object");
+    if (!isMapping(item))
+      throw this.#refusal(`has an item that is not a Kubernetes object: ${this.#place()}`);
     if (head.slipway && !this.#header) this.#readHeader(head.slipway);
     if (item.kind) this.document(item);
     else if (typeof head.kind !== "string") this.#untyped.push(item);
@@ -121,7 +124,9 @@ export class SnapshotReader {
     const { kind, items, metadata, slipway } = document;
     if (typeof kind !== "string" || kind === "")
       throw this.#refusal(
-        items ? "has a list without a kind, so it may be cut short" : "has an object without a kind",
+        items
+          ? "has a list without a kind, so it may be cut short"
+          : `has an object without a kind: ${this.#place(metadata)}`,
       );
     if (!kind.endsWith("List")) return this.#keep(kind, document);
 
@@ -142,8 +147,9 @@ export class SnapshotReader {
           .map((kind) => [kind, [...(this.#objects.get(kind)?.values() ?? [])]]),
       );
     const all: ObjectsByKind = collect(planKinds);
-    const called = servicesOfWebhooks(all);
-    if (all.Service) all.Service = all.Service.filter(({ metadata }) => called.has(pathOf(metadata)));
+    // A dump may have this one ConfigMap for etcd's sake, and that says nothing of the others.
+    if (!kinds.includes("ConfigMap") && all.ConfigMap?.length === 1 && this.#externalEtcd !== undefined)
+      delete all.ConfigMap;
     const { Node: nodes, ...objects } = all;
     if (!nodes || !objects.Pod) {
       const lacking = (["Node", "Pod"] as const).filter((kind) => !all[kind]);
@@ -158,7 +164,7 @@ export class SnapshotReader {
       externalEtcd: this.#externalEtcd,
       takenAt: this.#latest > 0 ? new Date(this.#latest).toISOString() : undefined,
       ...facts,
-      findings: missingKinds({ objects, custom }, this.#header),
+      findings: [...missingKinds({ objects, custom }, this.#header), ...olderSnapshot(this.#header)],
     };
   }
 
@@ -178,8 +184,15 @@ export class SnapshotReader {
 
   #keep(name: string, object: Record<string, unknown>): void {
     const metadata = object.metadata as Partial<Metadata> | undefined;
+    const place = this.#place(metadata);
     const title =
-      typeof metadata?.name === "string" ? `${name} ${pathOf(metadata as Metadata)}` : `a ${name}`;
+      typeof metadata?.name === "string"
+        ? `${name} ${pathOf(metadata as Metadata)}`
+        : `the ${name} that is ${place}`;
+    this.#last = {
+      number: this.#last.number + 1,
+      title: typeof metadata?.name === "string" ? title : undefined,
+    };
     if (!this.#header?.takenAt) this.#latest = Math.max(this.#latest, latestTimeIn(object));
     if (isForeign(name, object.apiVersion)) {
       const kind = customKindOf(String(object.apiVersion), name);
@@ -189,13 +202,21 @@ export class SnapshotReader {
       memo(this.#objects, kind, () => new Map()).set(pathOf(kept.metadata), kept);
       return;
     }
-    this.#checked("an object", () => kindField(object));
+    this.#checked(place, () => kindField(object));
     if (title === `ConfigMap ${pathOf(KUBEADM_CONFIG)}`) this.#externalEtcd = hasExternalEtcd(object);
     const kind = planKinds.find((one) => one === name);
     if (!kind) return;
     const known = memo(this.#objects, kind, () => new Map());
     const kept = this.#checked(title, () => shrink(kind, object, this.#mayEnforce(metadata?.namespace)));
     if (isNeeded(kind, kept)) known.set(pathOf(kept.metadata), kept);
+  }
+
+  /** Where to find the object that is being read: by its number, and its name or else the one before it. */
+  #place(metadata?: unknown): string {
+    const { number, title } = this.#last;
+    const isNamed = isMapping(metadata) && typeof metadata.name === "string";
+    const hint = isNamed ? ` (${pathOf(metadata as unknown as Metadata)})` : title ? ` (after ${title})` : "";
+    return `object ${number + 1}${hint}`;
   }
 
   #checked<T>(title: string, read: () => T): T {

@@ -55,7 +55,11 @@ export const losses: Record<Exclude<PlanKind, "Node" | "Pod">, string> = {
   CSINode: "the nodes' limits on attached volumes were not counted",
   ResourceQuota: "replacement pods were not checked against quotas",
   LimitRange: "replacement pods were not checked against limit ranges",
-  Service: "the pods behind admission webhooks were not found",
+  Service: "load balancers, admission webhooks and Services that go dark were not checked",
+  PriorityClass: "it is not known whether new pods would find their PriorityClass",
+  RuntimeClass: "it is not known whether new pods would find their RuntimeClass",
+  ServiceAccount: "it is not known whether new pods would find their ServiceAccount",
+  ConfigMap: "it is not known whether new pods would find their ConfigMaps",
   ValidatingWebhookConfiguration: "validating webhooks were not checked",
   MutatingWebhookConfiguration: "mutating webhooks were not checked",
 };

@@ -1,8 +1,8 @@
-import { drainOptions } from "../drain-options.ts";
+import { rollDrainOptions } from "../drain-options.ts";
 import { gateOptions } from "../gate-options.ts";
 import { accept, failOn, nodeSelector } from "../shared.ts";
 import { defineCommand } from "../table.ts";
-import { waveOptions } from "../wave-options.ts";
+import { balancerOptions, waveOptions } from "../wave-options.ts";
 
 export const command = defineCommand({
   name: "upgrade_plan",
@@ -24,6 +24,7 @@ export const command = defineCommand({
       description: "The most nodes in a wave: a count, or a percentage of the nodes to upgrade.",
     },
     ...waveOptions,
+    ...balancerOptions,
     target_version: {
       type: "version",
       description: "The kubelet version to reach. Nodes that have it are left out of the waves.",
@@ -34,7 +35,7 @@ export const command = defineCommand({
       default: true,
       description: "Whether the roll steers evicted pods to upgraded nodes, as the role does.",
     },
-    ...drainOptions,
+    ...rollDrainOptions,
     ...gateOptions,
     snapshot: {
       type: "path",
@@ -88,6 +89,11 @@ export const command = defineCommand({
       type: "list",
       description: "Each running Job's pod: the Job's namespace and name, node, and whether the drain waits.",
     },
+    dark_services: {
+      type: "list",
+      description:
+        "Each Service that will answer nobody for a while: namespace, name, the nodes whose upgrade does it, and why. Absent where Services were not read.",
+    },
     surges: { type: "list", description: "Each Deployment that is surged: namespace, name, from and to." },
     settings: {
       type: "dict",
@@ -102,11 +108,9 @@ export const command = defineCommand({
   examples: {
     "See whether every node can be upgraded, two at a time": {
       max_unavailable: 2,
-      delete_options: { ignore_daemonsets: true },
     },
     "List what stands in one node's way, without failing": {
       nodes: ["node1"],
-      surge: true,
       fail_on: "never",
     },
   },

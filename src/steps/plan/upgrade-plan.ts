@@ -3,6 +3,7 @@ import type { Finding } from "../../core/findings/finding.ts";
 import { NodeDirectory } from "../../core/kube/node-names.ts";
 import type { Node } from "../../core/kube/objects.ts";
 import { matches, parseSelector } from "../../core/kube/selector.ts";
+import { balancerWait } from "../../core/kube/services.ts";
 import { componentsBehind } from "../../core/kube/version.ts";
 import type { PlanOutline } from "../../core/plan/outline.ts";
 import { plan, verdictOf, type Plan, type Roll } from "../../core/plan/plan.ts";
@@ -60,6 +61,7 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
     pools: poolsOf(chosen, args),
     canary: args.canary ? new NodeDirectory(state.nodes).require(args.canary).metadata.name : undefined,
     preferUpgraded: args.prefer_upgraded,
+    balancerWait: balancerWait(args, state.objects.Service),
     timings,
     gates: await planGates(reading, state, args),
     targetVersion: target_version,

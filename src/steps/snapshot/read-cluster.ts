@@ -1,5 +1,6 @@
-import { pathOf, type Objects } from "../../core/kube/objects.ts";
-import { hasExternalEtcd, isWanted, KUBEADM_CONFIG, servicesOfWebhooks } from "../../core/snapshot/extras.ts";
+import { neededKinds } from "../../core/admission/needs.ts";
+import type { Objects } from "../../core/kube/objects.ts";
+import { hasExternalEtcd, isWanted, KUBEADM_CONFIG } from "../../core/snapshot/extras.ts";
 import { enforcesPodSecurity, isNeeded, shrink, type PlanKind } from "../../core/snapshot/shrink.ts";
 import { losses, type ClusterState } from "../../core/snapshot/state.ts";
 import { OptionalReads, unlessForbidden } from "../shared/optional.ts";
@@ -16,7 +17,7 @@ export async function readCluster(context: Context): Promise<ClusterState> {
   const optional = new OptionalReads();
   const enforcing = new Set<string | undefined>();
   const list = <K extends PlanKind>(kind: K): Promise<Objects[K][]> =>
-    read.list(kind, {}, (item) =>
+    read.list(kind, { metadataOnly: neededKinds.some((one) => one === kind) }, (item) =>
       isNeeded(kind, item) ? shrink(kind, item, enforcing.has(item.metadata.namespace)) : undefined,
     );
   const objects: ClusterState["objects"] = {};
@@ -43,8 +44,6 @@ export async function readCluster(context: Context): Promise<ClusterState> {
   await readAll(
     (Object.keys(isWanted) as (keyof typeof isWanted)[]).filter((kind) => isWanted[kind](objects)),
   );
-  const called = servicesOfWebhooks(objects);
-  objects.Service &&= objects.Service.filter(({ metadata }) => called.has(pathOf(metadata)));
 
   const findings = [...optional.findings, ...unreadCustom].sort((a, b) =>
     a.object.kind.localeCompare(b.object.kind),

@@ -338,7 +338,7 @@ describe.concurrent("a live plan", () => {
     ]);
   });
 
-  test("is feasible, with warnings, for an account that has only the first release's permissions", async ({
+  test("is feasible, with warnings, for an account that lacks the optional permissions", async ({
     cluster,
   }) => {
     await cluster.nodes(2);

@@ -158,7 +158,7 @@ describe("all that a roll takes down", () => {
 
   test("a budget that holds a Job's pod blocks only a drain that does not wait for Jobs", () => {
     const cluster = job({}, { maxUnavailable: 0 });
-    expect(planOf(cluster).settings?.flags).toEqual(["--wait-for-jobs 30m"]);
+    expect(planOf(cluster, { wait_for_jobs: 0 }).settings?.flags).toEqual(["--wait-for-jobs 30m"]);
     expect(planOf(cluster, { wait_for_jobs: "30m" }).said).toEqual(["warning BudgetManaged import-0 on n1"]);
   });
 

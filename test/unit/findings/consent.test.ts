@@ -86,7 +86,7 @@ describe("the settings of a plan that is not feasible", () => {
   ];
 
   test("have one line a workload, and pass it, with the errors that they bring up themselves", () => {
-    const { flags, variables, unsolved } = planOf(cluster).settings!;
+    const { flags, variables, unsolved } = planOf(cluster, { wait_for_jobs: 0 }).settings!;
     expect(flags.filter((flag) => !flag.startsWith("--accept BudgetExhausted:shop/debug-"))).toEqual([
       "--surge",
       "--discard-emptydir 'shop/backup-*'",

@@ -76,7 +76,7 @@ test("a drain that would outlast its timeout is a warning, which gives a timeout
   const slowOf = (args: Manifest) =>
     planOf(cluster, args).findings.filter(({ code }) => code === "DrainTooSlow");
   expect(planOf(cluster).feasible).toBe(true);
-  expect(slowOf({})).toMatchObject([
+  expect(slowOf({ timeout: "10m" })).toMatchObject([
     {
       severity: "warning",
       node: "n1",
@@ -85,7 +85,7 @@ test("a drain that would outlast its timeout is a warning, which gives a timeout
       remedy: expect.stringContaining("set timeout: 44m"),
     },
   ]);
-  expect(slowOf({ delete_options: { terminate_grace_period: 5 } })).toHaveLength(1);
+  expect(slowOf({ timeout: "10m", delete_options: { terminate_grace_period: 5 } })).toHaveLength(1);
   expect([...slowOf({ timeout: "44m" }), ...slowOf({ timeout: 0 })]).toEqual([]);
 });
 

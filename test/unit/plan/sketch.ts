@@ -1,4 +1,5 @@
 import type { Finding } from "../../../src/core/findings/finding.ts";
+import { balancerWait } from "../../../src/core/kube/services.ts";
 import { poolsOf } from "../../../src/core/plan/pools.ts";
 import { SnapshotReader } from "../../../src/core/snapshot/snapshot.ts";
 import { planKinds } from "../../../src/core/snapshot/shrink.ts";
@@ -154,6 +155,7 @@ export function planOf(sketch: Sketch, { inProgress, limits, plays, timings, ...
       args,
       limits,
     ),
+    balancerWait: balancerWait(args, state.objects.Service),
     timings,
     canary: args.canary,
     preferUpgraded: args.prefer_upgraded,

@@ -60,16 +60,19 @@ test("what force and delete_emptydir_data would destroy is named, unless it has 
 });
 
 test("every blocker of every node is named at once", () => {
-  const plan = planOf([
-    nodes(6),
-    app("bare", ["n1"], { kind: "bare" }),
-    app("cache", ["n2"], { spec: { volumes: [{ name: "tmp", emptyDir: {} }] } }),
-    app("api", ["n3"], { budget: { minAvailable: 1 } }),
-    app("twice", ["n4"], { budget: oneDown }),
-    budgetOver("twice", "again", oneDown),
-    app("db", ["n5", "n5"], { spec: pinned("n5"), budget: oneDown }),
-    app("agent", ["n6"], { kind: "DaemonSet" }),
-  ]);
+  const plan = planOf(
+    [
+      nodes(6),
+      app("bare", ["n1"], { kind: "bare" }),
+      app("cache", ["n2"], { spec: { volumes: [{ name: "tmp", emptyDir: {} }] } }),
+      app("api", ["n3"], { budget: { minAvailable: 1 } }),
+      app("twice", ["n4"], { budget: oneDown }),
+      budgetOver("twice", "again", oneDown),
+      app("db", ["n5", "n5"], { spec: pinned("n5"), budget: oneDown }),
+      app("agent", ["n6"], { kind: "DaemonSet" }),
+    ],
+    { delete_options: { ignore_daemonsets: false } },
+  );
   expect(plan.feasible).toBe(false);
   expect(plan.waves.flat().sort()).toEqual(["n1", "n2", "n3", "n4", "n5", "n6"]);
   expect(

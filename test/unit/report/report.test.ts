@@ -61,7 +61,7 @@ test("the page shows nodes by wave and zone, leads from a node to its remedy, an
 test("the page says what was read, and the options that its verdict rests on", async () => {
   const { page } = await reportOn(example, ["--force", "--surge", "--accept", "BudgetNeverAllows"]);
   expect(await page.locator("dl").innerText()).toMatch(
-    /Read from\s+\S+snapshot\.json[^]*Options\s+force; surge; accept: BudgetNeverAllows/,
+    /Read from\s+\S+snapshot\.json[^]*Options\s+ignore_daemonsets; force; surge; accept: BudgetNeverAllows/,
   );
 });
 

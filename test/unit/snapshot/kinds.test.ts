@@ -57,7 +57,6 @@ test("a snapshot holds no secret of any kind, and reads back as it was", () => {
     ...app("web", ["n1"], { spec, owner: { template: { metadata: { annotations: { a: "hush" } }, spec } } }),
     object("batch/v1", "Job", { spec: { backoffLimit: 0, template: { spec } } }),
     object("v1", "Service", { spec: { selector: { app: "web" }, externalName: "hush" } }),
-    object("v1", "Service", {}, "hush-unused"),
     object("v1", "Secret", { data: { key: "hush" } }),
     object("v1", "PersistentVolume", {
       spec: { csi: { driver: "d", volumeHandle: "hush", volumeAttributes: { key: "hush" } } },

@@ -64,6 +64,13 @@ function about(
 /** The API server's own answer counts where there is one: it knows of exemptions and policies that we do not. */
 function refusalOf(pod: Pod, next: PodSpec, directory: Directory, state: ClusterState): Refusal | undefined {
   const answer = state.dryRuns?.get(controllerTitle(pod));
+  const missing = directory.missingNeedOf(pod);
+  // The API server admits a pod whose ConfigMap is missing. It is the kubelet that does not start it.
+  if (missing)
+    return [
+      `its ${missing.kind} ${missing.name} does not exist`,
+      "create it again, or take it out of the pod's template",
+    ];
   if (answer === "") return undefined;
   const outOfRange = limitRangeRefusal(next, directory.limitRangesOf(pod));
   const incomplete = directory.quotas.whyIncomplete(pod, next);

@@ -3,6 +3,7 @@ import { listed } from "../../text.ts";
 import type { Model } from "../model.ts";
 import { requiredNodeTerms, untoleratedTaint } from "../scheduler/could-host.ts";
 import { reachOf } from "../scheduler/pools.ts";
+import { OS_LABEL, systemOf } from "../scheduler/systems.ts";
 import type { Trouble } from "../simulate/trouble.ts";
 
 /** Why a pod has no node to go to. A cause is named only if removing it would help. */
@@ -11,6 +12,8 @@ export interface Obstacle {
   cause: string;
   cure: string;
 }
+
+export const KEEP_TO_SYSTEM = `give the pod a nodeSelector for ${OS_LABEL}, or taint the other system's nodes`;
 
 function tiesOf({ directory }: Model, pod: Pod): string {
   const volumes = directory.volumesOf(pod).filter((volume) => reachOf(volume).length > 0);
@@ -39,7 +42,7 @@ export function obstacleOf(
 ): Obstacle {
   const { pod, shape } = replica;
   const { nodes } = model.fleet;
-  const { selected, members } = shape.pool;
+  const { selected, members, otherSystem } = shape.pool;
   const ties = tiesOf(model, pod);
   if (selected.length === 0)
     return {
@@ -54,9 +57,17 @@ export function obstacleOf(
     const cause = `it is held to ${nodes[node]!.metadata.name} by ${ties}`;
     return { code: "PinnedToNode", cause, cure: "let it run on other nodes" };
   }
-  const tainted = selected.find((one) => one !== node && !members.has(one));
+  const tainted = selected.find((one) => one !== node && !members.has(one) && !otherSystem.includes(one));
+  const others = otherSystem
+    .slice(0, 1)
+    .map((one) => `${nodes[one]!.metadata.name} runs ${systemOf(nodes[one]!)}`);
   const taint = tainted === undefined ? undefined : untoleratedTaint(pod.spec, nodes[tainted]!);
-  const reasons = [...obstacles, ...(taint ? [`the taint ${taint.key}`] : []), ...(isTied ? [ties] : [])];
+  const reasons = [
+    ...obstacles,
+    ...others,
+    ...(taint ? [`the taint ${taint.key}`] : []),
+    ...(isTied ? [ties] : []),
+  ];
   const why = reasons.length > 0 ? reasons.join("; ") : "each is cordoned, not Ready or tainted";
   const lacksRoom = obstacles.some((reason) => reason.startsWith("too "));
   const cure = lacksRoom ? "add a node or free some room" : "add a node that it can use";

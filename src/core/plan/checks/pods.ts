@@ -5,8 +5,10 @@ import { finding, podFinding, type Finding } from "../../findings/finding.ts";
 import { refTo, type Pod } from "../../kube/objects.ts";
 import { isMirror, isPerNode, isTerminating } from "../../kube/pods.ts";
 import { operatorOf } from "../../operators/operators.ts";
-import { groupBy } from "../../text.ts";
+import { groupBy, listed } from "../../text.ts";
 import type { Model, Replica } from "../model.ts";
+import { systemOf } from "../scheduler/systems.ts";
+import { KEEP_TO_SYSTEM } from "./obstacles.ts";
 import { unknownConstraints } from "../scheduler/unknowns.ts";
 
 type Check = (replica: Replica, model: Model) => Finding[];
@@ -72,6 +74,14 @@ const lostClaims: Check = ({ pod, fate, workload }, { directory }) =>
       ),
     );
 
+const otherSystems: Check = ({ pod, shape }, { fleet }) => {
+  const others = shape.pool.otherSystem.map((node) => fleet.nodes[node]!);
+  if (!others[0]) return [];
+  const names = listed(others.map(({ metadata }) => metadata.name));
+  const message = `nothing keeps its replacement off ${names}, whose system is ${systemOf(others[0])}; it cannot start there, so the plan counts no room there`;
+  return [podFinding("warning", "UnknownConstraint", pod, message, KEEP_TO_SYSTEM)];
+};
+
 function unknownsOf(
   { pod, workload, shape }: Replica,
   { directory }: Model,
@@ -118,6 +128,9 @@ export function podFindings(model: Model, pods: Pod[], timeout: number): Finding
     for (const check of verdict.when === "stays" ? [leftBySelector] : checks) add(pod, check(replica, model));
 
     if (replica.fate !== "moves" || told.has(family)) continue;
+    const mayStray = otherSystems(replica, model);
+    if (mayStray.length > 0) told.add(family);
+    add(pod, mayStray);
     for (const unknown of unknownsOf(replica, model, (claim) => users.get(claim)!.length > 1)) {
       told.add(family);
       const object = workload

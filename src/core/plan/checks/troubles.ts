@@ -9,8 +9,9 @@ import { operatorOf } from "../../operators/operators.ts";
 import { count, groupBy } from "../../text.ts";
 import type { Model, Replica } from "../model.ts";
 import { untoleratedTaint } from "../scheduler/could-host.ts";
+import { systemOf } from "../scheduler/systems.ts";
 import { stopsRoll, type Trouble } from "../simulate/trouble.ts";
-import { obstacleOf } from "./obstacles.ts";
+import { KEEP_TO_SYSTEM, obstacleOf } from "./obstacles.ts";
 
 /** One finding for each pod that has trouble in any world, and one for each workload that goes down. */
 export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
@@ -119,6 +120,20 @@ function describe(model: Model, trouble: Trouble): Finding {
     case "preempted": {
       const message = `it would be preempted to make room for ${pathOf(trouble.by.pod.metadata)}, which has a higher priority`;
       return say("warning", "NoCapacity", message, "add capacity, unless it is meant to give way");
+    }
+    case "preempted past budget": {
+      const message = `it would be preempted to make room for ${pathOf(trouble.by.pod.metadata)}, which has a higher priority, and that breaks ${budgetTitle(trouble.budget.sums.budget)}`;
+      return say(
+        "error",
+        "NoCapacity",
+        message,
+        "add a node or free some room: a budget does not stop preemption",
+      );
+    }
+    case "wrong system": {
+      const other = model.fleet.nodes[trouble.place]!;
+      const message = `${moved}only ${other.metadata.name} has room for it, and that runs ${systemOf(other)}: the scheduler would put it there, where it cannot start`;
+      return say("error", "NoCapacity", message, `add a node that it can use, and ${KEEP_TO_SYSTEM}`);
     }
     case "surged": {
       const from = model.around.owner(replica.workload!.ref)?.spec?.replicas ?? 1;

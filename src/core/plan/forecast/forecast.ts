@@ -1,5 +1,6 @@
 import { budgetTitle } from "../../drain/budgets.ts";
 import { podFinding, type Finding } from "../../findings/finding.ts";
+import { hasLocalTraffic, servesLoadBalancers, type Service } from "../../kube/services.ts";
 import { median } from "../../numbers.ts";
 import { duration } from "../../record/time.ts";
 import { count, groupBy } from "../../text.ts";
@@ -9,7 +10,7 @@ import { poolsByNode } from "../pools.ts";
 import type { Wave } from "../simulate/roll-simulation.ts";
 import type { WaveOptions } from "../wave-options.ts";
 import { ASSUMED_START, ASSUMED_STOP, graceOf, Pace } from "./pace.ts";
-import { timeWave, type Chain, type WaveTime } from "./wave-time.ts";
+import { timeWave, type Chain, type PodTimes, type WaveTime } from "./wave-time.ts";
 
 /** What the role's own steps cost a wave, until a roll has measured it. */
 const ASSUMED_WAVE = 1.5;
@@ -22,19 +23,26 @@ const MARGIN = 1.5;
 export function forecast(
   model: Model,
   waves: Wave[],
+  backends: Map<Service, Replica[]>,
   options: WaveOptions,
   timeout: number,
 ): { estimate: Estimate; findings: Finding[] } {
-  const { timings } = options;
+  const { timings, balancerWait = 0 } = options;
   const poolOf = poolsByNode(options.pools);
   const pace = new Pace(model, timings);
   const measured = new Map(Object.entries(timings?.nodeSeconds ?? {}));
   const typicalTasks = median([...measured.values()]) ?? 0;
-  const secondsOf = ({ nodes }: Wave, { drained, replaced, afterUncordon }: WaveTime): number => {
+  const local = new Set([...backends].flatMap(([service, pods]) => (hasLocalTraffic(service) ? pods : [])));
+  const waitOf = ({ nodes }: Wave): number =>
+    nodes.some((node) => servesLoadBalancers(model.fleet.nodes[node]!)) ? balancerWait : 0;
+  const timeOf = (wave: Wave, times: PodTimes): WaveTime =>
+    timeWave(model, wave.evictions, times, (replica) => (local.has(replica) ? waitOf(wave) : 0));
+  const secondsOf = (wave: Wave, { drained, replaced, afterUncordon }: WaveTime): number => {
+    const { nodes } = wave;
     const tasks = Math.max(...nodes.map((node) => measured.get(nameOf(model, node)) ?? typicalTasks));
     const { soak } = poolOf.get(nameOf(model, nodes[0]!))!;
     const fixed = (timings?.waveSeconds ?? ASSUMED_WAVE) + Math.max(soak, timings?.settleSeconds ?? 0);
-    return fixed + Math.max(drained + tasks + afterUncordon, replaced);
+    return fixed + Math.max(Math.max(drained, waitOf(wave)) + tasks + afterUncordon, replaced);
   };
   const slowest = {
     start: pace.start.bind(pace),
@@ -46,9 +54,9 @@ export function forecast(
   const once = waves.length > 0 && timings?.runSeconds !== undefined ? timings.runSeconds + ANSIBLE : 0;
   let atWorst = once;
   for (const wave of waves) {
-    const time = timeWave(model, wave.evictions, pace);
+    const time = timeOf(wave, pace);
     seconds.push(Math.round(10 * secondsOf(wave, time)) / 10);
-    atWorst += secondsOf(wave, timeWave(model, wave.evictions, slowest));
+    atWorst += secondsOf(wave, timeOf(wave, slowest));
     if (timeout > 0) slow.push(...time.chains.filter((chain) => chain.seconds > timeout));
   }
   const total = Math.round(seconds.reduce((sum, one) => sum + one, once));
@@ -80,7 +88,11 @@ function aboutPods(evicted: Replica[], pace: Pace, atWorst: number): string[] {
   return [starts, ...(unknown > 0 ? [guessed] : []), stops];
 }
 
-function aboutWaves({ timings, pools }: WaveOptions, typicalTasks: number, once: number): string[] {
+function aboutWaves(
+  { timings, pools, balancerWait }: WaveOptions,
+  typicalTasks: number,
+  once: number,
+): string[] {
   const soaks = [...new Set(pools.map(({ soak }) => soak))];
   const hasTasks = timings && Object.keys(timings.nodeSeconds).length > 0;
   return [
@@ -89,6 +101,9 @@ function aboutWaves({ timings, pools }: WaveOptions, typicalTasks: number, once:
       : "It leaves out your tasks and the reboot, as no earlier roll has measured them: add their time for each wave.",
     ...(once > 0 ? [`It has ${duration(once)} for the start and the end of the run.`] : []),
     ...(soaks.some(Boolean) ? [`Each wave has a soak of ${soaks.map(duration).join(" or ")}.`] : []),
+    ...(balancerWait
+      ? [`Load balancers get ${duration(balancerWait)} to let go of a node, beside its drain.`]
+      : []),
     "It leaves out waits for gates, operators and Jobs, image pulls that take longer than before, and pauses.",
   ];
 }

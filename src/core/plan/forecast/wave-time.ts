@@ -32,7 +32,13 @@ export interface WaveTime {
 /** From an eviction to its replacement's start, and from its being ready to the next eviction. */
 const CONTROLLERS = 0.15;
 
-export function timeWave({ surge }: Model, evictions: Eviction[], times: PodTimes): WaveTime {
+/** `notBefore` is the second until which a pod stays, whatever its budget allows. */
+export function timeWave(
+  { surge }: Model,
+  evictions: Eviction[],
+  times: PodTimes,
+  notBefore: (replica: Replica) => number,
+): WaveTime {
   const time: WaveTime = { chains: [], drained: 0, replaced: 0, afterUncordon: 0 };
   const lastReady = new Map<Workload, number>();
   const queued = new Map<Workload, number>();
@@ -52,7 +58,7 @@ export function timeWave({ surge }: Model, evictions: Eviction[], times: PodTime
       const { replica, lands } = eviction;
       const { workload } = replica;
       const start = workload && replica.healthy ? times.start(workload) + CONTROLLERS : 0;
-      const allowed = free[turn % atOnce] ?? 0;
+      const allowed = Math.max(free[turn % atOnce] ?? 0, notBefore(replica));
       const gone = allowed + (isSurged(replica, budget) ? start : 0) + times.stop(replica);
       if (gone >= chain.seconds) Object.assign(chain, { last: eviction, seconds: gone });
       time.drained = Math.max(time.drained, gone);

@@ -7,14 +7,17 @@ import {
   type NodeTerm,
 } from "./could-host.ts";
 import { memo } from "./memo.ts";
+import { systemOf } from "./systems.ts";
 import { wantedLabels } from "./selector-index.ts";
 
 /** The nodes that a pod may use whatever else runs there. A node is its index in the cluster's list. */
 export interface Pool {
   /** Those that its selector, its node affinity and its volumes allow. */
   selected: number[];
-  /** Those of them whose taints it tolerates. */
+  /** Those of them whose taints it tolerates, and on which it can start. */
   nodes: number[];
+  /** Those that the scheduler would use too, but that have another operating system. */
+  otherSystem: number[];
   members: ReadonlySet<number>;
 }
 
@@ -48,17 +51,24 @@ export class Pools {
         memo(this.#byLabel, `${key}=${value}`, () => []).push(index);
   }
 
-  of(spec: PodSpec | undefined, volumes: Volume[] = []): Pool {
+  of(spec: PodSpec | undefined, volumes: Volume[] = [], system?: string): Pool {
     const own = requiredNodeTerms(spec);
     const reach = volumes.flatMap(reachOf);
-    return memo(this.#known, JSON.stringify([spec?.nodeSelector, own, spec?.tolerations, reach]), () => {
-      const selected = this.#shortlist(spec, own ? [own, ...reach] : reach).filter((index) => {
-        const node = this.nodes[index]!;
-        return selectsNode(spec, node) && reach.every((terms) => meetsNodeTerms(terms, node));
-      });
-      const nodes = selected.filter((index) => !untoleratedTaint(spec, this.nodes[index]!));
-      return { selected, nodes, members: new Set(nodes) };
-    });
+    return memo(
+      this.#known,
+      JSON.stringify([spec?.nodeSelector, own, spec?.tolerations, reach, system]),
+      () => {
+        const selected = this.#shortlist(spec, own ? [own, ...reach] : reach).filter((index) => {
+          const node = this.nodes[index]!;
+          return selectsNode(spec, node) && reach.every((terms) => meetsNodeTerms(terms, node));
+        });
+        const allowed = selected.filter((index) => !untoleratedTaint(spec, this.nodes[index]!));
+        const isOther = (index: number): boolean =>
+          system !== undefined && (systemOf(this.nodes[index]!) ?? system) !== system;
+        const nodes = allowed.filter((index) => !isOther(index));
+        return { selected, nodes, otherSystem: allowed.filter(isOther), members: new Set(nodes) };
+      },
+    );
   }
 
   /** Each local volume makes a pool of its own, so a pool must not cost a look at every node. */

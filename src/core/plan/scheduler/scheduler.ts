@@ -61,13 +61,11 @@ export class Scheduler<T extends PlacedPod> {
   }
 
   /** Makes room by turning pods of lower priority out of one node, and gives that node and those pods. */
-  preempt({ shape }: T, mayGo: (victim: T) => boolean): { node: number; victims: T[] } | undefined {
+  preempt({ shape }: T, mayGo: (lower: T[]) => T[]): { node: number; victims: T[] } | undefined {
     const { layout } = this;
     for (const node of this.#sample(shape.pool.nodes, SMALL_POOL)) {
       if (layout.closed.has(node)) continue;
-      const lower = layout.residents[node]!.filter(
-        (other) => other.shape.priority < shape.priority && mayGo(other),
-      );
+      const lower = mayGo(layout.residents[node]!.filter((other) => other.shape.priority < shape.priority));
       if (lower.length === 0) continue;
       const fits = (): boolean =>
         layout.shortage(node, shape.demand) < 0 && !conflictsFor(layout, shape)(node);
@@ -84,6 +82,17 @@ export class Scheduler<T extends PlacedPod> {
       if (helps) return { node, victims };
     }
     return undefined;
+  }
+
+  /** A node of another operating system that the real scheduler would give the pod. */
+  wrongPlaceFor(shape: Shape): number | undefined {
+    const { layout } = this;
+    return shape.pool.otherSystem.find(
+      (node) =>
+        !layout.closed.has(node) &&
+        layout.shortage(node, shape.demand) < 0 &&
+        !conflictsFor(layout, shape)(node),
+    );
   }
 
   /** Why the open nodes of its pool turn a pod away, as far as a sample of them shows. */

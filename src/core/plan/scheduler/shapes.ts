@@ -6,6 +6,7 @@ import { memo } from "./memo.ts";
 import { Peers, type PeerRules } from "./peers.ts";
 import { Pools, type Pool } from "./pools.ts";
 import { amountsOf, hostPortsOf, requestsOf, type HostPort } from "./requests.ts";
+import { systemsOf } from "./systems.ts";
 
 /** Amounts by resource, with each resource as its index in `Fleet.resources`. */
 export type Demand = readonly { resource: number; amount: number }[];
@@ -49,6 +50,7 @@ export function shapesOf(
   { volumesOf, namespaceLabels, replacementOf, attachedBy, attachLimitsOf }: Surroundings,
 ): { fleet: Fleet; shapes: Shape[] } {
   const pools = new Pools(nodes);
+  const systems = systemsOf(nodes, pods);
   const peers = new Peers(nodes, namespaceLabels);
   const columns = new Map(["cpu", "memory", "pods"].map((name, index) => [name, index]));
   const demands = new Map<string, Demand>();
@@ -77,7 +79,7 @@ export function shapesOf(
   const shapeOf = (pod: Pod, volumes: Volume[], drivers: string[]): Shape => {
     const [demand, held] = [demandOf(replacementOf(pod), drivers), demandOf(runningSpec(pod), drivers)];
     return {
-      pool: pools.of(pod.spec, volumes),
+      pool: pools.of(pod.spec, volumes, systems.get(pod)),
       demand: pod.spec?.nodeName ? demand : held,
       held: pod.spec?.nodeName && held !== demand ? held : undefined,
       ports: hostPortsOf(pod.spec),
@@ -99,6 +101,7 @@ export function shapesOf(
       spec,
       names,
       drivers,
+      systems.get(pod),
     ]);
     return memo(known, key, () => ({ pod, shape: shapeOf(pod, volumes, drivers) })).shape;
   });

@@ -162,6 +162,8 @@ function whyNotWider(trouble: Trouble | undefined): string {
   const title = workload ? titleOf(workload.ref) : `Pod ${pathOf(pod.metadata)}`;
   if (trouble.kind === "downtime") return `with more nodes, ${title} would have no ready pod`;
   if (trouble.kind === "exhausted") return `with more nodes, the budget of ${title} would hold up the drain`;
+  if (trouble.kind === "preempted past budget")
+    return `with more nodes, ${title} would be preempted past its budget`;
   const why =
     "obstacles" in trouble && trouble.obstacles.length > 0 ? ` (${trouble.obstacles.join("; ")})` : "";
   return `with more nodes, ${title} would have no node to go to${why}`;

@@ -8,6 +8,9 @@ export type Trouble = { replica: Replica; node: number } & (
   /** It ends only once its work runs on another node, and none can take it. */
   | { kind: "cannot migrate"; obstacles: string[] }
   | { kind: "preempted"; by: Replica }
+  | { kind: "preempted past budget"; by: Replica; budget: CountedBudget }
+  /** The only room is on a node of another operating system, where it would be put and never start. */
+  | { kind: "wrong system"; place: number }
   /** Its workload has no ready pod for a while. `objection` is why a surge would not cure that. */
   | { kind: "downtime"; objection?: string; pods: number }
   /** It waits for its node, while its budget holds up that node's drain until it is back. */

@@ -1,6 +1,7 @@
 import { InputError } from "../../errors.ts";
 import { membersOf } from "../../gates/quorum.ts";
 import { isControlPlane } from "../../kube/node-roles.ts";
+import { isLoadBalancer, servesLoadBalancers } from "../../kube/services.ts";
 import { isPrimary } from "../../operators/operators.ts";
 import type { ClusterState } from "../../snapshot/state.ts";
 import type { Model } from "../model.ts";
@@ -41,8 +42,15 @@ export function waveRulesOf(
     steers: preferUpgraded,
     early: new Set(down.map(({ node }) => node)),
     late: new Set(primaries.flatMap(({ pod }) => pod.spec?.nodeName ?? [])),
-    objections: dataRules(state),
+    objections: [...dataRules(state), ...balancerRules(state)],
   };
+}
+
+function balancerRules({ nodes, objects }: ClusterState): Objection[] {
+  const serving = nodes.filter(servesLoadBalancers).map(({ metadata }) => metadata.name);
+  const rule: Objection = (node, wave) =>
+    serving.every((one) => one === node || wave.has(one)) ? "load balancers would have no node" : undefined;
+  return serving.length > 1 && objects.Service?.some(isLoadBalancer) ? [rule] : [];
 }
 
 function checkCanary({ nodes }: ClusterState, name: string): void {

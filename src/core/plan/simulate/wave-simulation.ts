@@ -192,7 +192,7 @@ export class WaveSimulation {
     for (const replica of queue) {
       if (layout.placeOf(replica) !== PENDING || homeless.has(replica.shape) || this.#awaited(replica))
         continue;
-      const node = scheduler.choose(replica) ?? this.#preempt(replica, queue);
+      const node = scheduler.choose(replica) ?? this.#makeRoom(replica, queue);
       if (node === undefined) homeless.add(replica.shape);
       else layout.move(replica, node);
       placed ||= node !== undefined;
@@ -200,17 +200,44 @@ export class WaveSimulation {
     return placed;
   }
 
-  #preempt(replica: Replica, queue: Replica[]): number | undefined {
-    const { preempts, priority } = replica.shape;
-    if (!preempts || priority <= this.model.lowestPriority) return undefined;
-    const { node, victims = [] } =
-      this.world.scheduler.preempt(replica, ({ fate }) => fate === "moves") ?? {};
+  /** What the real scheduler does with a pod that fits on no node of its pool. */
+  #makeRoom(replica: Replica, queue: Replica[]): number | undefined {
+    const { layout, scheduler } = this.world;
     const origin = this.#origins.get(replica) ?? this.wave[0]!;
+    const place = this.#works(replica) ? scheduler.wrongPlaceFor(replica.shape) : undefined;
+    if (place !== undefined) this.troubles.push({ kind: "wrong system", replica, node: origin, place });
+    const { preempts, priority } = replica.shape;
+    if (place !== undefined || !preempts || priority <= this.model.lowestPriority) return undefined;
+
+    // It prefers the victims whose budgets allow it, but a budget does not stop it.
+    const { node, victims = [] } =
+      scheduler.preempt(replica, (lower) => this.#withinBudgets(lower.filter(moves))) ??
+      scheduler.preempt(replica, (lower) => lower.filter(moves)) ??
+      {};
     for (const victim of victims) {
-      this.troubles.push({ kind: "preempted", replica: victim, node: origin, by: replica });
+      const budget = victim.budgets.find(
+        ({ id, sums }) => this.#works(victim) && layout.headcount(id) < sums.needed,
+      );
+      const about = { replica: victim, node: origin, by: replica };
+      this.troubles.push(
+        budget ? { kind: "preempted past budget", ...about, budget } : { kind: "preempted", ...about },
+      );
       queue.push(victim);
     }
     return node;
+  }
+
+  /** As many of the pods as their budgets would let go together. */
+  #withinBudgets(replicas: Replica[]): Replica[] {
+    const taken = new Map<CountedBudget, number>();
+    return replicas.filter((replica) => {
+      const budgets = this.#works(replica) ? replica.budgets : [];
+      const isSpent = (budget: CountedBudget): boolean =>
+        this.world.layout.headcount(budget.id) - (taken.get(budget) ?? 0) <= budget.sums.needed;
+      if (budgets.some(isSpent)) return false;
+      for (const budget of budgets) taken.set(budget, (taken.get(budget) ?? 0) + 1);
+      return true;
+    });
   }
 
   /** The pod before this one for which its StatefulSet waits. */
@@ -314,6 +341,10 @@ export class WaveSimulation {
       layout.move(replica, place);
     }
   }
+}
+
+function moves({ fate }: Replica): boolean {
+  return fate === "moves";
 }
 
 /** Budgets that overlap have their own finding. */

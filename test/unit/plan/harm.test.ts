@@ -1,0 +1,230 @@
+import { describe, expect, test } from "vitest";
+import { isDark } from "../../../src/core/kube/services.ts";
+import { compareDark } from "../../../src/core/plan/dark-services.ts";
+import { SnapshotReader, snapshotOf } from "../../../src/core/snapshot/snapshot.ts";
+import type { Manifest } from "../../sandbox/api.ts";
+import { app, CONTROL_PLANE, HOST, node, nodes, planOf, stateOf, type Sketch } from "./sketch.ts";
+
+const errorsOf = ({ findings }: ReturnType<typeof planOf>) =>
+  findings.filter(({ severity }) => severity === "error");
+const named = (kind: string, name: string, namespace = "shop"): Manifest => ({
+  kind,
+  metadata: { name, namespace },
+});
+const classOf = (kind: string, name: string): Manifest => ({ kind, metadata: { name } });
+const container = (more: Manifest): Manifest => ({ containers: [{ name: "c", ...more }] });
+const dumpOf = (items: Sketch, slipway?: Manifest) => {
+  const reader = new SnapshotReader("the dump");
+  reader.document({ kind: "List", items: items.flat(), slipway });
+  return reader.finish();
+};
+
+describe("what a new pod must have by name", () => {
+  const map = named("ConfigMap", "x");
+  test.for([
+    [{ priorityClassName: "x" }, classOf("PriorityClass", "x")],
+    [{ runtimeClassName: "x" }, classOf("RuntimeClass", "x")],
+    [{ serviceAccountName: "x" }, named("ServiceAccount", "x")],
+    [{ volumes: [{ name: "v", configMap: { name: "x" } }] }, map],
+    [
+      { volumes: [{ name: "v", projected: { sources: [{ secret: {} }, { configMap: { name: "x" } }] } }] },
+      map,
+    ],
+    [container({ env: [{ name: "A", valueFrom: { configMapKeyRef: { name: "x", key: "a" } } }] }), map],
+    [{ initContainers: [{ envFrom: [{ configMapRef: { name: "x" } }] }] }, map],
+  ] as [Manifest, Manifest][])("%j", ([spec, needed]) => {
+    const cluster = [nodes(2), app("api", ["n1"], { spec })];
+    expect(errorsOf(planOf([...cluster, named("ConfigMap", "x", "other")]))).toMatchObject([
+      { code: "ReplacementRefused", message: expect.stringContaining(`its ${needed.kind} x does not exist`) },
+    ]);
+    expect(errorsOf(planOf([...cluster, needed]))).toEqual([]);
+    expect(dumpOf(cluster).findings).toContainEqual(
+      expect.objectContaining({ code: "NotChecked", object: { kind: needed.kind, name: "*" } }),
+    );
+  });
+
+  test.for([
+    { priorityClassName: "system-node-critical", serviceAccountName: "default" },
+    { volumes: [{ name: "v", configMap: { name: "x", optional: true } }] },
+    { volumes: [{ name: "v", projected: { sources: [{ configMap: { name: "kube-root-ca.crt" } }] } }] },
+  ])("nothing is missed for %j", (spec) =>
+    expect(planOf([nodes(2), app("api", ["n1"], { spec })]).feasible).toBe(true),
+  );
+
+  test("the template counts, not today's pod", () => {
+    const [gone, none] = [{ ...container({}), priorityClassName: "gone" }, container({})];
+    const planWith = (spec: Manifest, next: Manifest) =>
+      planOf([nodes(2), app("api", ["n1"], { spec, owner: { template: { spec: next } } })]);
+    expect([planWith(gone, none).feasible, planWith(none, gone).feasible]).toEqual([true, false]);
+  });
+
+  test("a snapshot keeps a ConfigMap's name alone, and kubeadm's own does not stand for all", () => {
+    const pod = app("api", ["n1"], {
+      spec: container({ envFrom: [{ prefix: "hush", configMapRef: { name: "x" } }] }),
+    });
+    const state = stateOf([nodes(1), pod, { ...map, data: { key: "hush" } }]);
+    expect(JSON.stringify(snapshotOf(state))).not.toContain("hush");
+    expect(state.objects.ConfigMap).toHaveLength(1);
+    expect(
+      dumpOf([nodes(1), pod, named("ConfigMap", "kubeadm-config", "kube-system")]).objects.ConfigMap,
+    ).toBeUndefined();
+  });
+
+  test("a snapshot from before these checks says so", () =>
+    expect(dumpOf([nodes(1)], { version: 1, kinds: ["Pod", "PodDisruptionBudget"] }).findings).toMatchObject([
+      { code: "NotChecked", object: { kind: "Snapshot" } },
+    ]));
+});
+
+describe("a node of another operating system", () => {
+  const linux = { labels: { "kubernetes.io/os": "linux" } };
+  const windows = node("win1", { labels: { "kubernetes.io/os": "windows" } });
+  const aboutWindows = (sketch: Sketch) =>
+    planOf(sketch, { nodes: ["n1"] }).findings.flatMap(({ severity, code, message }) =>
+      message.includes("win1") ? `${severity} ${code}` : [],
+    );
+  const tainted = { ...windows, spec: { taints: [{ key: "os", effect: "NoSchedule" }] } };
+  test.for([
+    [
+      "has the only room",
+      [nodes(1, linux), windows, app("api", ["n1"])],
+      ["error NoCapacity", "warning UnknownConstraint"],
+    ],
+    [
+      "is one choice of several",
+      [nodes(2, linux), windows, app("api", ["n1"])],
+      ["warning UnknownConstraint"],
+    ],
+    ["is tainted", [nodes(1, linux), tainted, app("api", ["n1"])], []],
+    [
+      "is not selected",
+      [nodes(1, linux), windows, app("api", ["n1"], { spec: { nodeSelector: linux.labels } })],
+      [],
+    ],
+    ["runs the same workload", [nodes(1, linux), windows, app("api", ["n1", "win1"])], []],
+  ] as [string, Sketch, string[]][])("%s", ([, sketch, expected]) =>
+    expect(aboutWindows(sketch)).toEqual(expected),
+  );
+});
+
+describe("preemption", () => {
+  const api = app("api", ["n1"], { cpu: 3, spec: { priority: 1000 } });
+  const cache = (minAvailable: number) => app("cache", ["n2", "n2"], { cpu: 1.5, budget: { minAvailable } });
+  const planWith = (...more: Sketch) => planOf([nodes(2), api, ...more], { nodes: ["n1"] });
+
+  test("past a budget is not feasible", () =>
+    expect(errorsOf(planWith(cache(1)))[0]).toMatchObject({
+      code: "NoCapacity",
+      message: expect.stringMatching(/make room for shop\/api-0.*breaks PodDisruptionBudget shop\/cache/),
+    }));
+  test("within it is", () => expect(planWith(cache(0)).feasible).toBe(true));
+  test("spares a budget where other pods can give way", () =>
+    expect(planWith(cache(1), node("n3"), app("batch", ["n3"], { cpu: 3 })).feasible).toBe(true));
+});
+
+test("a pattern that names nothing in the cluster is a warning", () => {
+  const { findings } = planOf([nodes(2), app("api", ["n1", "n2"])], {
+    accept: [
+      "Downtime:shop/api",
+      "Downtime:shop/apy",
+      "Downtime:api",
+      "NodeNotReady:n1",
+      "LocalData",
+      "WrongHost:web1",
+    ],
+    discard_emptydir: ["shop/*", "shpo/*"],
+  });
+  expect(findings.filter(({ object }) => object.kind === "Pattern").map(({ object }) => object.name)).toEqual(
+    ["Downtime:shop/apy", "Downtime:api", "shpo/*"],
+  );
+});
+
+describe("Services", () => {
+  const service = (name: string, spec: Manifest = {}): Manifest => ({
+    ...named("Service", name),
+    spec: { selector: { app: name }, ...spec },
+  });
+  const BALANCED = { type: "LoadBalancer" };
+  const pinned = { kind: "StatefulSet", spec: { nodeSelector: { [HOST]: "n2" } } } as const;
+  const excluded = node("c", {
+    labels: { ...CONTROL_PLANE.labels, "node.kubernetes.io/exclude-from-external-load-balancers": "" },
+  });
+  const member = app("a", ["n1", "n2"], { kind: "StatefulSet" });
+  member[1]!.metadata.labels = { app: "a", role: "leader" };
+
+  test.for([
+    ["a pod that cannot move", [nodes(2), app("a", ["n2"], pinned), service("a")], ["n2"]],
+    ["a pod that gets a successor", [nodes(2), app("a", ["n2"]), service("a")], []],
+    ["pods on two nodes", [nodes(3), app("a", ["n1", "n2"]), service("a")], []],
+    ["a DaemonSet on one node", [nodes(2), app("a", ["n2"], { kind: "DaemonSet" }), service("a")], ["n2"]],
+    ["a DaemonSet on two", [nodes(2), app("a", ["n1", "n2"], { kind: "DaemonSet" }), service("a")], []],
+    ["one member of two", [nodes(3), member, service("a", { selector: { role: "leader" } })], ["n2"]],
+    ["no pod to begin with", [nodes(2), service("a")], []],
+    [
+      "the last node of a load balancer",
+      [excluded, nodes(1), app("a", ["c", "n1"]), service("a", BALANCED)],
+      ["n1"],
+    ],
+  ] as [string, Sketch, string[]][])("go dark or not, with %s", ([, sketch, at]) => {
+    const plan = planOf(sketch, { surge: true });
+    expect(plan.impact.dark_services).toMatchObject(
+      at.length > 0 ? [{ namespace: "shop", name: "a", nodes: at }] : [],
+    );
+    const naming = plan.downtime.filter(
+      ({ object, message }) => object.kind === "Service" || message.includes("Service shop/a"),
+    );
+    expect(naming).toHaveLength(at.length);
+  });
+
+  test("a wave leaves load balancers a node", () => {
+    const spare = node("a", { labels: { "node.kubernetes.io/exclude-from-external-load-balancers": "" } });
+    const { waves } = planOf([spare, nodes(2), service("a", BALANCED)], { max_unavailable: 3 });
+    expect(waves).toEqual([["a"], ["n1"], ["n2"]]);
+  });
+
+  test.for([
+    ["no load balancer", {}, {}, [1, 13]],
+    ["a load balancer", BALANCED, {}, [1, 31]],
+    ["a wait that the drain hides", BALANCED, { load_balancer_wait: 5 }, [1, 13]],
+    ["local traffic", { ...BALANCED, externalTrafficPolicy: "Local" }, {}, [1, 41]],
+    ["the label off", BALANCED, { exclude_from_load_balancers: "no" }, [1, 13]],
+    ["the label on", {}, { exclude_from_load_balancers: true }, [1, 31]],
+  ] as [string, Manifest, Manifest, number[]][])(
+    "the forecast, with %s",
+    ([, spec, options, [first, second]]) => {
+      const cluster = [excluded, nodes(3), app("a", ["n1", "n2"]), service("a", spec)];
+      const [control, worker] = planOf(cluster, { nodes: ["c", "n1"], ...options }).estimate.waves;
+      expect(Math.floor(control!)).toBe(first);
+      expect(Math.abs(worker! - second!)).toBeLessThan(2);
+    },
+  );
+
+  test("a record is compared with the plan by the same meaning of dark", () => {
+    const pods = app("a", ["n1"]).slice(0, 1) as never;
+    const local = service("a", { ...BALANCED, externalTrafficPolicy: "Local" });
+    const dark = (one: Manifest, all: never, ...serving: string[]) =>
+      isDark(one as never, all, new Set(serving));
+    expect([
+      dark(service("a"), pods),
+      dark(service("a", BALANCED), pods, "n2"),
+      dark(local, pods, "n1"),
+    ]).not.toContain(true);
+    expect([
+      dark(service("b"), pods),
+      dark(service("a", BALANCED), pods),
+      dark(local, pods, "n2"),
+    ]).not.toContain(false);
+    const [a, b, c] = ["a", "b", "c"].map((name) => ({ namespace: "shop", name }));
+    expect(compareDark([a!, b!], [b!, c!])).toEqual({ unplanned: ["shop/c"], spared: ["shop/a"] });
+  });
+});
+
+test.for([
+  [{ metadata: { name: "x", namespace: "shop" } }, "without a kind: object 3 (shop/x)"],
+  [{ spec: {} }, "without a kind: object 3 (after Node n2)"],
+  [{ kind: "Pod", metadata: {} }, "in the Pod that is object 3 (after Node n2), spec"],
+  [{ kind: "pod", metadata: { name: "x" } }, "in object 3 (x), kind should be spelt Pod"],
+] as [Manifest, string][])("an error in a dump says which object it means: %j", ([object, message]) => {
+  const reader = new SnapshotReader("the dump");
+  expect(() => [...nodes(2), object].forEach((one) => reader.document(one))).toThrow(message);
+});
