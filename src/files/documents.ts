@@ -7,15 +7,8 @@ import { InputError } from "../core/errors.ts";
 export async function parseDocuments(
   text: string,
   what: string,
-  { lastKeyWins = false } = {},
+  { lastKeyWins = false, firstLine = 1 } = {},
 ): Promise<unknown[]> {
-  if (/^\s*[{[]/.test(text)) {
-    try {
-      return [JSON.parse(text)];
-    } catch {
-      // It may be YAML in flow style. If not, the YAML parser is the one that tells line and column.
-    }
-  }
   const { loadAll, CORE_SCHEMA, mergeTag, YAMLException } = await import("js-yaml");
   let documents: unknown[];
   try {
@@ -26,7 +19,7 @@ export async function parseDocuments(
     });
   } catch (error) {
     const { mark, reason } = error instanceof YAMLException ? error : { mark: undefined, reason: "" };
-    const place = mark ? ` at line ${mark.line + 1}, column ${mark.column + 1}` : "";
+    const place = mark ? ` at line ${mark.line + firstLine}, column ${mark.column + 1}` : "";
     throw new InputError(`${what} is not valid YAML or JSON${place}${withoutQuotations(reason)}`);
   }
   if (text.includes("*") && expandedSize(documents, new Map()) > 100_000 + 10 * text.length) {

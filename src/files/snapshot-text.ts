@@ -25,20 +25,25 @@ export class TextWindow {
   constructor(
     path: string,
     readonly what: string,
-    signal?: AbortSignal,
+    readonly signal?: AbortSignal,
   ) {
-    this.#pieces = decoded(chunksOf(path, what, signal), what);
+    this.#pieces = decoded(chunksOf(path, what, signal));
   }
 
   /** Appends to `text`. False at the end of the file. */
   async more(): Promise<boolean> {
-    if (this.text.length > OBJECT_LIMIT)
-      throw new InputError(
-        `${this.what} has over ${OBJECT_LIMIT / 2 ** 20} MiB in one piece from line ${this.line}, which is too large for a Kubernetes object`,
-      );
+    this.checkPiece(this.text.length);
     const next = await this.#pieces.next();
     if (!next.done) this.text += next.value;
     return !next.done;
+  }
+
+  /** Refuses a value that has grown to this length and not ended. */
+  checkPiece(length: number): void {
+    if (length <= OBJECT_LIMIT) return;
+    throw new InputError(
+      `${this.what} has over ${OBJECT_LIMIT / 2 ** 20} MiB in one piece at line ${this.line}, which is too large for a Kubernetes object`,
+    );
   }
 
   /** Drops this many characters, and gives them. */
@@ -82,17 +87,8 @@ async function* chunksOf(path: string, what: string, signal?: AbortSignal): Asyn
   yield Buffer.concat(gathered);
 }
 
-async function* decoded(chunks: AsyncGenerator<Buffer>, what: string): AsyncGenerator<string> {
+async function* decoded(chunks: AsyncGenerator<Buffer>): AsyncGenerator<string> {
   let decoder: InstanceType<typeof TextDecoder> | undefined;
-  for await (const bytes of chunks) {
-    if (!decoder && bytes[0] === 0x1f && bytes[1] === 0x8b)
-      throw new InputError(`${what} is compressed: unpack it first`);
-    decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? "utf-8");
-    const piece = decoder.decode(bytes, { stream: true });
-    if (piece.includes("\0"))
-      throw new InputError(
-        `${what} is not text: it should be JSON or YAML, in UTF-8 or with a byte order mark`,
-      );
-    yield piece;
-  }
+  for await (const bytes of chunks)
+    yield (decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? "utf-8")).decode(bytes, { stream: true });
 }

@@ -1,6 +1,6 @@
 import { isMapping } from "../core/kube/objects.ts";
+import type { SnapshotReader } from "../core/snapshot/snapshot.ts";
 import { parseDocuments } from "./documents.ts";
-import type { Sink } from "./snapshot-json.ts";
 import type { TextWindow } from "./snapshot-text.ts";
 
 const DOCUMENT_OR_LIST = /(?<=\n)---(?=\s)|^items:[ \t]*\r?\n(?:[ \t]*(?:#.*)?\r?\n)*(?=( *)-\s)/m;
@@ -8,11 +8,12 @@ const DOCUMENT_OR_LIST = /(?<=\n)---(?=\s)|^items:[ \t]*\r?\n(?:[ \t]*(?:#.*)?\r
 const END_OF_LIST = /\n(?=[^\s#-]|---)/;
 
 /** Reads block-style YAML of any length, by cutting it between documents and between a list's items. */
-export async function readYaml(window: TextWindow, sink: Sink): Promise<void> {
+export async function readYaml(window: TextWindow, reader: SnapshotReader): Promise<void> {
   const parse = async (length: number): Promise<unknown[]> => {
-    const what = `${window.what}, counting from its line ${window.line},`;
+    const firstLine = window.line;
+    const documents = await parseDocuments(window.take(length), window.what, { firstLine });
     // The parser's strings are slices, each of which would keep its whole piece of the file alive.
-    return JSON.parse(JSON.stringify(await parseDocuments(window.take(length), what))) as unknown[];
+    return JSON.parse(JSON.stringify(documents)) as unknown[];
   };
   const readItems = async (indent: string, head: Record<string, unknown>): Promise<void> => {
     for (let isLast = false; !isLast;) {
@@ -23,7 +24,7 @@ export async function readYaml(window: TextWindow, sink: Sink): Promise<void> {
         if (await window.more()) continue;
         [isLast, end] = [true, window.text.length];
       }
-      for (const item of (await parse(end)).flat()) sink.item(item, head);
+      for (const item of (await parse(end)).flat()) reader.item(item, head);
     }
   };
 
@@ -33,9 +34,11 @@ export async function readYaml(window: TextWindow, sink: Sink): Promise<void> {
     if (!match && (await window.more())) continue;
     const documents = await parse(match?.index ?? window.text.length);
     const indent = match?.[1];
+    const fields = documents.find(isMapping) ?? {};
+    if (head || indent !== undefined)
+      for (const stray of documents) if (stray !== fields) reader.document(stray);
     if (match && indent !== undefined) {
-      const fields = documents.find(isMapping) ?? {};
-      head = { ...(head ? endAppended(head, fields, sink) : fields), items: [] };
+      head = { ...(head ? endAppended(head, fields, reader) : fields), items: [] };
       window.take(match[0].length);
       await readItems(indent, head);
       // What follows a list may at once be the next document.
@@ -43,8 +46,8 @@ export async function readYaml(window: TextWindow, sink: Sink): Promise<void> {
       window.line--;
       continue;
     }
-    if (head) sink.document(Object.assign(head, documents.find(isMapping)));
-    else for (const document of documents) sink.document(document);
+    if (head) reader.document(Object.assign(head, fields));
+    else for (const document of documents) reader.document(document);
     head = undefined;
     if (!match) return;
   }
@@ -54,8 +57,8 @@ export async function readYaml(window: TextWindow, sink: Sink): Promise<void> {
 function endAppended(
   list: Record<string, unknown>,
   between: Record<string, unknown>,
-  sink: Sink,
+  reader: SnapshotReader,
 ): Record<string, unknown> {
-  sink.document({ ...between, ...list });
+  reader.document({ ...between, ...list });
   return Object.fromEntries(Object.entries(between).filter(([key]) => key in list));
 }

@@ -95,6 +95,12 @@ test.for<[string, string | Buffer, RegExp]>([
   ],
   ["a misspelt word", withPod({ tolerations: [{ operator: "exists" }] }), /operator should be spelt Exists/],
   ["a misspelt kind", json(listOf([...cluster, { kind: "pod" }])), /kind should be spelt Pod/],
+  [
+    "a fault in JSON",
+    '{"items": [\n{"kind": "é"},\n{"kind": s3cret}]}',
+    /JSON: there is a fault at or after line 3\./,
+  ],
+  ["a fault in a YAML item", "kind: List\nitems:\n- kind: a\n- kind: *b\n", /YAML or JSON at line 4,/],
   ["a bad quantity", withPod({ overhead: { cpu: "1,5" } }), /spec.overhead.cpu should be a quantity/],
 ])("%s is refused", async ([, content, cause]) => {
   await expect(readSnapshot(fileOf(content))).rejects.toThrow(cause);
