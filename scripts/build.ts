@@ -6,25 +6,28 @@ import { dump } from "js-yaml";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { documentationOf } from "../src/ansible/documentation.ts";
-import { ajvSettings, schemaOf } from "../src/options/schema.ts";
-import type { Command } from "../src/options/table.ts";
+import { formats } from "../src/options/kubeconfig.ts";
+import { ajvSettings, allOptionsOf, schemaOf } from "../src/options/schema.ts";
+import type { Command, Table } from "../src/options/table.ts";
 import { slimClientNode } from "./packaging/client-node.ts";
 import { loadCommands, modulesAmong, replaceFile, root } from "./packaging/files.ts";
 import { cliLauncher, codeCacheOf, moduleHeader } from "./packaging/launchers.ts";
 import { noticesFor } from "./packaging/notices.ts";
+import { systemCaWithoutAddOns } from "./packaging/system-ca.ts";
 
-function validatorCode(command: Command): string {
+function validatorCode(name: string, table: Table): string {
   const ajv = new Ajv({ ...ajvSettings, code: { source: true } });
-  const code = standalone.default(ajv, ajv.compile(schemaOf(command)));
-  if (code.includes("require(")) throw new Error(`the schema of ${command.name} needs ajv at run time`);
+  const code = standalone.default(ajv, ajv.compile(schemaOf(table)));
+  if (code.includes("require(")) throw new Error(`the schema of ${name} needs ajv at run time`);
   return code;
 }
 
 /** Puts ajv's compiled validators in place of its compiler. As strings, all but the one in use go unparsed. */
 function precompiled(commands: Command[]): Plugin {
+  const names = [...commands.map(({ name }) => name), ...Object.keys(formats)];
   const contents = `
-    const codes = ${JSON.stringify(Object.fromEntries(commands.map(({ name }) => [name, validators.get(name)])))};
-    export function validatorFor({ name }) {
+    const codes = ${JSON.stringify(Object.fromEntries(names.map((name) => [name, validators.get(name)])))};
+    export function validatorFor(name) {
       const module = {};
       new Function("module", codes[name])(module);
       return module.exports;
@@ -50,7 +53,7 @@ async function bundle(entry: string, output: string, commands: Command[], header
     define: { "import.meta.url": "bundleUrl" },
     inject: ["scripts/packaging/bundle-url.ts"],
     banner: { js: header ?? "" },
-    plugins: [precompiled(commands), slimClientNode],
+    plugins: [precompiled(commands), slimClientNode, systemCaWithoutAddOns],
     metafile: true,
     write: false,
   });
@@ -66,7 +69,8 @@ async function buildModule(command: Command): Promise<void> {
 }
 
 const commands = await loadCommands();
-const validators = new Map(commands.map((command) => [command.name, validatorCode(command)]));
+const tables = { ...Object.fromEntries(commands.map((one) => [one.name, allOptionsOf(one)])), ...formats };
+const validators = new Map(Object.entries(tables).map(([name, table]) => [name, validatorCode(name, table)]));
 // One bundle that fails does not hold back the others.
 const outcomes = await Promise.allSettled([
   bundle("src/cli/main.ts", "dist/cli.cjs", commands),

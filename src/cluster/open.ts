@@ -7,6 +7,6 @@ import { chooseProfile } from "./config/profile.ts";
 export async function openClient(given: Omit<ClientSetting, "endpoint">): Promise<Client> {
   const { args, around, secrets } = given;
   const profile = await chooseProfile(args, around);
-  const setting = { ...given, endpoint: await endpointOf(profile, args, around.env, secrets) };
+  const setting = { ...given, endpoint: endpointOf(profile, args, around.env, secrets) };
   return new Client(new Credentials(profile, setting), setting, profile.context);
 }

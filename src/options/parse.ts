@@ -90,7 +90,7 @@ export function parseArguments<T extends Table>(
   if (!isMapping(given)) throw new InputError("the arguments must be a mapping of option names to values");
   const table = allOptionsOf(command);
   const args = normalise(given, table, env);
-  const validate = validatorFor(command);
+  const validate = validatorFor(command.name, table);
   if (!validate(args)) {
     const problems = (validate.errors ?? []).map((error) => explain(error, args, table, spell));
     throw new InputError([...new Set(problems)].slice(0, 5).join("; "));

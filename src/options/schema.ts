@@ -36,14 +36,14 @@ export const types: Record<OptionType, { schema: SchemaObject; expected: string 
 function schemaOfOption({ type, options, choices, minimum }: Option): SchemaObject {
   const { schema } = types[type];
   const detail = {
-    ...(options && schemaOfTable(options)),
+    ...(options && schemaOf(options)),
     ...(choices && { enum: choices }),
     ...(minimum !== undefined && { minimum }),
   };
   return schema.items ? { ...schema, items: { ...schema.items, ...detail } } : { ...schema, ...detail };
 }
 
-function schemaOfTable(table: Table): SchemaObject {
+export function schemaOf(table: Table): SchemaObject {
   const options = Object.entries(table);
   return {
     type: "object",
@@ -55,10 +55,6 @@ function schemaOfTable(table: Table): SchemaObject {
 
 export function allOptionsOf(command: Command): Table {
   return { ...command.options, ...connectionOptions };
-}
-
-export function schemaOf(command: Command): SchemaObject {
-  return schemaOfTable(allOptionsOf(command));
 }
 
 /** No coercion: ajv would turn a null grace period into 0, and the version 1.30 into "1.3". */

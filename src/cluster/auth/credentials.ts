@@ -2,9 +2,9 @@ import { InputError } from "../../core/errors.ts";
 import { readTextFile } from "../../files/text.ts";
 import type { ConnectionArgs } from "../../options/connection.ts";
 import { noUser, problemIn, type User } from "../config/entries.ts";
+import { pemOf } from "../config/pem.ts";
 import { bringsCredentials, chooseProfile, type Profile } from "../config/profile.ts";
 import { serverOf } from "../config/server.ts";
-import { supply } from "../config/supply.ts";
 import { headerValue } from "../http/endpoint.ts";
 import type { Credential, CredentialSetting, Issued } from "./credential.ts";
 import { OidcLogin } from "./oidc.ts";
@@ -69,7 +69,10 @@ export class Credentials {
       return { source: "a request without credentials (a kubeconfig's are not sent over plain http)" };
     }
     const user = await userOf(this.#profile.user, args);
-    const { cert, key, login, token } = await supply({ user });
+    const cert = pemOf(user, "client-certificate", user.certFile, user.certData);
+    const key = pemOf(user, "client-key", user.keyFile, user.keyData);
+    const { token } = user;
+    const login = user.username && `${user.username}:${user.password ?? ""}`;
     secrets.note(key, user.keyData);
     if (!cert && args.client_key) throw new InputError("client_key needs client_cert too");
     if (cert && !key) throw problemIn(user, "there is a client certificate but no client key");

@@ -5,8 +5,8 @@ import { isMapping } from "../../core/kube/objects.ts";
 import { parseJson } from "../../core/text.ts";
 import { decodeText } from "../../files/text.ts";
 import { pathFrom, problemIn, type Cluster } from "../config/entries.ts";
+import { fieldsOf } from "../config/fields.ts";
 import type { Profile } from "../config/profile.ts";
-import { shaped } from "../config/shape.ts";
 import type { Endpoint } from "../http/endpoint.ts";
 import type { Secrets } from "../secrets.ts";
 import type { CredentialSetting, Issued } from "./credential.ts";
@@ -148,13 +148,7 @@ function parseIssued(
   if (reply === undefined) return stdout.trim() ? "printed something other than JSON" : "printed nothing";
   if (!isMapping(reply) || reply.apiVersion !== apiVersion)
     return `printed no ExecCredential of ${apiVersion}`;
-  const shape = {
-    token: "text",
-    clientCertificateData: "text",
-    clientKeyData: "text",
-    expirationTimestamp: "text",
-  } as const;
-  const status = shaped(reply.status, shape, "the credential plugin's status");
+  const status = fieldsOf("execStatus", reply.status, "the credential plugin's status");
   const { token, clientCertificateData: cert, clientKeyData: key } = status;
   if (!cert !== !key) return "gave only one of a certificate and its key";
   if (!token && !cert) return "gave neither a token nor a certificate";

@@ -9,8 +9,8 @@ import {
   type CustomFetch,
 } from "openid-client";
 import { InputError, Unreadable } from "../../core/errors.ts";
-import { noCluster, pathFrom, type User } from "../config/entries.ts";
-import { supply } from "../config/supply.ts";
+import { pathFrom, type User } from "../config/entries.ts";
+import { pemOf } from "../config/pem.ts";
 import { sendOnce } from "../http/web.ts";
 import type { CredentialSetting } from "./credential.ts";
 import { updateProvider, type ProviderConfig } from "./provider-store.ts";
@@ -28,16 +28,11 @@ export function refreshTokens(
 ): Promise<Tokens> {
   const ask = (): Promise<Tokens> => askIssuer(user, config, setting);
   if (!user.file || setting.args.persist_config === false) return ask();
-  return updateProvider(
-    user.file,
-    user.name,
-    setting,
-    async ({ "id-token": id, "refresh-token": refresh }) => {
-      if (!id || !refresh || id === user.authProvider?.config?.["id-token"]) return ask();
-      setting.secrets.note(refresh);
-      return { "id-token": id, "refresh-token": refresh };
-    },
-  );
+  return updateProvider(user.file, user.name, async ({ "id-token": id, "refresh-token": refresh }) => {
+    if (!id || !refresh || id === user.authProvider?.config?.["id-token"]) return ask();
+    setting.secrets.note(refresh);
+    return { "id-token": id, "refresh-token": refresh };
+  });
 }
 
 async function askIssuer(user: User, config: ProviderConfig, setting: CredentialSetting): Promise<Tokens> {
@@ -49,9 +44,7 @@ async function askIssuer(user: User, config: ProviderConfig, setting: Credential
   } = config;
   const { around, secrets, lifetime } = setting;
   const caFile = pathFrom(user, config["idp-certificate-authority"]);
-  const { ca } = await supply({
-    cluster: { ...noCluster, place: user.place, caFile, caData: config["idp-certificate-authority-data"] },
-  });
+  const ca = pemOf(user, "idp-certificate-authority", caFile, config["idp-certificate-authority-data"]);
   const fetch: CustomFetch = async (url, { method, headers, body }) => {
     const request = { method, headers, body: body ? String(body) : undefined, ca };
     const { status, text } = await sendOnce(new URL(url), request, {

@@ -1,8 +1,8 @@
 import { dump } from "js-yaml";
 import fs from "node:fs";
+import { dirname } from "node:path";
+import { lock } from "proper-lockfile";
 import { readKubeconfig } from "../config/kubeconfig.ts";
-import { sleep } from "../waiting.ts";
-import type { CredentialSetting } from "./credential.ts";
 
 export type ProviderConfig = Record<string, string | undefined>;
 
@@ -10,8 +10,8 @@ interface Document {
   users?: { name?: unknown; user?: { "auth-provider"?: { config?: ProviderConfig } } }[];
 }
 
-/** Longer than the two requests of a refresh may take. */
-const STALE_LOCK_MS = 30_000;
+/** For longer than the two requests of a refresh may take. */
+const RETRIES = { retries: 300, factor: 1, minTimeout: 100 };
 
 /**
  * Saves what `change` gives in a user's auth-provider, one process at a time. A kubeconfig that cannot be
@@ -20,17 +20,21 @@ const STALE_LOCK_MS = 30_000;
 export async function updateProvider<T extends ProviderConfig>(
   file: string,
   userName: string,
-  setting: CredentialSetting,
   change: (stored: ProviderConfig) => Promise<T>,
 ): Promise<T> {
   const path = fs.realpathSync(file);
-  const lock = `${path}.slipway-lock`;
   const read = async (): Promise<[Document, ProviderConfig]> => {
     const document = ((await readKubeconfig(path)) ?? {}) as Document;
     const entry = document.users?.find(({ name }) => String(name) === userName);
     return [document, entry?.user?.["auth-provider"]?.config ?? {}];
   };
-  if (!(await take(lock, path, setting))) return change({});
+  if (!isWritable(path) || !isWritable(dirname(path))) return change({});
+  // kubectl's own lock has the default name. A lock that is lost, as over a suspend, is no reason to crash.
+  const release = await lock(path, {
+    lockfilePath: `${path}.slipway-lock`,
+    retries: RETRIES,
+    onCompromised() {},
+  });
   try {
     const changes = await change((await read())[1]);
     // Read again, as kubectl may have written to it while the issuer was asked.
@@ -39,23 +43,16 @@ export async function updateProvider<T extends ProviderConfig>(
     replace(path, dump(document, { lineWidth: -1 }));
     return changes;
   } finally {
-    fs.rmSync(lock, { force: true });
+    await release().catch(() => {});
   }
 }
 
-/** False where the file or its folder cannot be written to. */
-async function take(lock: string, path: string, { clock, lifetime }: CredentialSetting): Promise<boolean> {
-  for (;;) {
-    try {
-      fs.accessSync(path, fs.constants.W_OK);
-      fs.writeFileSync(lock, "", { flag: "wx" });
-      return true;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EEXIST") return false;
-    }
-    const takenAt = fs.statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-    if (Math.abs(Date.now() - takenAt) > STALE_LOCK_MS) fs.rmSync(lock, { force: true });
-    await sleep(clock, 50, lifetime);
+function isWritable(path: string): boolean {
+  try {
+    fs.accessSync(path, fs.constants.W_OK);
+    return true;
+  } catch {
+    return false;
   }
 }
 

@@ -1,44 +1,11 @@
-import * as library from "@kubernetes/client-node/dist/config_types.js";
+import type * as library from "@kubernetes/client-node/dist/config_types.js";
 import { resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
+import type { clusterFields, userFields } from "../../options/kubeconfig.ts";
 import { expandHome } from "../../options/normalise.ts";
-import { shaped, type Shaped } from "./shape.ts";
+import type { ArgsOf } from "../../options/table.ts";
 
-const clusterShape = {
-  server: "text",
-  "certificate-authority": "text",
-  "certificate-authority-data": "text",
-  "insecure-skip-tls-verify": "flag",
-  "tls-server-name": "text",
-  "proxy-url": "text",
-  "disable-compression": "flag",
-  extensions: [{ name: "text", extension: "any" }],
-} as const;
-
-const userShape = {
-  token: "text",
-  tokenFile: "text",
-  username: "text",
-  password: "text",
-  "client-certificate": "text",
-  "client-certificate-data": "text",
-  "client-key": "text",
-  "client-key-data": "text",
-  as: "text",
-  "as-uid": "text",
-  "as-groups": ["text"],
-  "as-user-extra": { "*": ["text"] },
-  "auth-provider": { name: "text", config: { "*": "text" } },
-  exec: {
-    apiVersion: "text",
-    command: "text",
-    args: ["text"],
-    env: [{ name: "text", value: "text" }],
-    installHint: "text",
-    interactiveMode: "text",
-    provideClusterInfo: "flag",
-  },
-} as const;
+type UserFields = ArgsOf<typeof userFields>;
 
 /** Where an entry was written. */
 export interface Origin {
@@ -57,40 +24,42 @@ export interface Cluster extends library.Cluster, Origin {
 }
 
 export interface User extends library.User, Origin {
-  exec?: Shaped<typeof userShape.exec>;
-  authProvider?: Shaped<(typeof userShape)["auth-provider"]>;
+  exec?: UserFields["exec"];
+  authProvider?: UserFields["auth-provider"];
   tokenFile?: string;
   impersonateUid?: string;
   impersonateGroups?: string[];
-  impersonateExtra?: Record<string, string[] | undefined>;
+  impersonateExtra?: UserFields["as-user-extra"];
 }
 
-export function clusterFrom(name: string, given: unknown, origin: Origin): Cluster {
-  const fields = shaped(given, clusterShape, origin.place);
-  // client-node wants a name and a server in every entry. Only the chosen one needs a server.
-  const entry = library.newClusters([{ name: "-", cluster: { ...fields, server: "-" } }])[0]!;
+export function clusterFrom(name: string, fields: ArgsOf<typeof clusterFields>, origin: Origin): Cluster {
+  const extensions: { name?: string; extension?: unknown }[] = fields.extensions ?? [];
   return {
-    ...entry,
     ...origin,
     name,
     server: fields.server ?? "",
-    caFile: pathFrom(origin, entry.caFile),
+    caFile: pathFrom(origin, fields["certificate-authority"]),
+    caData: fields["certificate-authority-data"],
+    skipTLSVerify: fields["insecure-skip-tls-verify"] ?? false,
+    tlsServerName: fields["tls-server-name"],
+    proxyUrl: fields["proxy-url"],
     disableCompression: fields["disable-compression"],
-    pluginConfig: fields.extensions?.find((one) => one.name === "client.authentication.k8s.io/exec")
-      ?.extension,
+    pluginConfig: extensions.find((one) => one.name === "client.authentication.k8s.io/exec")?.extension,
   };
 }
 
-export function userFrom(name: string, given: unknown, origin: Origin): User {
-  const fields = shaped(given, userShape, origin.place);
-  const entry = library.newUsers([{ name: "-", user: fields }])[0]!;
+export function userFrom(name: string, fields: UserFields, origin: Origin): User {
+  const { token, username, password, exec } = fields;
   return {
-    ...entry,
     ...origin,
-    name,
-    certFile: pathFrom(origin, entry.certFile),
-    keyFile: pathFrom(origin, entry.keyFile),
+    ...{ name, token, username, password, exec },
+    authProvider: fields["auth-provider"],
+    certFile: pathFrom(origin, fields["client-certificate"]),
+    certData: fields["client-certificate-data"],
+    keyFile: pathFrom(origin, fields["client-key"]),
+    keyData: fields["client-key-data"],
     tokenFile: pathFrom(origin, fields.tokenFile),
+    impersonateUser: fields.as,
     impersonateUid: fields["as-uid"],
     impersonateGroups: fields["as-groups"],
     impersonateExtra: fields["as-user-extra"],

@@ -8,7 +8,7 @@ import { isMissingFile, readTextFile } from "../../files/text.ts";
 import { expandHome } from "../../options/normalise.ts";
 import type { Mapping } from "../../options/table.ts";
 import { clusterFrom, problemIn, userFrom, type Origin } from "./entries.ts";
-import { shaped } from "./shape.ts";
+import { fieldsOf } from "./fields.ts";
 
 export interface Loaded {
   config: KubeConfig;
@@ -18,14 +18,6 @@ export interface Loaded {
   /** False once a part came from a pipe or a mapping. */
   canBeReread: boolean;
 }
-
-const documentShape = {
-  kind: "text",
-  "current-context": "text",
-  clusters: [{ name: "text", cluster: "any" }],
-  users: [{ name: "text", user: "any" }],
-  contexts: [{ name: "text", context: { cluster: "text", user: "text" } }],
-} as const;
 
 export async function loadKubeconfig(
   given: string | Mapping | undefined,
@@ -69,7 +61,7 @@ function merge(config: KubeConfig, document: unknown, origin: Origin): void {
     users,
     contexts,
     ...rest
-  } = shaped(document, documentShape, origin.place);
+  } = fieldsOf("kubeconfig", document, origin.place);
   if (kind !== "Config") throw problemIn(origin, "its kind must be Config");
   function fresh<T extends { name?: string }>(
     section: string,
@@ -85,9 +77,9 @@ function merge(config: KubeConfig, document: unknown, origin: Origin): void {
         : [[name, entries[i]!, { ...origin, place: `${section} "${name}" in ${origin.place}` }]],
     );
   }
-  for (const [name, { cluster }, at] of fresh("cluster", clusters, config.clusters))
+  for (const [name, { cluster = {} }, at] of fresh("cluster", clusters, config.clusters))
     config.addCluster(clusterFrom(name, cluster, at));
-  for (const [name, { user }, at] of fresh("user", users, config.users))
+  for (const [name, { user = {} }, at] of fresh("user", users, config.users))
     config.addUser(userFrom(name, user, at));
   for (const [name, { context }] of fresh("context", contexts, config.contexts))
     config.addContext({ name, cluster: "", user: "", ...context });

@@ -5,15 +5,15 @@ import { headerValue, proxyOf, type Endpoint, type Headers } from "../http/endpo
 import { chooseProxy } from "../http/proxy-rules.ts";
 import { loginOf, type Secrets } from "../secrets.ts";
 import { problemIn, type Cluster, type User } from "./entries.ts";
+import { pemOf } from "./pem.ts";
 import { isServerOf, type Profile } from "./profile.ts";
-import { supply } from "./supply.ts";
 
-export async function endpointOf(
+export function endpointOf(
   { cluster, user }: Profile,
   args: ConnectionArgs,
   env: NodeJS.ProcessEnv,
   secrets: Secrets,
-): Promise<Endpoint> {
+): Endpoint {
   const url = serverOf(cluster, args);
   const prefix = url.pathname.replace(/\/+$/, "");
   const insecure = !args.ca_cert && cluster.skipTLSVerify;
@@ -27,13 +27,13 @@ export async function endpointOf(
     except: args.no_proxy,
     env,
   });
-  const trusting = args.ca_cert ? { ...cluster, caFile: args.ca_cert, caData: undefined } : cluster;
+  const [caFile, caData] = args.ca_cert ? [args.ca_cert] : [cluster.caFile, cluster.caData];
   const login = loginOf(url);
   return {
     url,
     name: url.origin + prefix,
     prefix,
-    ca: needsAuthority ? (await supply({ cluster: trusting })).ca : undefined,
+    ca: needsAuthority ? pemOf(cluster, "certificate-authority", caFile, caData) : undefined,
     verify,
     serverName: args.host && !isServerOf(cluster, args.host) ? undefined : cluster.tlsServerName,
     compress: !cluster.disableCompression,
@@ -57,9 +57,9 @@ function impersonation(user: User, args: ConnectionArgs): Headers {
     ["user", name ? [name] : []],
     ["uid", uid ? [uid] : []],
     ["group", args.impersonate_groups?.length ? args.impersonate_groups : (user.impersonateGroups ?? [])],
-    ...Object.entries(user.impersonateExtra ?? {}).map(([key, values = []]): [string, string[]] => [
+    ...Object.entries(user.impersonateExtra ?? {}).map(([key, values]): [string, string[]] => [
       `extra-${encodeURIComponent(key).replace(/[()]/g, (bracket) => (bracket === "(" ? "%28" : "%29"))}`,
-      values,
+      [values ?? []].flat().map(String),
     ]),
   ];
   const given = lists.filter(([, values]) => values.length > 0);

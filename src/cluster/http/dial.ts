@@ -1,9 +1,10 @@
 import type net from "node:net";
 import tls from "node:tls";
+import { systemCertsSync } from "system-ca";
 import { InputError, messageOf } from "../../core/errors.ts";
 import type { Endpoint, Identity } from "./endpoint.ts";
 import { hostOf } from "./proxy-rules.ts";
-import { openSocket, secure, systemAuthorities } from "./sockets.ts";
+import { openSocket, secure } from "./sockets.ts";
 
 /** Opens one socket to the API server: through the proxy, and under TLS, where those apply. */
 export type Dial = (protocols: string[], signal: AbortSignal) => Promise<net.Socket>;
@@ -26,10 +27,10 @@ function contextOf(
   credential: Identity,
   env: NodeJS.ProcessEnv,
 ): tls.SecureContext {
-  // With any `ca`, even an empty one, Node leaves its own store unparsed. Like kubectl, trust a chain that
-  // ends at an intermediate authority.
+  // With any `ca`, even an empty one, Node leaves its own store unparsed. Like kubectl, trust what the
+  // system trusts, and a chain that ends at an intermediate authority.
   const options = {
-    ca: verify ? (ca ?? systemAuthorities(env)) : [],
+    ca: verify ? (ca ?? systemCertsSync({ env })) : [],
     allowPartialTrustChain: true,
     cert: credential.cert,
     key: credential.key,

@@ -1,15 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
 import net from "node:net";
 import tls from "node:tls";
 import { unlessAborted } from "../waiting.ts";
 import { hostOf, portOf } from "./proxy-rules.ts";
-
-const SYSTEM_BUNDLES = [
-  "/etc/ssl/certs/ca-certificates.crt",
-  "/etc/pki/tls/certs/ca-bundle.crt",
-  "/etc/ssl/ca-bundle.pem",
-  "/etc/ssl/cert.pem",
-];
 
 export function openSocket(url: URL, signal: AbortSignal): Promise<net.Socket> {
   const socket = net.connect({
@@ -46,12 +38,4 @@ async function whenOpen(socket: net.Socket, event: string, signal: AbortSignal):
     socket.destroy();
     throw error;
   }
-}
-
-/** kubectl trusts what the system trusts, where Node would go by a list of its own. */
-export function systemAuthorities(env: NodeJS.ProcessEnv): string[] | undefined {
-  const exists = (path: string | undefined): path is string => path !== undefined && existsSync(path);
-  const bundle = [env.SSL_CERT_FILE, ...SYSTEM_BUNDLES].find(exists);
-  if (!bundle) return undefined;
-  return [bundle, env.NODE_EXTRA_CA_CERTS].filter(exists).map((path) => readFileSync(path, "utf8"));
 }

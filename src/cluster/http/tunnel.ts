@@ -1,7 +1,8 @@
 import { request } from "node:http";
 import type { Socket } from "node:net";
+import { systemCertsSync } from "system-ca";
 import { messageOf } from "../../core/errors.ts";
-import { openSocket, secure, systemAuthorities } from "./sockets.ts";
+import { openSocket, secure } from "./sockets.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { Fault } from "./faults.ts";
 import { hostOf, portOf } from "./proxy-rules.ts";
@@ -20,7 +21,7 @@ export async function tunnel(
   let socket = await openSocket(proxy.url, signal);
   try {
     if (proxy.url.protocol === "https:") {
-      const options = { ca: systemAuthorities(env), rejectUnauthorized: true };
+      const options = { ca: systemCertsSync({ env }), rejectUnauthorized: true };
       socket = await secure(socket, hostOf(proxy.url), options, signal);
     }
     const negotiate = proxy.url.protocol.startsWith("socks") ? askSocks : askHttp;

@@ -118,6 +118,10 @@ const accepted: Record<string, (home: Home) => unknown> = {
     home.env.SSL_CERT_FILE = home.ca;
     home.use({ server: noAuthority });
   },
+  "a folder of the system's authorities": (home) => {
+    home.env.SSL_CERT_DIR = dirname(home.write("authorities/ours.pem", readFileSync(home.ca)));
+    home.use({ server: noAuthority });
+  },
   "insecure-skip-tls-verify: yes": (home) =>
     home.useText((yaml) =>
       yaml.replace(/certificate-authority: (>-\s+)?.*/, "insecure-skip-tls-verify: yes"),

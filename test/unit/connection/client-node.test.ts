@@ -49,6 +49,12 @@ describe("reading, client-node", () => {
 });
 
 describe("for credentials, client-node", () => {
+  test("refuses a server on plain http, and reads the authority's file although its data is there", async () => {
+    await expect(headersOf(loaded(documentOf({}, { server: "http://127.0.0.1" })))).rejects.toThrow("HTTP");
+    const both = { "certificate-authority": "/gone", "certificate-authority-data": "AAAA" };
+    await expect(headersOf(loaded(documentOf({}, both)))).rejects.toThrow("ENOENT");
+  });
+
   test("tells a plugin nothing in KUBERNETES_EXEC_INFO, and runs it although there is a token", async () => {
     const exec = { command: "sh", args: ["-c", 'echo "info=[$KUBERNETES_EXEC_INFO]" >&2; exit 1'] };
     await expect(headersOf(loaded(documentOf({ token: "t", exec })))).rejects.toThrow("info=[]");

@@ -68,6 +68,10 @@ test.each<[(good: ReturnType<typeof config>) => object, RegExp]>([
   [(good) => ({ kubeconfig: { ...good, clusters: null } }), /no cluster "c"/],
   [(good) => ({ kubeconfig: { ...good, users: [] } }), /no user "u"/],
   [(good) => ({ kubeconfig: { ...good, users: "s3cret" } }), /users must be a list/],
+  [
+    () => ({ kubeconfig: config("https://a", { exec: { args: [{ token: "s3cret" }] } }) }),
+    /the kubeconfig: users\[0\].user.exec.args\[0\] must be a string/,
+  ],
   [() => ({ kubeconfig: config("") }), /it has no server/],
   [() => ({ kubeconfig: config("ftp://me:s3cret@") }), /server must be a URL/],
   [(good) => ({ kubeconfig: good, proxy: "ftp://me:s3cret@" }), /the proxy must be an http/],
