@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..plugin_utils import task_files
+from ..plugin_utils import survey, task_files
 from ..plugin_utils.host import HostAction, reason
 
 
@@ -80,16 +80,12 @@ class ActionModule(HostAction):
             return
         wishes = [self._task._parent.become, variables.get("ansible_become")]
         wishes += [task.become for task in tasks if not task.delegate_to]
-        if any(_is_true(wish, templar) for wish in wishes):
-            self._try_become()
-
-    def _try_become(self) -> None:
-        try:
-            self.output_of("true", become=True)
-        except AnsibleConnectionFailure:
-            raise
-        except AnsibleError as error:
-            raise AnsibleError(f"become fails on it: {reason(error)}") from None
+        become = any(_is_true(wish, templar) for wish in wishes)
+        # The survey also shows that become works, so a host gets one call for both.
+        if templar.template(variables.get("slipway_target_version")):
+            report["survey"] = survey.of_host(self, variables, templar, tasks, become=become)
+        elif become:
+            self.output_or_refusal("true", become=True)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -30,6 +30,15 @@ class HostAction(ActionBase):  # type: ignore[misc]
             raise AnsibleError(result["stderr"] or result["stdout"] or f"exit status {result['rc']}")
         return found[1].strip()
 
+    def output_or_refusal(self, command: str, *, become: bool) -> str:
+        """For a command that cannot fail by itself."""
+        try:
+            return self.output_of(command, become=become)
+        except AnsibleConnectionFailure:
+            raise
+        except AnsibleError as error:
+            raise AnsibleError(f"{'become' if become else 'sh'} fails on it: {reason(error)}") from None
+
     def mount_table(self, path: str) -> bytes:
         """It is only ever read: a stat of a dead NFS mount would hang."""
         command = f"base64 < {shlex.quote(path)}"

@@ -255,6 +255,12 @@ argument_specs:
         type: bool
         default: false
         description: Whether os_patch leaves out a host that has nothing to install and needs no reboot.
+      slipway_upgrade_fixes:
+        type: list
+        default: []
+        description: >-
+          Causes of WillNotStart that the upgrade removes itself, such as runtime. A task file may set it in
+          its vars.
       slipway_webhook_body:
         type: dict
         description: The JSON to send, in place of the webhook hook's own.

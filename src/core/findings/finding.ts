@@ -84,6 +84,8 @@ export interface Finding {
   budgets?: ObjectRef[];
   /** The node that it holds up, where a result covers several. */
   node?: string;
+  /** Its kind, where a code has several. A pattern matches it as CAUSE or OBJECT/CAUSE. */
+  cause?: string;
   /** No `accept` lifts it. Results do not show this. */
   firm?: true;
 }
@@ -134,9 +136,10 @@ export function isError({ severity }: Finding): boolean {
 
 /** Whether `accept` has the finding's code, alone or as CODE:PATTERN with a pattern that matches. */
 export function isAccepted(one: Finding, accept: readonly string[] = []): boolean {
-  const { code, object, workload = object, budgets = [] } = one;
+  const { code, object, workload = object, budgets = [], cause } = one;
+  const causes = cause ? [{ name: cause }, { namespace: object.name, name: cause }] : [];
   const matchesOne = (pattern: string): boolean =>
-    [object, workload, ...budgets].some((ref) => matchesPattern(pattern, ref));
+    [object, workload, ...budgets, ...causes].some((ref) => matchesPattern(pattern, ref));
   return (
     !one.firm &&
     accept.some(

@@ -9,6 +9,7 @@ import { backendsOf, darkServices, withDarkServices } from "./dark-services.ts";
 import { impactOf, type Impact } from "./impact.ts";
 import { buildModel, type Terms } from "./model.ts";
 import { admissionFindings } from "./checks/admission.ts";
+import { beyondTheTable } from "../hosts/releases.ts";
 import { nodeFindings, removedApiFindings, skewFindings } from "./checks/nodes.ts";
 import { podFindings } from "./checks/pods.ts";
 import type { Pool } from "./pools.ts";
@@ -92,6 +93,7 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
       .filter(({ node }) => !node || terms.rolled.has(node)),
     ...skewFindings(nodes, terms, state.serverVersion, roll.targetVersion),
     ...removedApiFindings(state, roll.targetVersion),
+    ...beyondTheTable(roll.targetVersion),
     ...(roll.gates?.findings ?? []),
     ...nodeFindings(nodes, terms),
     ...quorumFindings(state.nodes, state.objects.Pod ?? [], waves, inProgress),

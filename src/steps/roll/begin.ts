@@ -7,6 +7,7 @@ import type { Estimate } from "../../core/plan/outline.ts";
 import { verdictOf } from "../../core/plan/plan.ts";
 import { isControlPlane } from "../../core/kube/node-roles.ts";
 import { firstControlPlane, waveOf } from "../../core/roll/agenda.ts";
+import { startFindings } from "../../core/hosts/will-start.ts";
 import { hostFindings } from "../../core/roll/hosts.ts";
 import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";
 import { holdingOf, lockedBy, noKeeper } from "../../core/roll/lock.ts";
@@ -169,7 +170,12 @@ export async function begin(outer: Context, args: RollArgs): Promise<Outcome & B
   );
 
   const toDo = new Set(pending);
-  const ofHosts = members.filter(({ node }) => toDo.has(node)).flatMap(({ host }) => hostFindings(host));
+  const ofHosts = members
+    .filter(({ node }) => toDo.has(node))
+    .flatMap(({ host, node }) => [
+      ...hostFindings(host),
+      ...startFindings(node, host.survey, target, clock.now()),
+    ]);
   findings.push(...accepting([...ofHosts, ...gone, ...planned.findings], acceptedBy(args)));
   findings.push(...pending.filter(mayBeBusy).map(busyNode));
   const isFeasible = !findings.some(isError);

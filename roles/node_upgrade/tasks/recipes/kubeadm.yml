@@ -5,6 +5,8 @@
 
 - name: Upgrade with kubeadm
   become: "{{ slipway_become | default(true) }}"
+  vars:
+    slipway_upgrade_fixes: [kubeadm-flags]
   module_defaults:
     ansible.builtin.command:
       stdin: "{{ slipway__sh }}"
