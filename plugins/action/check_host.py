@@ -69,7 +69,7 @@ class ActionModule(HostAction):
 
         try:
             if asked["mountinfo_path"]:
-                self.mount_table(asked["mountinfo_path"])
+                report["shows_volumes"] = survey.shows_volumes(self.mount_table(asked["mountinfo_path"]))
             else:
                 self.output_of("true", become=False)
         except AnsibleError:

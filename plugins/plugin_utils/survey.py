@@ -21,12 +21,20 @@ def of_host(
 ) -> dict[str, Any]:
     """One call to the host. `tasks` are the upgrade's, which may say in their vars what they fix."""
     script = re.sub(r"(?m)^ *(#.*)?\n", "", Path(__file__).with_suffix(".sh").read_text())
-    paths = [str(templar.template(variables.get(name)) or "") for name in ("slipway__root", "slipway_mountinfo_path")]
+    paths = [
+        str(templar.template(variables.get(name)) or "")
+        for name in ("slipway__root", "slipway_mountinfo_path")
+    ]
     text = action.output_or_refusal(shlex.join(["sh", "-c", script, "survey", *paths]), become=become)
     facts = [_fact(*line.split(" ", 3)) for line in text.splitlines() if line.count(" ") >= 3]
     claims = [variables.get(FIXES), *(task.get_vars().get(FIXES) for task in tasks)]
     fixes = {fix for claim in claims if claim for fix in _names(templar.template(claim))}
     return {"facts": facts, "fixes": sorted(fixes)}
+
+
+def shows_volumes(mount_table: bytes) -> bool:
+    """A container's table shows none, and would pass for that of a drained node."""
+    return bool(re.search(rb"/pods/[^/\s]+/volume|/plugins/kubernetes\.io/", mount_table))
 
 
 def _names(claim: object) -> list[str]:

@@ -33,7 +33,7 @@ const node = object(
       capacity: quantities,
       addresses: listOf(fields({ type: text, address: text })),
       conditions: conditions(["Ready", "EtcdIsVoter"]),
-      nodeInfo: fields({ kubeletVersion: text }),
+      nodeInfo: fields({ kubeletVersion: text, containerRuntimeVersion: text }),
     }),
   },
   {

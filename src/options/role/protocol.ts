@@ -16,6 +16,10 @@ export const hostReport = {
     description: "For the role: a digest of each setting that all hosts must share.",
   },
   survey: { type: "mapping", description: "For the role: what decides whether its node will start." },
+  shows_volumes: {
+    type: "boolean",
+    description: "For the role: whether its mount table has a kubelet's mounts.",
+  },
   hooks: { type: "list", description: "For the role: the hooks for which it has task files." },
   mountinfo: { type: "text", description: "For the role: its mount table." },
   reread: { type: "boolean", description: "For the role: whether its mounts have been waited for." },

@@ -7,7 +7,6 @@ import type { Estimate } from "../../core/plan/outline.ts";
 import { verdictOf } from "../../core/plan/plan.ts";
 import { isControlPlane } from "../../core/kube/node-roles.ts";
 import { firstControlPlane, waveOf } from "../../core/roll/agenda.ts";
-import { startFindings } from "../../core/hosts/will-start.ts";
 import { hostFindings } from "../../core/roll/hosts.ts";
 import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";
 import { holdingOf, lockedBy, noKeeper } from "../../core/roll/lock.ts";
@@ -28,6 +27,7 @@ import { archiveRoll } from "../record/archive.ts";
 import { readTimings } from "../record/history.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
 import type { Outcome } from "../shared/step.ts";
+import { judgeHosts } from "../hosts/judge-hosts.ts";
 import { readForPlan } from "../snapshot/read-for-plan.ts";
 import { acceptedBy, lockSeconds, type RollArgs } from "./args.ts";
 import { blockedSentence } from "./finish.ts";
@@ -170,12 +170,11 @@ export async function begin(outer: Context, args: RollArgs): Promise<Outcome & B
   );
 
   const toDo = new Set(pending);
-  const ofHosts = members
-    .filter(({ node }) => toDo.has(node))
-    .flatMap(({ host, node }) => [
-      ...hostFindings(host),
-      ...startFindings(node, host.survey, target, clock.now()),
-    ]);
+  const due = members.filter(({ node }) => toDo.has(node));
+  const ofHosts = [
+    ...due.flatMap(({ host }) => hostFindings(host)),
+    ...(await judgeHosts(context, due, state, target)),
+  ];
   findings.push(...accepting([...ofHosts, ...gone, ...planned.findings], acceptedBy(args)));
   findings.push(...pending.filter(mayBeBusy).map(busyNode));
   const isFeasible = !findings.some(isError);

@@ -30,6 +30,11 @@ function onCgroupV1(host: Host): Host {
   return host.write("table", `${table.join("\n")}\n`).set({ slipway_mountinfo_path: host.path("table") });
 }
 
+const inContainer = (host: Host) =>
+  host
+    .write("table", "24 1 0:50 / / rw - overlay overlay rw\n")
+    .set({ slipway_mountinfo_path: host.path("table") });
+
 const flagged = (file: string, flag: string) => kubeadm().write(file, `KUBELET_EXTRA_ARGS="${flag}"\n`);
 const etcdAt = (version: string) => ({ version, labels: { "node-role.kubernetes.io/etcd": "true" } });
 
@@ -43,6 +48,7 @@ test.skipIf(NO_LINUX)(
       gate: kubeadm().write(CONFIG, "featureGates:\n  SizeMemoryBackedVolumes: true\n"),
       runtime: kubeadm(),
       etcd: k3s(),
+      container: inContainer(kubeadm()),
       client: kubeadm().write(CLIENT, EXPIRED),
       server: kubeadm().write("etc/kubernetes/pki/apiserver.crt", EXPIRED),
     };
@@ -53,6 +59,8 @@ test.skipIf(NO_LINUX)(
       "gate-kept": kubeadm().write(CONFIG, "featureGates:\n  InPlacePodVerticalScaling: true\n"),
       "runtime-fixed": kubeadm().set({ slipway_upgrade_fixes: ["runtime"] }),
       "etcd-safe": k3s().write("etc/kubernetes/pki/apiserver.crt", EXPIRED),
+      "container-accepted": inContainer(kubeadm()),
+      seen: kubeadm(),
       unreadable: kubeadm().write("etc/kubernetes/kubelet.conf", "    client-certificate: /gone.pem\n"),
     };
     const specs: Manifest = { etcd: etcdAt("v1.33.7+k3s1"), "etcd-safe": etcdAt("v1.33.7+k3s3") };
@@ -65,6 +73,10 @@ test.skipIf(NO_LINUX)(
         await cluster.api.patch(`/api/v1/nodes/${name}/status`, { status }, "strategic-merge");
       }),
     );
+    for (const on of ["container", "container-accepted", "seen"]) {
+      await cluster.pvc({ name: on, volume: await cluster.pv({ name: on, type: "nfs" }) });
+      await cluster.pod({ on, claims: [on] });
+    }
     // The one target that has every need. It is too far ahead of the sandbox, which is beside the point.
     const options = {
       check: true,
@@ -74,7 +86,13 @@ test.skipIf(NO_LINUX)(
       ],
       vars: {
         slipway_target_version: "v1.38.0",
-        slipway_accept: ["VersionSkew", "QuorumAtRisk", "WillNotStart:flag-accepted/kubelet-flags"],
+        slipway_accept: [
+          "VersionSkew",
+          "QuorumAtRisk",
+          "WillNotStart:flag-accepted/kubelet-flags",
+          "NotChecked:container-accepted/mount-table",
+        ],
+        slipway_drain: { delete_options: { force: true } },
       },
     };
     const contents = () => Object.values({ ...faulty, ...sound }).map((host) => host.contents());
@@ -82,23 +100,31 @@ test.skipIf(NO_LINUX)(
 
     const check = (hosts: Record<string, Host>) =>
       confined(hosts, options, (all) => cluster.runPlaybook(all));
-    const [refused, passed] = await Promise.all([check(faulty), check(sound)]);
+    // A run shows five causes of a code.
+    const { client, server, ...others } = faulty;
+    const [first, second, passed] = await Promise.all([
+      check(others),
+      check({ client, server }),
+      check(sound),
+    ]);
 
-    expect(refused.status, refused.output).toBe(2);
+    const refused = first.output + second.output;
+    expect([first.status, second.status], refused).toEqual([2, 2]);
     for (const line of [
       /Node cgroup: it uses cgroup v1.*failCgroupV1: false.*add WillNotStart:cgroup-v1 to slipway_accept/,
       /Node flag: \/etc\/default\/kubelet gives the kubelet --pod-infra-container-image, which 1.35 has removed/,
       /Node gate: .*config.yaml sets the feature gate SizeMemoryBackedVolumes=true/,
       /Node runtime: it runs containerd 1.7.28, and v1.38.0 needs 2.0/,
       /Node etcd: .*etcd 3.5.26.*first upgrade every server to v1.33.7\+k3s3/,
+      /Node container: its mount table shows no volume.*slipway_mountinfo_path/,
       /Node client: the certificate in .*kubelet-client-current.pem expired/,
       /Node server: the certificate in .*apiserver.crt expired.*kubeadm certs renew/,
     ])
-      expect(refused.output).toMatch(line);
+      expect(refused).toMatch(line);
     expect(passed.status, passed.output).toBe(0);
     expect(passed.output).toMatch(/NotChecked: Node unreadable: \/gone.pem could not be read/);
     expect(passed.output).toMatch(/NotChecked: Version v1.38.0: .*could not check/);
-    expect(refused.output + passed.output).not.toMatch(new RegExp(`${SECRET}|PRIVATE KEY`));
+    expect(refused + passed.output).not.toMatch(new RegExp(`${SECRET}|PRIVATE KEY`));
     expect([await cluster.audit.writes(), contents()]).toEqual([[], before]);
   },
 );

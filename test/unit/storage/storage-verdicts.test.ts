@@ -113,7 +113,7 @@ test("a flood of leaks is counted, and crowds out no mount that blocks", () => {
 test("a table without the mounts of a running pod is doubted", () => {
   const running = pod({ spec: { volumes: [{ name: "token", projected: {} }] } });
   expect(doubtsAbout("node1", tableOf(), [running])).toMatchObject([
-    { code: "NotChecked", severity: "warning" },
+    { code: "NotChecked", severity: "error" },
   ]);
   expect(doubtsAbout("node1", tableOf(), [])).toEqual([]);
 });

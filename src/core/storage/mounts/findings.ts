@@ -1,6 +1,6 @@
 import { finding, type Finding } from "../../findings/finding.ts";
 import type { Remedy } from "../../findings/remedy.ts";
-import { refTo, type ObjectRef, type Pod } from "../../kube/objects.ts";
+import { refTo, type ObjectRef, type Pod, type Volume } from "../../kube/objects.ts";
 import { claimNamesOf, isActive, isDaemon, isMirror } from "../../kube/pods.ts";
 import { groupBy, listed } from "../../text.ts";
 import { inTreeKeyOf } from "../volumes/identity.ts";
@@ -98,26 +98,48 @@ export function keptVolumes(node: string, pods: Pod[], severity: "warning" | "in
   });
 }
 
+function wrongTable(node: string, message: string, remedy: Remedy): Finding[] {
+  return [
+    {
+      ...finding("error", "NotChecked", { kind: "Node", name: node }, message, remedy),
+      cause: "mount-table",
+    },
+  ];
+}
+
+/** For a table without any mount of a kubelet. `volumes` tell which claims are mounted: a hostPath is not. */
+export function unseenVolumes(node: string, pods: Pod[], volumes: Volume[] = []): Finding[] {
+  const isMounted = (pod: Pod, claim: string): boolean =>
+    volumes.some(
+      ({ spec }) =>
+        (spec?.csi ?? spec?.nfs) &&
+        spec.claimRef?.name === claim &&
+        spec.claimRef.namespace === pod.metadata.namespace,
+    );
+  const hasMounts = (pod: Pod): boolean =>
+    isActive(pod) &&
+    pod.status?.phase === "Running" &&
+    ((pod.spec?.volumes ?? []).some((one) => one.projected ?? one.secret ?? one.nfs) ||
+      claimNamesOf(pod).some((claim) => isMounted(pod, claim)));
+  if (!pods.some(hasMounts)) return [];
+  return wrongTable(
+    node,
+    "its mount table shows no volume of the pods that run there, so it cannot tell when they are unmounted",
+    [
+      "point ",
+      { option: "mountinfo_path" },
+      " at the kubelet's own table, /proc/PID/mountinfo; or, to go by the API alone, ",
+      { add: "accept", item: "NotChecked:mount-table" },
+    ],
+  );
+}
+
 /** A table that shows none of the kubelet's mounts is clear only if there should be none. */
 export function doubtsAbout(node: string, { kubelet, otherRoots }: NodeMounts, pods: Pod[]): Finding[] {
   if (kubelet.length > 0) return [];
-  const doubt = (message: string, remedy: Remedy): Finding[] => [
-    finding("warning", "NotChecked", { kind: "Node", name: node }, message, remedy),
-  ];
-  if (otherRoots.length > 0)
-    return doubt(
-      `nothing is mounted under kubelet_root, but a kubelet has mounts under ${listed(otherRoots)}`,
-      ["correct ", { option: "kubelet_root" }, ", or omit it"],
-    );
-  const mountsSomething = (pod: Pod): boolean =>
-    isActive(pod) &&
-    pod.status?.phase === "Running" &&
-    (pod.spec?.volumes ?? []).some((one) => one.projected ?? one.secret);
-  if (!pods.some(mountsSomething)) return [];
-  return doubt(
-    "the mount table has none of the mounts of the pods that run there, so it may not be the kubelet's",
-    "give the table of the kubelet's own mount namespace: /proc/PID/mountinfo",
-  );
+  if (otherRoots.length === 0) return unseenVolumes(node, pods);
+  const message = `nothing is mounted under kubelet_root, but a kubelet has mounts under ${listed(otherRoots)}`;
+  return wrongTable(node, message, ["correct ", { option: "kubelet_root" }, ", or omit it"]);
 }
 
 export function onlyTheApi(node: string): Finding {
