@@ -57,13 +57,14 @@ function settingsText({ flags, variables, unsolved }: Settings): string {
     .join("\n");
 }
 
-function rowOf({ number, role, zone, pool, nodes, narrowed }: WaveOutline): string[] {
+function rowOf({ number, role, zone, pool, nodes, narrowed, mayWait }: WaveOutline): string[] {
   const blocked = nodes.filter(({ errors }) => errors > 0).map(({ name }) => name);
   const warnings = nodes.reduce((sum, node) => sum + node.warnings, 0);
   const notes = [
     role,
     pool && `pool ${pool}`,
     blocked.length > 0 && `BLOCKED${nodes.length > 1 ? ` at ${listed(blocked, 3)}` : ""}`,
+    mayWait.length > 0 && `may wait for a Job${nodes.length > 1 ? ` at ${listed(mayWait, 3)}` : ""}`,
     warnings > 0 && count(warnings, "warning"),
     !role && narrowed,
   ];

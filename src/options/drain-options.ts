@@ -101,6 +101,12 @@ export const rollDrainOptions = {
     ...drainOptions.delete_options,
     options: { ...deleteOptions, ignore_daemonsets: { ...deleteOptions.ignore_daemonsets, default: true } },
   },
+  surge: {
+    ...drainOptions.surge,
+    default: true,
+    description:
+      "Start a successor first, where an eviction would take a Deployment down or its budget forbids one.",
+  },
   wait_for_jobs: {
     ...drainOptions.wait_for_jobs,
     default: USUAL_JOB_WAIT,

@@ -11,12 +11,14 @@ export function lossesOf({ losses, jobs }: Impact): Content {
     tone: "warning",
     cells: [pathOf(pod), workload ? titleOf(workload) : "none", node, what],
   }));
-  const running = jobs.map(({ node, waits, ...job }): Row => ({
-    tone: waits ? undefined : "warning",
+  const running = jobs.map(({ node, waits, may_stop, ...job }): Row => ({
+    tone: waits && !may_stop ? undefined : "warning",
     cells: [
       pathOf(job),
       node,
-      waits ? "the drain waits for it, and evicts it when that time is up" : "its pod is evicted",
+      waits
+        ? `the drain waits for it, and ${may_stop ? "stops" : "evicts it"} when that time is up`
+        : "its pod is evicted",
     ],
   }));
   return [
@@ -37,10 +39,7 @@ export function restartsOf({ restarts, surges }: Impact, findings: Finding[]): C
   const rows = restarts.map((one): Row => {
     const surge = surged.get(titleOf(one));
     const isDown = down.has(titleOf(one));
-    const notes = [
-      surge && `surged from ${surge.from} to ${surge.to} replicas`,
-      isDown && "may have no ready pod for a time",
-    ];
+    const notes = [surge && "a successor starts first", isDown && "may have no ready pod for a time"];
     return {
       tone: isDown ? "warning" : undefined,
       cells: [

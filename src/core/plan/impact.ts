@@ -13,7 +13,7 @@ export interface Impact {
   /** `pods` is how many of today's pods are evicted. */
   restarts: (ObjectRef & { pods: number; replicas?: number })[];
   losses: { pod: { namespace: string; name: string }; workload?: ObjectRef; node: string; what: string }[];
-  jobs: { namespace: string; name: string; node: string; waits: boolean }[];
+  jobs: { namespace: string; name: string; node: string; waits: boolean; may_stop: boolean }[];
   surges: Surged[];
   /** Absent where Services were not read. */
   dark_services?: DarkService[];
@@ -54,6 +54,7 @@ export function impactOf({ replicas, rolled, policy, around }: Model, troubles: 
         name: (ownerOf(pod) ?? pod.metadata).name,
         node: pod.spec?.nodeName ?? "",
         waits: verdict.waitSeconds !== undefined,
+        may_stop: verdict.mayStop ?? false,
       })),
     surges: [...surged].map(({ ref }) => {
       const from = around.owner(ref)?.spec?.replicas ?? 1;

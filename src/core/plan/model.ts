@@ -47,6 +47,8 @@ export interface Workload {
   id: number;
   ref: WorkloadRef;
   replicas: Replica[];
+  /** How many of them are ready. */
+  ready: number;
   /** A StatefulSet that creates a pod only once those before it are ready. */
   ordered: boolean;
   /** The node that its template names, past the scheduler. */
@@ -59,6 +61,7 @@ export interface CountedBudget {
   sums: Tally;
   hopeless: boolean;
   replicas: Replica[];
+  ready: number;
 }
 
 export interface Terms {
@@ -125,10 +128,12 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
     workload?.replicas.push(replica);
     return replica;
   });
-  for (const { replicas: siblings } of workloads.values()) {
+  for (const workload of workloads.values()) {
+    const { replicas: siblings } = workload;
     // A pod that waits for a node may take the place of a sibling, and then does its work.
     const works = siblings.some(({ healthy }) => healthy);
     for (const one of siblings) if (one.home === PENDING) one.healthy ||= works;
+    workload.ready = siblings.filter(({ healthy }) => healthy).length;
     const pods = siblings.map(({ pod }) => pod);
     for (const one of siblings) if (!one.healthy && one.fate === "moves") one.twin = twinOf(one.pod, pods);
   }
@@ -216,7 +221,7 @@ function newWorkload(id: number, ref: WorkloadRef, directory: Directory): Worklo
   const spec = directory.owner(ref)?.spec;
   const policy = spec && "podManagementPolicy" in spec ? spec.podManagementPolicy : undefined;
   const ordered = ref.kind === "StatefulSet" && spec !== undefined && policy !== "Parallel";
-  return { id, ref, replicas: [], ordered, boundTo: spec?.template?.spec?.nodeName };
+  return { id, ref, replicas: [], ready: 0, ordered, boundTo: spec?.template?.spec?.nodeName };
 }
 
 /** `others` are the pods that the simulation leaves out. A budget's sums still depend on their owners. */
@@ -244,7 +249,13 @@ function addBudgets(
 
   for (const [offset, [budget, { members, pods }]] of [...covered].entries()) {
     const sums = tally(budget, pods, (ref) => directory.owner(ref)?.spec?.replicas);
-    const counted = { id: firstId + offset, sums, hopeless: neverAllows(sums), replicas: members };
+    const counted = {
+      id: firstId + offset,
+      sums,
+      hopeless: neverAllows(sums),
+      replicas: members,
+      ready: members.filter(({ healthy }) => healthy).length,
+    };
     for (const replica of members) replica.budgets.push(counted);
   }
 }

@@ -61,12 +61,15 @@ export interface WaveOutline {
   seconds?: number;
   /** Why it has fewer nodes than were asked for. */
   narrowed?: string;
+  /** Its nodes that may wait for a Job. */
+  mayWait: string[];
   nodes: (PlannedNode & { errors: number; warnings: number })[];
 }
 
 /** The waves for people to read. */
 export function outlineWaves(plan: PlanOutline, findings: Finding[]): WaveOutline[] {
-  const { waves, nodes, estimate, narrowed = [] } = plan;
+  const { waves, nodes, estimate, narrowed = [], jobs = [] } = plan;
+  const waiting = new Set(jobs.flatMap(({ node, waits }) => (waits ? node : [])));
   const reasons = new Map(narrowed.map(({ wave, reason }) => [wave, reason]));
   const byName = new Map(nodes.map((node) => [node.name, { ...node, errors: 0, warnings: 0 }]));
   for (const { node = "", severity } of findings) {
@@ -81,6 +84,7 @@ export function outlineWaves(plan: PlanOutline, findings: Finding[]): WaveOutlin
     pool: wave[0]?.pool,
     seconds: estimate?.waves[index],
     narrowed: reasons.get(index + 1),
+    mayWait: wave.map(({ name }) => name).filter((name) => waiting.has(name)),
     nodes: wave,
   }));
 }

@@ -87,7 +87,8 @@ export const command = defineCommand({
     losses: { type: "list", description: "What is lost for good: pod, workload, node and what." },
     jobs: {
       type: "list",
-      description: "Each running Job's pod: the Job's namespace and name, node, and whether the drain waits.",
+      description:
+        "Each running Job's pod: the Job's namespace and name, node, whether the drain waits, and may_stop: whether it stops if the pod still runs then.",
     },
     dark_services: {
       type: "list",

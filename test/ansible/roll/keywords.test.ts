@@ -17,7 +17,7 @@ test("with ignore_errors on the play and a drain that fails, the tasks run on no
   const { status, output } = await cluster.runPlaybook({
     playbook: ownPlay({ ignore_errors: true, ignore_unreachable: true }),
     tasks,
-    vars: { slipway_accept: ["BudgetNeverAllows"], slipway_drain: { timeout: 7 } },
+    vars: { slipway_accept: ["BudgetNeverAllows"], slipway_drain: { timeout: 7, surge: false } },
   });
 
   expect([status, log()], output).toEqual([2, []]);

@@ -330,10 +330,10 @@ describe.concurrent("a live plan", () => {
       spec: { hard: { pods: "1" } },
     });
     await cluster.patchStatus(quota, { hard: { pods: "1" }, used: { pods: "1" } });
-    expect(refused(await planIn(cluster), cluster)).toEqual([]);
+    expect(refused(await planIn(cluster), cluster)).toMatchObject([{ severity: "warning" }]);
 
     await cluster.budget(api, { minAvailable: 1 });
-    expect(refused(await planIn(cluster, { surge: true }), cluster)).toMatchObject([
+    expect(refused(await planIn(cluster), cluster)).toMatchObject([
       { severity: "error", message: expect.stringContaining("surge") },
     ]);
   });

@@ -28,7 +28,7 @@ test("five blockers are named in one run, alike from the cluster, a snapshot and
   const [, , api, twice, pinned] = await Promise.all([
     cluster.pod({ on: node1, ...secretive }),
     cluster.deployment({ on: node2, volumes: [{ name: "tmp", emptyDir: {} }], ...secretive }),
-    cluster.deployment({ on: node3 }),
+    cluster.deployment({ on: node3, spec: { strategy: { type: "Recreate" } } }),
     cluster.deployment({ on: node4 }),
     cluster.statefulSet({
       replicas: 2,

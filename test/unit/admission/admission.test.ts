@@ -263,11 +263,7 @@ describe("a fail-closed webhook", () => {
       ],
       ERROR,
     ],
-    [
-      "does so with two pods on one node",
-      [app("gate", ["n1", "n1"]), hook("gate")],
-      [expect.stringMatching(/^error gate-. on n1/)],
-    ],
+    ["passes with two pods on one node, which take turns", [app("gate", ["n1", "n1"]), hook("gate")], []],
     [
       "passes with a budget that keeps one",
       [app("gate", ["n1", "n1"], { budget: { maxUnavailable: 1 } }), hook("gate")],

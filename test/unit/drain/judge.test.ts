@@ -258,4 +258,6 @@ describe("a remedy that adds a replica", () => {
 });
 
 test("pods that the roll brings together are not said to be together today", () =>
-  expect(planOf([nodes(2), app("api", ["n1", "n2"])]).findings[0]!.message).toContain("may have moved to"));
+  expect(
+    planOf([nodes(2), app("api", ["n1", "n2"])], { accept: ["Downtime"] }).findings[0]!.message,
+  ).toContain("may have moved to"));

@@ -17,15 +17,21 @@ const times = (amount: number, home: string) => Array<string>(amount).fill(home)
 const FREE = { rolls: 1, nodeSeconds: { n1: 0 }, waveSeconds: 0 };
 const stops = (seconds: number) => ({ "Deployment shop/web": seconds, "StatefulSet shop/web": seconds });
 const ONE = { budget: { maxUnavailable: 1 } };
+const ALL = { budget: { maxUnavailable: 4 } };
 const pinned = { nodeSelector: { [HOST]: "n1" } };
 
 test.for([
-  ["pods without a budget start together", {}, 60],
+  ["without a budget, the last waits for the others", {}, 120],
   ["a budget of one makes a chain", ONE, 240],
   ["a budget of two halves it", { budget: { maxUnavailable: 2 } }, 120],
   ["a StatefulSet's pod starts once the old one has gone", { ...ONE, kind: "StatefulSet" }, 280],
-  ["an ordered one starts its pods in turn", { kind: "StatefulSet" }, 250],
-  ["a parallel one does not", { kind: "StatefulSet", owner: { podManagementPolicy: "Parallel" } }, 70],
+  ["one without a budget does the same", { kind: "StatefulSet" }, 280],
+  ["an ordered one starts its pods in turn", { kind: "StatefulSet", ...ALL }, 250],
+  [
+    "a parallel one does not",
+    { kind: "StatefulSet", ...ALL, owner: { podManagementPolicy: "Parallel" } },
+    70,
+  ],
   ["pods held to their node start after its tasks", { spec: pinned }, 70],
 ] as [string, AppSketch, number][])(
   "four pods that start in 60 s and stop in 10: %s",
@@ -59,7 +65,7 @@ test("a pod that was ready again long after its start does not count as slow", (
   const secondsWith = (starts: number[]) =>
     planOf([nodes(2), paced("web", times(3, "n1"), starts)], { nodes: ["n1"], timings: FREE }).estimate
       .seconds;
-  expect([secondsWith([20, 20, 900]), secondsWith([20, 86_400, 86_400])]).toEqual([20, 20]);
+  expect([secondsWith([20, 20, 900]), secondsWith([20, 86_400, 86_400])]).toEqual([40, 40]);
 });
 
 test("the basis says what is assumed and what is left out", () => {

@@ -107,6 +107,80 @@ describe("a node of another operating system", () => {
   );
 });
 
+describe("a budget that nobody wrote", () => {
+  const DEFAULTS = { surge: undefined };
+  const strategy = (more: Manifest) => ({ owner: { strategy: more } });
+  test.for([
+    ["a lone pod gets a successor", [app("a", ["n1"])], {}, "surge"],
+    ["two on one node take turns", [app("a", ["n1", "n1"], strategy({ type: "Recreate" }))], {}, "nothing"],
+    ["so do the members of a StatefulSet", [app("a", ["n1", "n1"], { kind: "StatefulSet" })], {}, "nothing"],
+    [
+      "one that must not run twice goes down",
+      [app("a", ["n1"], strategy({ type: "Recreate" }))],
+      {},
+      "downtime",
+    ],
+    ["so does one that is given up", [app("a", ["n1"])], { accept: ["Downtime:shop/a"] }, "downtime"],
+    ["and two that are", [app("a", ["n1", "n1"])], { accept: ["Downtime"] }, "downtime"],
+    [
+      "it yields where no successor has room",
+      [app("a", ["n1", "n1"], { cpu: 2 }), app("b", ["n2"], { cpu: 3 })],
+      {},
+      "downtime",
+    ],
+    [
+      "and where one may return",
+      [app("a", ["n1"], { spec: { tolerations: [{ operator: "Exists" }] } })],
+      {},
+      "downtime",
+    ],
+  ] as [string, Sketch, Manifest, string][])("%s", ([, sketch, options, expected]) => {
+    const { feasible, downtime, impact } = planOf([nodes(2), ...sketch], {
+      ...DEFAULTS,
+      nodes: ["n1"],
+      ...options,
+    });
+    expect([feasible, impact.surges.length, downtime.length]).toEqual([
+      true,
+      +(expected === "surge"),
+      +(expected === "downtime"),
+    ]);
+  });
+
+  test.for([
+    ["without a budget", {}, {}, 1],
+    ["under a written one", { budget: { maxUnavailable: 2 } }, {}, 2],
+    ["that is given up", {}, { accept: ["Downtime:shop/db"] }, 2],
+  ] as [string, Manifest, Manifest, number][])(
+    "members of a StatefulSet in one wave, %s",
+    ([, sketch, options, most]) => {
+      const homes = ["n2", "n3", "n4"];
+      const db = app("db", homes, {
+        kind: "StatefulSet",
+        owner: { podManagementPolicy: "Parallel" },
+        ...sketch,
+      });
+      for (const [index, home] of homes.entries()) db[index]!.spec.nodeSelector = { [HOST]: home };
+      const { feasible, waves } = planOf([nodes(5), db], { ...DEFAULTS, max_unavailable: 3, ...options });
+      expect([
+        feasible,
+        Math.max(...waves.map((wave) => wave.filter((one) => homes.includes(one)).length)),
+      ]).toEqual([true, most]);
+    },
+  );
+
+  test("the plan and the forecast say which nodes may wait for a Job", () => {
+    const job = app("import", ["n2"], {
+      kind: "Job",
+      owner: { backoffLimit: 0 },
+      spec: { restartPolicy: "Never" },
+    });
+    const { feasible, impact, estimate } = planOf([nodes(2), job]);
+    expect([feasible, impact.jobs]).toMatchObject([true, [{ node: "n2", waits: true, may_stop: true }]]);
+    expect(estimate.basis).toContain("n2 may wait up to 5 min for a Job");
+  });
+});
+
 describe("preemption", () => {
   const api = app("api", ["n1"], { cpu: 3, spec: { priority: 1000 } });
   const cache = (minAvailable: number) => app("cache", ["n2", "n2"], { cpu: 1.5, budget: { minAvailable } });

@@ -142,10 +142,10 @@ export function stateOf(sketch: Sketch) {
   return reader.finish();
 }
 
-/** Takes upgrade_plan's arguments, and `inProgress`, `limits`, `plays` and `timings`. */
+/** Plans without a surge unless asked. Takes upgrade_plan's arguments, and `inProgress`, `limits`, `plays` and `timings`. */
 export function planOf(sketch: Sketch, { inProgress, limits, plays, timings, ...given }: Manifest = {}) {
   const state = stateOf(sketch);
-  const args = parseArguments(command, given, {});
+  const args = parseArguments(command, { surge: false, ...given }, {});
   const plan = planRoll(state, {
     nodes: args.nodes ?? state.nodes.map(({ metadata }) => metadata.name),
     inProgress,

@@ -285,11 +285,6 @@ describe("downtime and surge", () => {
     expect(planOf(lone(), { surge: true }).downtime).toEqual([]);
   });
 
-  test("replicas on one node go down together, unless a budget takes them in turn", () => {
-    expect(planOf([nodes(2), app("api", ["n1", "n1"])]).downtime).toHaveLength(1);
-    expect(planOf([nodes(2), app("api", ["n1", "n1"], { budget: oneDown })]).downtime).toEqual([]);
-  });
-
   test.for<[string[], AppSketch, string]>([
     [["n1"], { spec: pinned("n1") }, "plan for that, or let it run on other nodes"],
     [["n1", "n1"], { spec: pinned("n1") }, "plan for that, or let it run on other nodes"],
@@ -303,8 +298,7 @@ describe("downtime and surge", () => {
       { cpu: 2, spec: mounting("disk"), kind: "StatefulSet" },
       "plan for that, or spread its pods over nodes",
     ],
-    [["n1", "n1"], {}, "set surge: true, or spread its pods over nodes, or give it a budget"],
-    [["n1", "n1"], { budget: { minAvailable: 0 } }, "set surge: true, or spread its pods over nodes"],
+    [["n1"], {}, "set surge: true, or run Deployment shop/api with 2 replicas"],
   ])("downtime's remedy is one that can work (%#)", ([homes, sketch, remedy]) => {
     const disk = storage("disk", { nodeAffinity: { required: nodeTerms(HOST, "n1") } });
     expect(planOf([nodes(2), disk, app("api", homes, sketch)]).downtime).toMatchObject([{ remedy }]);

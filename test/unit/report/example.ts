@@ -30,7 +30,7 @@ export const example = snapshotOf([
     spec: peers("podAntiAffinity", "queue", HOST),
     budget: { maxUnavailable: 1 },
   }),
-  app("checkout", on("b2"), { budget: { minAvailable: 1 } }),
+  app("checkout", on("b2"), { budget: { minAvailable: 1 }, owner: { strategy: { type: "Recreate" } } }),
   app("debug", on("c3"), { kind: "bare" }),
   app("search", on("a2"), { kind: "StatefulSet", spec: mounting("search-index") }),
   storage("search-index", { nodeAffinity: { required: nodeTerms(HOST, "worker-a2") } }),

@@ -50,7 +50,7 @@ test("the page shows nodes by wave and zone, leads from a node to its remedy, an
 
   await page.getByRole("link", { name: "worker-b2" }).click();
   expect(await page.locator("article:target").innerText()).toMatch(
-    /BudgetNeverAllows.*checkout-0 on worker-b2[^]*Remedy: set surge: true/,
+    /BudgetNeverAllows.*checkout-0 on worker-b2[^]*Remedy: .*scale Deployment/,
   );
   expect(requests.filter((url) => url !== page.url())).toEqual([]);
 
@@ -119,7 +119,7 @@ test.each([12, 500])(
     const losses = await textOf("#losses");
     expect(losses.match(/shop\/cache-\d+\s+Deployment shop\/cache\s+n\d+\s.*scratch/g)).toHaveLength(amount);
     expect(losses).toContain("shop/debug-0");
-    expect(await textOf("#jobs")).toMatch(/shop\/backup\s+n3\s+its pod is evicted/);
+    expect(await textOf("#jobs")).toMatch(/shop\/backup\s+n3\s+the drain waits for it/);
     expect(await textOf("#restarts")).toMatch(/shop\/checkout\s+1 of 1\s+surged from 1 to 2 replicas/);
     expect(await textOf("#restarts")).toContain(`${amount} of ${amount}`);
     expect(await textOf("dl")).toMatch(/Forecast\s+\d/);

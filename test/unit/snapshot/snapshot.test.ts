@@ -141,7 +141,7 @@ describe("with no cluster and no credentials", () => {
   const snapshot = () => fileOf(json(snapshotOf([cluster, node("n3", { version: "v1.34.3" })])));
 
   test("the module fails on a blocker, unless told otherwise, and leaves out nodes at the target", async () => {
-    const args = { snapshot: snapshot(), target_version: "1.34" };
+    const args = { snapshot: snapshot(), target_version: "1.34", surge: false };
     expect(await runModule("upgrade_plan", args)).toMatchObject({
       changed: false,
       failed: true,
@@ -163,7 +163,7 @@ describe("with no cluster and no credentials", () => {
   test("the CLI shows waves and blockers, also from a pipe", async () => {
     const { status, stdout } = await run("sh", [
       "-c",
-      'cat "$0" | "$1" "$2" plan --snapshot /dev/stdin',
+      'cat "$0" | "$1" "$2" plan --surge=false --snapshot /dev/stdin',
       snapshot(),
       process.execPath,
       CLI,

@@ -128,12 +128,10 @@ function surgeFindings(model: Model, evicted: Replica[]): Finding[] {
     : [];
   const extras = new Map<string, (PodSpec | undefined)[]>();
   const together = groupBy(covered, ({ workload, home }) => `${workload?.id} ${home}`);
-  return [...together.values()].flatMap(([replica, ...beside]) => {
-    const { pod, home, budgets, workload } = replica;
+  return [...together.values()].flatMap(([replica]) => {
+    const { pod, home, budgets, workload, verdict } = replica;
     const isNeeded = budgets.some(({ hopeless }) => hopeless);
-    const isLast =
-      budgets.length === 0 &&
-      workload?.replicas.filter(({ healthy }) => healthy).length === beside.length + 1;
+    const isLast = verdict.unwritten && workload?.ready === 1;
     const objection = surgeObjection(model, replica);
     if (!(isNeeded || isLast) || (objection && objection !== directory.whyNoExtraPod(pod))) return [];
     const others = memo(extras, `${home} ${pod.metadata.namespace}`, () => []);

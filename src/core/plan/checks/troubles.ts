@@ -135,17 +135,14 @@ function describe(model: Model, trouble: Trouble): Finding {
       const message = `${moved}only ${other.metadata.name} has room for it, and that runs ${systemOf(other)}: the scheduler would put it there, where it cannot start`;
       return say("error", "NoCapacity", message, `add a node that it can use, and ${KEEP_TO_SYSTEM}`);
     }
-    case "surged": {
-      const from = model.around.owner(replica.workload!.ref)?.spec?.replicas ?? 1;
-      const message = `a surge scales it from ${from} to ${count(from + 1, "replica")} for the drain, and back`;
+    case "surged":
       return finding(
         "info",
         "SurgePlanned",
         workloadRef(replica),
-        message,
-        "none is needed, unless a tool sets the count back",
+        "a successor starts before its pod goes",
+        "none is needed",
       );
-    }
     case "downtime": {
       const here = replica.workload!.replicas.filter(({ home }) => home === trouble.node).length;
       const gathers = moved || here < trouble.pods;
@@ -159,13 +156,7 @@ function workloadRef({ workload }: Replica): ObjectRef {
   return { kind, namespace, name };
 }
 
-/** A budget over pods that have nowhere to land would turn their downtime into a deadlock. */
-function cureForDowntime(
-  model: Model,
-  { workload, shape, budgets, pod }: Replica,
-  pods: number,
-  canLand: boolean,
-): string {
+function cureForDowntime(model: Model, { workload, shape, pod }: Replica, pods: number): string {
   const { ref } = workload!;
   const hasOwnVolume =
     ref.kind !== "Deployment" && pod.spec?.volumes?.some((one) => one.persistentVolumeClaim);
@@ -176,7 +167,7 @@ function cureForDowntime(
   if (model.fleet.nodes.length === 1) return pods === 1 ? `add a node and ${more}` : "add a node";
   if (shape.pool.nodes.length < 2 && !hasOwnVolume) return "let it run on other nodes";
   if (pods === 1) return more;
-  return `spread its pods over nodes${canLand && budgets.length === 0 ? ", or give it a budget" : ""}`;
+  return "spread its pods over nodes";
 }
 
 function downtime(
@@ -190,7 +181,7 @@ function downtime(
       ? "its only ready pod is evicted"
       : `all its ${count(pods, "ready pod")} ${moved ?? "are on one node"}`;
   const surge = objection ? `surge does not help, as ${objection}` : "surge prevents that";
-  const cure = cureForDowntime(model, replica, pods, !objection);
+  const cure = cureForDowntime(model, replica, pods);
   const remedy = [objection ? "plan for that" : { set: "surge", to: true }, `, or ${cure}`];
   return finding(
     "warning",

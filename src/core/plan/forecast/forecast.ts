@@ -3,7 +3,7 @@ import { podFinding, type Finding } from "../../findings/finding.ts";
 import { hasLocalTraffic, servesLoadBalancers, type Service } from "../../kube/services.ts";
 import { median } from "../../numbers.ts";
 import { duration } from "../../record/time.ts";
-import { count, groupBy } from "../../text.ts";
+import { count, groupBy, listed } from "../../text.ts";
 import type { Model, Replica } from "../model.ts";
 import type { Estimate } from "../outline.ts";
 import { poolsByNode } from "../pools.ts";
@@ -36,7 +36,7 @@ export function forecast(
   const waitOf = ({ nodes }: Wave): number =>
     nodes.some((node) => servesLoadBalancers(model.fleet.nodes[node]!)) ? balancerWait : 0;
   const timeOf = (wave: Wave, times: PodTimes): WaveTime =>
-    timeWave(model, wave.evictions, times, (replica) => (local.has(replica) ? waitOf(wave) : 0));
+    timeWave(wave.evictions, times, (replica) => (local.has(replica) ? waitOf(wave) : 0));
   const secondsOf = (wave: Wave, { drained, replaced, afterUncordon }: WaveTime): number => {
     const { nodes } = wave;
     const tasks = Math.max(...nodes.map((node) => measured.get(nameOf(model, node)) ?? typicalTasks));
@@ -61,7 +61,11 @@ export function forecast(
   }
   const total = Math.round(seconds.reduce((sum, one) => sum + one, once));
   const evicted = waves.flatMap(({ evictions }) => evictions.map(({ replica }) => replica));
-  const basis = [...aboutPods(evicted, pace, atWorst), ...aboutWaves(options, typicalTasks, once)].join(" ");
+  const basis = [
+    ...aboutPods(evicted, pace, atWorst),
+    ...aboutJobs(evicted),
+    ...aboutWaves(options, typicalTasks, once),
+  ].join(" ");
   return {
     estimate: { seconds: total, waves: seconds, basis },
     findings: tooSlow(model, slow, pace, timeout),
@@ -88,6 +92,15 @@ function aboutPods(evicted: Replica[], pace: Pace, atWorst: number): string[] {
   return [starts, ...(unknown > 0 ? [guessed] : []), stops];
 }
 
+function aboutJobs(evicted: Replica[]): string[] {
+  const waited = evicted.filter(({ verdict }) => verdict.waitSeconds);
+  const nodes = [...new Set(waited.flatMap(({ pod }) => pod.spec?.nodeName ?? []))];
+  const longest = waited.reduce((most, { verdict }) => Math.max(most, verdict.waitSeconds ?? 0), 0);
+  return nodes.length > 0
+    ? [`On top of that, ${listed(nodes, 10)} may wait up to ${duration(longest)} for a Job.`]
+    : [];
+}
+
 function aboutWaves(
   { timings, pools, balancerWait }: WaveOptions,
   typicalTasks: number,
@@ -104,7 +117,7 @@ function aboutWaves(
     ...(balancerWait
       ? [`Load balancers get ${duration(balancerWait)} to let go of a node, beside its drain.`]
       : []),
-    "It leaves out waits for gates, operators and Jobs, image pulls that take longer than before, and pauses.",
+    "It leaves out waits for gates and operators, image pulls that take longer than before, and pauses.",
   ];
 }
 
@@ -116,14 +129,15 @@ function tooSlow(model: Model, slow: Chain[], pace: Pace, timeout: number): Find
   return [...byWorkload.values()].map(([{ last, budget, pods, atOnce, seconds }]) => {
     const { pod, workload } = last.replica;
     const start = workload ? duration(pace.start(workload)) : undefined;
-    const isChain = budget !== undefined && pods > atOnce;
+    const isChain = pods > atOnce;
+    const pacer = budget ? budgetTitle(budget.sums.budget) : "the roll";
     const cause = isChain
-      ? `${budgetTitle(budget.sums.budget)} lets ${count(pods, "pod")} go ${atOnce} at a time${start ? `, and each takes about ${start} to get ready` : ""}`
+      ? `${pacer} lets ${count(pods, "pod")} go ${atOnce} at a time${start ? `, and each takes about ${start} to get ready` : ""}`
       : "its pods are slow to start or to stop";
     const message = `the drain would take about ${duration(seconds)}, and its timeout is ${duration(timeout)}: ${cause}`;
     const remedy = [
       { set: "drain.timeout", to: `${enough / 60}m` },
-      ...(isChain ? [", or let the budget allow more pods to be down"] : []),
+      ...(isChain && budget ? [", or let the budget allow more pods to be down"] : []),
     ];
     const found = podFinding("warning", "DrainTooSlow", pod, message, remedy, budget && [budget.sums.budget]);
     return { ...found, node: nameOf(model, last.node) };

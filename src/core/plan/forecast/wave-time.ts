@@ -1,5 +1,5 @@
 import { groupBy } from "../../text.ts";
-import type { CountedBudget, Model, Replica, Workload } from "../model.ts";
+import type { CountedBudget, Replica, Workload } from "../model.ts";
 import type { Eviction } from "../simulate/roll-simulation.ts";
 
 export interface PodTimes {
@@ -7,7 +7,7 @@ export interface PodTimes {
   stop(replica: Replica): number;
 }
 
-/** Pods that leave a node one after another, as a budget lets them. */
+/** Pods that leave a node one after another, as a budget lets them, written or not. */
 export interface Chain {
   /** The one that goes last. */
   last: Eviction;
@@ -34,7 +34,6 @@ const CONTROLLERS = 0.15;
 
 /** `notBefore` is the second until which a pod stays, whatever its budget allows. */
 export function timeWave(
-  { surge }: Model,
   evictions: Eviction[],
   times: PodTimes,
   notBefore: (replica: Replica) => number,
@@ -42,24 +41,21 @@ export function timeWave(
   const time: WaveTime = { chains: [], drained: 0, replaced: 0, afterUncordon: 0 };
   const lastReady = new Map<Workload, number>();
   const queued = new Map<Workload, number>();
-  const leaving = groupBy(evictions, ({ replica }) => replica.workload);
-  const isSurged = ({ workload }: Replica, budget: CountedBudget | undefined): boolean =>
-    surge &&
-    workload?.ref.kind === "Deployment" &&
-    (budget ? budget.hopeless : leaving.get(workload)!.length === workload.replicas.length);
-
-  for (const [budget, members] of groupBy(evictions, ({ replica }) => budgetOf(replica))) {
-    const atOnce = budget ? allowanceOf(budget) : members.length;
+  for (const members of groupBy(evictions, ({ replica }) => pacerOf(replica)).values()) {
+    const budget = budgetOf(members[0].replica);
+    const atOnce = allowanceOf(members[0].replica) ?? members.length;
+    // Under a budget that never allows, each pod gets a successor of its own.
+    const surgesAll = budget?.hopeless && members.some(({ isSurged }) => isSurged);
     const free: number[] = [];
     const chain: Chain = { last: members[0], budget, pods: members.length, atOnce, seconds: 0 };
     // A pod that waits for its node keeps its place in the budget, so the others must pass first.
     const waitsLast = members.toSorted((a, b) => Number(waits(a)) - Number(waits(b)));
     for (const [turn, eviction] of waitsLast.entries()) {
-      const { replica, lands } = eviction;
+      const { replica, lands, isSurged } = eviction;
       const { workload } = replica;
       const start = workload && replica.healthy ? times.start(workload) + CONTROLLERS : 0;
       const allowed = Math.max(free[turn % atOnce] ?? 0, notBefore(replica));
-      const gone = allowed + (isSurged(replica, budget) ? start : 0) + times.stop(replica);
+      const gone = allowed + (isSurged || surgesAll ? start : 0) + times.stop(replica);
       if (gone >= chain.seconds) Object.assign(chain, { last: eviction, seconds: gone });
       time.drained = Math.max(time.drained, gone);
       if (!workload) continue;
@@ -89,6 +85,15 @@ function budgetOf({ budgets, healthy }: Replica): CountedBudget | undefined {
   return healthy ? budgets[0] : undefined;
 }
 
-function allowanceOf({ replicas, sums }: CountedBudget): number {
-  return Math.max(1, replicas.filter(({ healthy }) => healthy).length - sums.needed);
+/** What makes a pod take turns with others. */
+function pacerOf(replica: Replica): CountedBudget | Workload | undefined {
+  return budgetOf(replica) ?? (replica.healthy && replica.verdict.unwritten ? replica.workload : undefined);
+}
+
+/** How many of those may be down at once. */
+function allowanceOf(replica: Replica): number | undefined {
+  const pacer = pacerOf(replica);
+  if (!pacer) return undefined;
+  if (replica.verdict.unwritten === "oneAtATime") return 1;
+  return Math.max(1, pacer.ready - ("sums" in pacer ? pacer.sums.needed : 1));
 }

@@ -32,7 +32,7 @@ export interface Fleet {
   allocatable: Float64Array;
 }
 
-export interface Surroundings {
+export interface Lookups {
   volumesOf: (pod: Pod) => Volume[];
   namespaceLabels: (name: string) => Labels;
   replacementOf: (pod: Pod) => PodSpec | undefined;
@@ -47,7 +47,7 @@ const ROOM_FOR = "room for volumes of ";
 export function shapesOf(
   nodes: Node[],
   pods: Pod[],
-  { volumesOf, namespaceLabels, replacementOf, attachedBy, attachLimitsOf }: Surroundings,
+  { volumesOf, namespaceLabels, replacementOf, attachedBy, attachLimitsOf }: Lookups,
 ): { fleet: Fleet; shapes: Shape[] } {
   const pools = new Pools(nodes);
   const systems = systemsOf(nodes, pods);

@@ -5,7 +5,7 @@ import type { RollSimulation } from "./roll-simulation.ts";
 import { stopsRoll } from "./trouble.ts";
 import type { WaveRules } from "./wave-rules.ts";
 import { simulateOrder } from "./waves.ts";
-import { doubtPending } from "./world.ts";
+import { distrustPendingPods } from "./world.ts";
 
 const FEWEST_WORLDS = 3;
 const MOST_WORLDS = 120;
@@ -29,7 +29,7 @@ export function simulateRoll(model: Model, rules: WaveRules): RollSimulation {
   const usual = [...nodes.keys()]
     .filter((node) => model.rolled.has(nodes[node]!.metadata.name))
     .sort((a, b) => compareNames(zoneOf(nodes[a]!) ?? "", zoneOf(nodes[b]!) ?? ""));
-  doubtPending(model);
+  distrustPendingPods(model);
 
   const first = simulateOrder(model, rules, usual, worlds);
   if (!mayStick(first) || !maySucceed(first) || affordable < MOST_WORLDS) return first;

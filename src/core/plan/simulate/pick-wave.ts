@@ -23,9 +23,11 @@ export function pickWave(
   const names = new Set<string>();
   const nameOf = (node: number): string => fleet.nodes[node]!.metadata.name;
   const taken = new Map<Workload, number>();
+  const statefulSets = new Set<Workload>();
   const take = (node: number): void => {
     wave.add(node);
     names.add(nameOf(node));
+    for (const set of membersOn(layout, node)) statefulSets.add(set);
     for (const [workload, pods] of readyPodsOn(layout, node))
       taken.set(workload, (taken.get(workload) ?? 0) + pods);
   };
@@ -37,7 +39,8 @@ export function pickWave(
     for (const [workload, pods] of readyPodsOn(layout, node))
       if (taken.has(workload) && taken.get(workload)! + pods >= layout.headcount(workload.id))
         return `${titleOf(workload.ref)} would have no ready pod`;
-    return undefined;
+    const set = membersOn(layout, node).find((one) => statefulSets.has(one));
+    return set && `two members of ${titleOf(set.ref)}, which has no budget, would be in one wave`;
   };
 
   start.forEach(take);
@@ -52,6 +55,13 @@ export function pickWave(
     if (reason && --looks === 0) break;
   }
   return { nodes: [...wave].sort((a, b) => a - b), reason };
+}
+
+/** The StatefulSets that go one member at a time, and have a member on the node. */
+function membersOn({ residents }: Layout<Replica>, node: number): Workload[] {
+  return residents[node]!.flatMap(
+    ({ verdict, workload }) => (verdict.unwritten === "oneAtATime" && workload) || [],
+  );
 }
 
 function readyPodsOn({ residents }: Layout<Replica>, node: number): Map<Workload, number> {

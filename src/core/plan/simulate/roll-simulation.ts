@@ -19,6 +19,8 @@ export interface Eviction {
   node: number;
   /** Where its replacement runs. "same wave" means that it had to wait for the uncordon. */
   lands: "upgraded" | "same wave" | "elsewhere";
+  /** Whether its successor starts before it goes. */
+  isSurged: boolean;
 }
 
 export interface Wave {
@@ -140,8 +142,16 @@ export class RollSimulation {
     const members = new Set(nodes);
     const landing = (place: number): Eviction["lands"] =>
       members.has(place) ? "same wave" : this.#upgraded.has(place) ? "upgraded" : "elsewhere";
+    const surged = new Set(
+      trials[0]!.troubles.flatMap(({ kind, replica }) => (kind === "surged" ? replica : [])),
+    );
     const evictions = nodes.flatMap((node, index) =>
-      leaving[index]!.map((replica) => ({ replica, node, lands: landing(layout.placeOf(replica)) })),
+      leaving[index]!.map((replica) => ({
+        replica,
+        node,
+        lands: landing(layout.placeOf(replica)),
+        isSurged: surged.has(replica),
+      })),
     );
     this.waves.push({ nodes, reason, evictions });
     for (const node of nodes) {

@@ -1,4 +1,4 @@
-import { allows, neededOf } from "../../drain/budgets.ts";
+import { allows } from "../../drain/budgets.ts";
 import { conflictsFor } from "../scheduler/filters.ts";
 import { GONE, PENDING } from "../scheduler/layout.ts";
 import type { Shape } from "../scheduler/shapes.ts";
@@ -102,8 +102,10 @@ export class WaveSimulation {
     const { model, world } = this;
     const [first] = replicas;
     const budget = soleBudget(first);
-    const isPaced = budget && !budget.hopeless && budget.sums.needed > 0;
-    const objection = isPaced ? "the drain leaves that to its budget" : surgeObjection(model, first);
+    // Its own budget keeps it, which is another trouble.
+    if (budget && !budget.hopeless && budget.sums.needed > 0 && budget.sums.workloads.length === 1)
+      return false;
+    const objection = surgeObjection(model, first) ?? (budget?.hopeless ? undefined : whyDownAnyway(first));
     const place = objection ? undefined : world.scheduler.choose(first);
     if (model.surge && place !== undefined) {
       world.layout.move(first, place);
@@ -112,21 +114,24 @@ export class WaveSimulation {
       return true;
     }
     if (budget?.hopeless) {
-      if (model.surge && !objection) this.troubles.push({ kind: "cannot surge", ...this.#at(first), budget });
-    } else if (!isPaced || budget.sums.workloads.length > 1) {
+      const isTold = first.verdict.findings.some(({ code }) => code === "BudgetNeverAllows");
+      if (model.surge && !objection && !isTold)
+        this.troubles.push({ kind: "cannot surge", ...this.#at(first), budget });
+    } else {
       const why = objection ?? (place === undefined ? "an extra pod has nowhere to land" : undefined);
       this.troubles.push({ kind: "downtime", ...this.#at(first), objection: why, pods: replicas.length });
     }
     return false;
   }
 
-  #evictWhileAllowed(replicas: Replica[]): Replica[] {
+  /** `keepsLast` holds back the last ready pod of each workload that has an unwritten budget. */
+  #evictWhileAllowed(replicas: Replica[], keepsLast = true): Replica[] {
     const { world } = this;
     let held = world.inOrder(world.behaviour.evicts, replicas);
     do {
       for (let before = Infinity; held.length > 0 && held.length < before;) {
         before = held.length;
-        held = this.#evict(held, (replica) => this.#mayGo(replica));
+        held = this.#evict(held, (replica) => this.#mayGo(replica) && !(keepsLast && this.#isLast(replica)));
       }
     } while (this.#settle(world.layout.pending));
     return held;
@@ -134,22 +139,40 @@ export class WaveSimulation {
 
   #drain(leaving: Replica[], atRisk: Siblings[]): void {
     const { model, world } = this;
+    // Of several pods, the last waits for another's replacement, and so needs no surge.
+    const takeTurns = (replicas: Siblings): boolean =>
+      replicas.length > 1 &&
+      replicas[0].verdict.unwritten !== undefined &&
+      !soleBudget(replicas[0])?.hopeless;
+    const lone = atRisk.filter((replicas) => !takeTurns(replicas));
+    const withoutSurged = (held: Replica[], groups: Siblings[]): Replica[] => {
+      const weighed = model.surge || this.isExpected ? groups : [];
+      const surged = new Set(
+        weighed.filter((replicas) => this.#surgeOrGoDown(replicas)).map(([first]) => first),
+      );
+      return held.filter((replica) => !surged.has(replica));
+    };
     let held = leaving;
-    if (model.surge && atRisk.length > 0 && world.behaviour.haste < 1) {
+    if (model.surge && lone.length > 0 && world.behaviour.placesAtOnce < 1) {
       // A surge takes a moment to start, in which other pods can take the room that it needs.
-      const late = new Set(atRisk.flat());
+      const late = new Set(lone.flat());
       held = [...late, ...this.#evictWhileAllowed(leaving.filter((replica) => !late.has(replica)))];
     }
-    const weighed = model.surge || this.isExpected ? atRisk : [];
-    const replaced = new Set(
-      weighed.filter((replicas) => this.#surgeOrGoDown(replicas)).map(([first]) => first),
-    );
-    held = this.#evictWhileAllowed(held.filter((replica) => !replaced.has(replica)));
+    held = this.#evictWhileAllowed(withoutSurged(held, lone));
+
+    // An unwritten budget yields where no successor comes.
+    const unrelieved = atRisk.filter(takeTurns).flatMap((replicas): Siblings[] => {
+      const last = replicas.find(
+        (one) => world.layout.placeOf(one) === this.#origins.get(one) && this.#isLast(one),
+      );
+      return last ? [[last, ...replicas.filter((one) => one !== last)]] : [];
+    });
+    if (held.length > 0) held = this.#evictWhileAllowed(withoutSurged(held, unrelieved), false);
 
     const stuck = groupBy(held, soleBudget);
     // The pod that a surge stands in for has yet to pass its budget.
     for (const budget of this.#surged)
-      if (!stuck.has(budget) && world.layout.headcount(budget.id) < neededWithSurge(budget))
+      if (!stuck.has(budget) && world.layout.headcount(budget.id) < budget.sums.needed)
         stuck.set(budget, [budget.replicas.find((replica) => this.#origins.has(replica))!]);
     for (const [budget, replicas] of stuck) this.#noteHeld(budget!, replicas);
     this.#evict(held, () => true);
@@ -165,7 +188,7 @@ export class WaveSimulation {
       if (budget && layout.headcount(budget.id) <= budget.sums.needed)
         this.troubles.push({ kind: "counted on", ...this.#at(replica), budget });
       layout.move(replica, replica.fate === "moves" ? PENDING : GONE);
-      if (random() < behaviour.haste) this.#settle([replica]);
+      if (random() < behaviour.placesAtOnce) this.#settle([replica]);
       else evicted.push(replica);
       return false;
     });
@@ -173,11 +196,17 @@ export class WaveSimulation {
     return held;
   }
 
+  #isLast(replica: Replica): boolean {
+    const { verdict, workload } = replica;
+    if (!verdict.unwritten || !workload) return false;
+    return this.#works(replica) && this.world.layout.headcount(workload.id) === 1;
+  }
+
   #mayGo(replica: Replica): boolean {
     const budget = soleBudget(replica);
     if (!budget || (!replica.healthy && replica.pod.status?.phase === "Pending")) return true;
     const healthy = this.world.layout.headcount(budget.id);
-    if (this.#surged.has(budget)) return healthy + 1 > neededWithSurge(budget);
+    if (this.#surged.has(budget)) return healthy + 1 > budget.sums.needed;
     // A budget that never allows has its own finding. Whoever accepts that expects it to be lifted.
     const pod = replica.twin && this.#works(replica) ? replica.twin : replica.pod;
     return budget.hopeless || allows(pod, budget.sums, healthy);
@@ -343,6 +372,11 @@ export class WaveSimulation {
   }
 }
 
+function whyDownAnyway({ verdict }: Replica): string | undefined {
+  if (verdict.mayReturn) return "its successor may land on the cordoned node";
+  return verdict.unwritten ? undefined : "its downtime is accepted";
+}
+
 function moves({ fate }: Replica): boolean {
   return fate === "moves";
 }
@@ -350,8 +384,4 @@ function moves({ fate }: Replica): boolean {
 /** Budgets that overlap have their own finding. */
 function soleBudget({ budgets }: Replica): CountedBudget | undefined {
   return budgets.length === 1 ? budgets[0] : undefined;
-}
-
-function neededWithSurge({ sums }: CountedBudget): number {
-  return neededOf(sums.budget, sums.expected + 1);
 }

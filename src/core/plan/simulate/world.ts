@@ -13,7 +13,7 @@ interface Behaviour extends ScoreWeights {
   evicts: Order;
   places: Order;
   /** The chance that a pod is placed before the next is evicted. */
-  haste: number;
+  placesAtOnce: number;
 }
 
 /**
@@ -21,12 +21,12 @@ interface Behaviour extends ScoreWeights {
  * In the last two, a pod's own preferences outweigh the steering taint.
  */
 const behaviours: Behaviour[] = [
-  { taint: 3, apart: 0.6, chance: 0, evicts: "hardest first", places: "hardest first", haste: 0 },
-  { taint: 3, apart: 0, chance: 0.1, evicts: "hardest first", places: "easiest first", haste: 0 },
-  { taint: 3, apart: 0.3, chance: 1, evicts: "easiest first", places: "easiest first", haste: 1 },
-  { taint: 3, apart: 0.6, chance: 0.2, evicts: "chance", places: "chance", haste: 0.5 },
-  { taint: 0, apart: 0.3, chance: 1, evicts: "chance", places: "chance", haste: 0 },
-  { taint: 0, apart: 0, chance: 10, evicts: "chance", places: "chance", haste: 0.5 },
+  { taint: 3, apart: 0.6, chance: 0, evicts: "hardest first", places: "hardest first", placesAtOnce: 0 },
+  { taint: 3, apart: 0, chance: 0.1, evicts: "hardest first", places: "easiest first", placesAtOnce: 0 },
+  { taint: 3, apart: 0.3, chance: 1, evicts: "easiest first", places: "easiest first", placesAtOnce: 1 },
+  { taint: 3, apart: 0.6, chance: 0.2, evicts: "chance", places: "chance", placesAtOnce: 0.5 },
+  { taint: 0, apart: 0.3, chance: 1, evicts: "chance", places: "chance", placesAtOnce: 0 },
+  { taint: 0, apart: 0, chance: 10, evicts: "chance", places: "chance", placesAtOnce: 0.5 },
 ];
 
 /** One way in which a roll may go: where the scheduler puts each pod, and in which order things happen. */
@@ -85,7 +85,7 @@ export class World {
 }
 
 /** A pod that is pending although the model has a place for it is held up by something else: do not count on it. */
-export function doubtPending(model: Model): void {
+export function distrustPendingPods(model: Model): void {
   const pending = model.replicas.filter(({ home, healthy }) => home === PENDING && healthy);
   if (pending.length === 0 || model.inProgress.size > 0) return;
   const { scheduler } = new World(model, 0);
