@@ -120,7 +120,7 @@ test.each([12, 500])(
     expect(losses.match(/shop\/cache-\d+\s+Deployment shop\/cache\s+n\d+\s.*scratch/g)).toHaveLength(amount);
     expect(losses).toContain("shop/debug-0");
     expect(await textOf("#jobs")).toMatch(/shop\/backup\s+n3\s+the drain waits for it/);
-    expect(await textOf("#restarts")).toMatch(/shop\/checkout\s+1 of 1\s+surged from 1 to 2 replicas/);
+    expect(await textOf("#restarts")).toMatch(/shop\/checkout\s+1 of 1\s+a successor starts first/);
     expect(await textOf("#restarts")).toContain(`${amount} of ${amount}`);
     expect(await textOf("dl")).toMatch(/Forecast\s+\d/);
     expect(await page.locator("#waves .why").first().innerText()).toContain("canary");
