@@ -122,7 +122,11 @@ rules:
   - apiGroups: [""]
     resources: [events, pods/eviction]
     verbs: [create]
-  # For surge alone: leave it out if you never set that.
+  # A surge changes a pod's labels and owner. Leave it out if you turn surge off.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
+  # Only to undo a surge that an earlier release has left.
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [patch]

@@ -64,13 +64,13 @@ export const drainOptions = {
   },
   timeout: {
     type: "duration",
-    description: "How long a drain may take: 10 minutes, plus wait_for_jobs, unless given; 0 for no limit.",
+    description: "How long a drain may take; 0 for no limit. If absent, it stops after 10 minutes without progress.",
   },
   surge: {
     type: "boolean",
     default: false,
     description:
-      "Give a Deployment an extra replica first, where an eviction would take it down or its budget forbids one.",
+      "Avoid downtime as a roll does: a last available pod goes only once its successor is available, and a StatefulSet loses one member at a time.",
   },
   wait_for_jobs: {
     type: "duration",
@@ -136,10 +136,12 @@ export function podPolicyOf(options: DrainOptions & { accept?: readonly string[]
   };
 }
 
-/** A drain's limit in seconds; 0 for none. Where the options give none, Jobs get their time on top of `usual`. */
-export function timeoutOf(
-  { timeout, delete_options, wait_for_jobs = 0 }: DrainOptions,
-  usual = DEFAULT_TIMEOUT,
-): number {
-  return timeout ?? delete_options.wait_timeout ?? (usual && usual + wait_for_jobs);
+/** The seconds that a whole drain may take, where its options say so; 0 for no limit. */
+export function limitOf({ timeout, delete_options }: DrainOptions): number | undefined {
+  return timeout ?? delete_options.wait_timeout;
+}
+
+/** The longest that a drain waits for one thing, in seconds; 0 for no limit. `usual` counts from its last progress. */
+export function timeoutOf(options: DrainOptions, usual = DEFAULT_TIMEOUT): number {
+  return limitOf(options) ?? usual;
 }

@@ -70,7 +70,6 @@ async function addApplications(cluster: Cluster, startMs: number): Promise<Manif
     }),
     cluster.deployment({ name: "api", replicas: 3, startMs, volumes: [secret] }),
     cluster.deployment({ name: "thumbnails", replicas: 2, startMs, ...emptyDir("cache") }),
-    cluster.job({ name: "report" }),
   ]);
   await cluster.budget(web, { name: "web", maxUnavailable: 1 });
   await cluster.budget(api, { name: "api", minAvailable: 2 });

@@ -95,6 +95,7 @@ const waits = {
   sending: "its eviction has been sent, with no answer yet",
   order: "it waits for the pods before it in evict_order",
   job: "its Job is being allowed to finish",
+  balancers: "the load balancers are given time to let go of its node",
   unsent: "its eviction has not been sent yet",
 };
 
@@ -103,8 +104,10 @@ export function explain(pod: Pod, hold: Hold, knowledge: Knowledge): Finding[] {
   switch (hold.why) {
     case "refused":
       return hold.findings;
-    case "surge":
-      return [about(pod, "PodRemains", hold.reason, "fix the extra replica, or allow more time")];
+    case "waits":
+      return [podFinding("error", "PodRemains", pod, hold.reason, hold.remedy ?? MORE_TIME)];
+    case "order":
+      return [about(pod, "PodRemains", hold.reason ?? waits.order, MORE_TIME)];
     case "turnedDown":
       return [turnedDown(pod, hold.refusal, hold.budgets, knowledge)];
     case "terminating":

@@ -1,6 +1,6 @@
 import { isError, podFinding, type Finding } from "../findings/finding.ts";
 import type { Pod } from "../kube/objects.ts";
-import { controllerOf, isActive, isDaemon, isFinished, isHealthy, isTerminating } from "../kube/pods.ts";
+import { ownerOf, isActive, isDaemon, isFinished, isHealthy, isTerminating } from "../kube/pods.ts";
 import type { Operator, OperatorView } from "../operators/operator.ts";
 import { operatorOf } from "../operators/operators.ts";
 import { exhaustedFinding, neverAllowsFinding, overlapFinding } from "./budget-findings.ts";
@@ -107,7 +107,7 @@ function askOperator(one: Case, operator: Operator): void {
 /** The pods that use up a budget for good before this one's turn: in order of name, as any order ends alike. */
 function removedBefore(one: Case, { covered }: Tally): Pod[] {
   const { pod } = one;
-  const isLost = (other: Pod): boolean => !controllerOf(other) && isHealthy(other);
+  const isLost = (other: Pod): boolean => !ownerOf(other) && isHealthy(other);
   return covered.filter(
     (other) =>
       isLost(other) && (!isLost(pod) || other.metadata.name < pod.metadata.name) && alsoRemoves(one, other),
@@ -204,7 +204,6 @@ export function judgePod(pod: Pod, policy: PodPolicy, around: Surroundings): Ver
 
   const { waitsFor, lifted, migrates } = one;
   const when = findings.some(isError) ? "never" : waitsFor.length > 0 || isTerminating(pod) ? "later" : "now";
-  const isPacedByOperator = migrates || Boolean(lifted?.length);
   return {
     when,
     reason: waitsFor.join(", "),
@@ -212,7 +211,7 @@ export function judgePod(pod: Pod, policy: PodPolicy, around: Surroundings): Ver
     lifted,
     migrates,
     mayReturn: returned !== undefined,
-    unwritten: isPacedByOperator ? undefined : unwrittenBudgetOf(pod, policy, Boolean(known?.length)),
+    unwritten: unwrittenBudgetOf(pod, policy, Boolean(known?.length)),
     ...(cost.wait > 0 && { waitSeconds: cost.wait, mayStop: cost.errors.length > 0 || one.outlasts }),
   };
 }

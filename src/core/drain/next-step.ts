@@ -1,5 +1,6 @@
 import { covers, needsBudget } from "./budgets.ts";
 import type { Finding } from "../findings/finding.ts";
+import type { Remedy } from "../findings/remedy.ts";
 import { isReady, type Budget, type Pod } from "../kube/objects.ts";
 import { operatorOf } from "../operators/operators.ts";
 import type { Verdict } from "./judge.ts";
@@ -13,12 +14,13 @@ import type { Refusal } from "./refusal.ts";
 /** Why a pod that should go is still there. */
 export type Hold =
   | { why: "refused"; findings: Finding[] }
-  | { why: "surge"; reason: string }
+  | { why: "waits"; reason: string; remedy?: Remedy }
+  | { why: "order"; reason?: string }
   | { why: "turnedDown"; refusal: Refusal; budgets: Budget[] }
   | { why: "turn"; budgets: Budget[] }
   | { why: "returned"; findings?: Finding[] }
-  | { why: "job"; until: number }
-  | { why: "terminating" | "sending" | "order" | "unsent" };
+  | { why: "job" | "balancers"; until: number }
+  | { why: "terminating" | "sending" | "unsent" };
 
 export interface View {
   /** False while the watch on the pods is down: nothing is then sent, and nothing concluded. */

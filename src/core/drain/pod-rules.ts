@@ -8,6 +8,7 @@ import {
   isFinished,
   isMirror,
   isPerNode,
+  isSurged,
   ownerOf,
   patternFor,
 } from "../kube/pods.ts";
@@ -145,7 +146,7 @@ const ephemeralVolumes: Rule = (pod, policy) => {
 };
 
 const unmanaged: Rule = (pod, policy, { isOrphan }) => {
-  if (controllerOf(pod) && !(isDaemon(pod) && isOrphan(pod))) return undefined;
+  if (isSurged(pod) || (controllerOf(pod) && !(isDaemon(pod) && isOrphan(pod)))) return undefined;
   const code = "UnmanagedPod";
   const isAllowed = mayBeRemoved(pod, policy);
   const operator = operatorOf(pod);

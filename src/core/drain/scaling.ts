@@ -34,9 +34,8 @@ export function surgeObjection(pod: Pod, tallies: Tally[], around: Surroundings)
   if (around.surgeDeclined) return around.surgeDeclined;
   const deployment = around.owner(workload) as Deployment | undefined;
   if (!deployment) return "its Deployment could not be read";
-  const autoscaled = around.autoscalerOf(workload) !== undefined;
   return (
-    whyNotSurge({ deployment, claims: around.claimsOf(pod), autoscaled, tallies }) ??
+    whyNotSurge({ pod, deployment, claims: around.claimsOf(pod), tallies }) ??
     around.whyNoExtraPod?.(pod)
   );
 }

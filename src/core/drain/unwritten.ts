@@ -1,5 +1,6 @@
 import type { Pod } from "../kube/objects.ts";
 import { isActive, isPerNode, workloadOf } from "../kube/pods.ts";
+import { operatorOf } from "../operators/operators.ts";
 import { accepts, type PodPolicy } from "./pod-rules.ts";
 
 /**
@@ -20,6 +21,8 @@ export function unwrittenBudgetOf(
   if (!policy.avoidsDowntime || !workload || !isActive(pod) || isPerNode(pod)) return undefined;
   const endsByItself = (pod.spec?.restartPolicy ?? "Always") !== "Always";
   if (endsByItself || accepts(policy, "Downtime", pod)) return undefined;
+  // An operator paces its own pods, by its budget.
+  if (isCovered && operatorOf(pod)) return undefined;
   if (workload.kind !== "StatefulSet") return "lastAvailable";
   return isCovered ? undefined : "oneAtATime";
 }

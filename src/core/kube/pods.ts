@@ -11,6 +11,9 @@ import {
 type Owner = NonNullable<Pod["metadata"]["ownerReferences"]>[number];
 
 export const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
+export const HASH_LABEL = "pod-template-hash";
+/** The label and the annotation of a surge. */
+export const SURGE_KEY = "slipway.k8s/surge";
 export const CORDON_TAINT: Taint = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
 
 export function controllerOf(object: Pick<Pod, "metadata">): Owner | undefined {
@@ -60,6 +63,17 @@ export function keeperOf(object: Pick<Pod, "metadata">): ObjectRef | undefined {
   return owner && { kind: owner.kind, namespace: object.metadata.namespace, name: owner.name };
 }
 
+/** The Deployment of a pod that a surge has taken out of its ReplicaSet. */
+function surgedFor(pod: Pod): Owner | undefined {
+  const { labels, ownerReferences } = pod.metadata;
+  if (labels?.[SURGE_KEY] === undefined || controllerOf(pod)) return undefined;
+  return ownerReferences?.find(({ kind }) => kind === "Deployment");
+}
+
+export function isSurged(pod: Pod): boolean {
+  return surgedFor(pod) !== undefined;
+}
+
 export function isJobPod(pod: Pod): boolean {
   return controllerOf(pod)?.kind === "Job";
 }
@@ -93,11 +107,11 @@ export interface WorkloadRef {
  * after itself and the template's hash. Bare pods, static pods and Jobs have none.
  */
 export function workloadOf(pod: Pod): WorkloadRef | undefined {
-  const owner = controllerOf(pod);
+  const owner = controllerOf(pod) ?? surgedFor(pod);
   if (!owner || isJobPod(pod) || isMirror(pod)) return undefined;
   const { apiVersion, kind, name } = owner;
   const namespace = pod.metadata.namespace ?? "default";
-  const suffix = `-${pod.metadata.labels?.["pod-template-hash"]}`;
+  const suffix = `-${pod.metadata.labels?.[HASH_LABEL]}`;
   return kind === "ReplicaSet" && name.endsWith(suffix)
     ? { apiVersion, kind: "Deployment", namespace, name: name.slice(0, -suffix.length) }
     : { apiVersion, kind, namespace, name };

@@ -7,19 +7,24 @@ import {
   type Surged,
 } from "../../core/drain/report.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
-import { isReady, refTo, type Deployment, type Node } from "../../core/kube/objects.ts";
-import { surgeOf } from "../../core/drain/surge.ts";
+import { isReady, refTo, type Node } from "../../core/kube/objects.ts";
+import { surgeOf, type SurgeCarrier } from "../../core/drain/surge.ts";
 import type { WorkloadState } from "../../core/workloads/state.ts";
-import { timeoutOf } from "../../options/drain-options.ts";
+import { limitOf } from "../../options/drain-options.ts";
+import { DEFAULT_TIMEOUT } from "../../options/shared.ts";
+import type { Balancers } from "./balancers.ts";
 import { cordon, schedulingLine, schedulingOf, schedulingSentence, type Scheduling } from "./cordon.ts";
 import { announce } from "../shared/events.ts";
 import type { Context } from "../../ports.ts";
 import type { Outcome } from "../shared/step.ts";
+import { Deadline } from "./deadline.ts";
 import { isHopeless } from "./forecast.ts";
+import { Guards } from "./guards.ts";
 import { methodFor } from "./methods.ts";
 import { refusal } from "./preview.ts";
+import { ProgressBoard } from "./progress-board.ts";
 import { survey as takeSurvey, type DrainArgs, type Target } from "./survey.ts";
-import { isAbandoned, undoSurges } from "./undo-surge.ts";
+import { undoAbandoned, undoSurges } from "./undo-surge.ts";
 
 export interface Drained {
   /** In k8s_drain's words. */
@@ -41,8 +46,17 @@ export interface NodeDrained {
   surges: Surged[];
 }
 
-/** Leaves a surge's owner time to undo it after its deadline. */
-const EXPIRY_MARGIN = 15;
+export interface DrainManner {
+  /** As a roll's wave: the nodes are emptied at the same time, and a pod that is refused stops its own node alone. */
+  together?: boolean;
+  /** Each node that is emptied leaves them, at the latest when its drain ends. Check mode does not call it. */
+  balancers?: Balancers;
+  /** Seconds without progress after which a drain stops, where its options give no timeout; 0 for never. */
+  patience?: number;
+}
+
+/** The longest wait, in seconds, for a pod where there are signs that it will never be ready. */
+const DOUBT = 60;
 
 function remarksOn(node: Node): Finding[] {
   const notReady = finding(
@@ -58,19 +72,6 @@ function remarksOn(node: Node): Finding[] {
   ];
 }
 
-async function abandonedElsewhere(context: Context, surged: Deployment[]): Promise<Deployment[]> {
-  const verdicts = await Promise.all(
-    surged.map(surgeOf).map(async (record) => record && isAbandoned(context, record)),
-  );
-  return surged.filter((_, index) => verdicts[index]);
-}
-
-/** Takes back the extra replicas of drains that have died. These do not fail this drain. */
-async function undoAbandoned(context: Context, surged: Deployment[]): Promise<Finding[]> {
-  const findings = await undoSurges(context, await abandonedElsewhere(context, surged));
-  return findings.map((one) => ({ ...one, severity: "warning" }));
-}
-
 function nodeDrained(report: NodeReport, headline: string, remarks: Finding[]): NodeDrained {
   const { node, pods, shortfall, surges = [] } = report;
   const evicted = pods.filter(({ outcome }) => ["evicted", "deleted", "would_evict"].includes(outcome));
@@ -78,27 +79,29 @@ function nodeDrained(report: NodeReport, headline: string, remarks: Finding[]): 
   return { node, drained: !shortfall, headline, findings, pods, evicted, surges };
 }
 
-/**
- * Refuses, or cordons all the nodes and then empties each in turn. With `together` they are emptied at the same
- * time, and a pod that is refused stops its own node alone. `context` has the drain's deadline.
- */
-export async function drainNodes(
-  context: Context,
-  nodes: Node[],
-  args: DrainArgs,
-  { together = false } = {},
-): Promise<Outcome & Drained & { by_node?: NodeDrained[] }> {
-  const { write, clock } = context;
-  const seconds = timeoutOf(args);
-  const expires = seconds
-    ? new Date(clock.now() + (seconds + EXPIRY_MARGIN) * 1000).toISOString()
-    : undefined;
-  const survey = await takeSurvey(context, nodes, args);
-  const { targets, filter, surged } = survey;
-  const isOurs = (deployment: Deployment): boolean =>
-    nodes.some(({ metadata }) => metadata.name === surgeOf(deployment)?.node);
+type Result = Outcome & Drained & { by_node?: NodeDrained[] };
 
-  const method = methodFor(context, survey, expires);
+/** Refuses, or cordons all the nodes and then empties them. It keeps its own time: `context` needs no deadline. */
+export async function drainNodes(context: Context, nodes: Node[], args: DrainArgs, manner: DrainManner = {}): Promise<Result> {
+  const deadline = new Deadline(context, limitOf(args), manner.patience ?? DEFAULT_TIMEOUT);
+  try {
+    return await drainWithin(deadline, nodes, args, manner);
+  } finally {
+    deadline.end();
+  }
+}
+
+async function drainWithin(deadline: Deadline, nodes: Node[], args: DrainArgs, { together = false, balancers, patience = DEFAULT_TIMEOUT }: DrainManner): Promise<Result> {
+  const { context } = deadline;
+  const { write } = context;
+  const survey = await takeSurvey(context, nodes, args, together);
+  const { targets, filter, surged } = survey;
+  const isOurs = (carrier: SurgeCarrier): boolean =>
+    nodes.some(({ metadata }) => metadata.name === surgeOf(carrier)?.node);
+
+  const guards = new Guards(context, survey, Math.min(DOUBT, ((limitOf(args) ?? patience) || Infinity) / 3) * 1000);
+  if (write.stores) await guards.prepare(balancers !== undefined);
+  const method = methodFor(context, survey, { guards, deadline, balancers, board: new ProgressBoard(context) });
   const forecasts = await Promise.all(targets.map((target) => method.foresee(target)));
   const blocked = targets.filter(
     ({ pods }, index) =>
@@ -121,8 +124,10 @@ export async function drainNodes(
       target.pods.close();
     }
   }
+  if (together) for (const target of going) guards.emptying.add(target);
   const reports = together ? await Promise.all(targets.map(empty)) : [];
   if (!together) for (const [index, target] of targets.entries()) reports.push(await empty(target, index));
+  guards.close();
   survey.budgets?.close();
   // Last, so that an extra replica left by a killed run still covers for the pod that it was made for.
   general.push(...(await undoSurges(context, surged.filter(isOurs))));

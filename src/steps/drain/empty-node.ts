@@ -8,14 +8,23 @@ import { refusalOf } from "../../core/drain/refusal.ts";
 import { blockedBy, podReport, remainder, type NodeReport, type PodReport } from "../../core/drain/report.ts";
 import { ApiError, messageOf, Stopped } from "../../core/errors.ts";
 import type { Finding } from "../../core/findings/finding.ts";
-import { pathOf, type Node, type Pod } from "../../core/kube/objects.ts";
-import { isActive, isHealthy, ownerOf } from "../../core/kube/pods.ts";
+import { type Node, type Pod } from "../../core/kube/objects.ts";
+import { isActive, isHealthy, isSurged, ownerOf } from "../../core/kube/pods.ts";
 import { podsOn, type Context } from "../../ports.ts";
+import { BalancerExit, type Balancers } from "./balancers.ts";
+import type { Deadline } from "./deadline.ts";
 import { isHopeless } from "./forecast.ts";
+import type { Guards } from "./guards.ts";
 import type { ProgressBoard } from "./progress-board.ts";
-import { Surge } from "./surge.ts";
 import { type Survey, type Target } from "./survey.ts";
-import { deploymentNameOf } from "./weigh-surge.ts";
+
+/** What the nodes of one drain have in common. */
+export interface Shared {
+  guards: Guards;
+  deadline: Deadline;
+  board: ProgressBoard;
+  balancers: Balancers | undefined;
+}
 
 const TICK_MS = 200;
 /** Seconds in which to find out where things stand, once time is up. */
@@ -24,7 +33,7 @@ const LAST_LOOK = 4;
 /** Evicts a cordoned node's pods: a loop over the live view, around the pure `nextStep`. */
 export class NodeEmptier {
   readonly #ledger = new Ledger();
-  readonly #surges = new Map<string, Surge>();
+  readonly #exit: BalancerExit | undefined;
   readonly #requests = new Set<Promise<void>>();
   #node: Node;
   #fault: unknown;
@@ -33,32 +42,33 @@ export class NodeEmptier {
     private readonly context: Context,
     private readonly survey: Survey,
     private readonly target: Target,
-    /** When this drain has given up at the latest. */
-    private readonly expires: string | undefined,
-    private readonly board: ProgressBoard,
+    private readonly shared: Shared,
   ) {
     this.#node = target.node;
+    this.#exit = shared.balancers && new BalancerExit(context.clock, shared.balancers, shared.guards, target);
   }
 
   async run(): Promise<NodeReport> {
     let why: string | undefined;
     let node: Node | undefined;
     let isConfirmed = true;
+    this.shared.guards.emptying.add(this.target);
     try {
       node = await this.#loop();
     } catch (error) {
       why = messageOf(error);
       isConfirmed = false;
     }
-    this.board.done(this.#node.metadata.name);
-    await Promise.all(this.#requests);
-    await Promise.all([...this.#surges.values()].map((surge) => surge.end()));
+    this.shared.board.done(this.#node.metadata.name);
+    await Promise.all([...this.#requests, this.#exit?.idle()]);
+    const guarded = await this.shared.guards.end(this.target);
     if (!isConfirmed)
       await this.#lastLook(this.context.overtime(LAST_LOOK)).then(
         (seen) => ([node, isConfirmed] = [seen, true]),
         () => (why = `${why}; the API server did not answer, so this is the last that was seen`),
       );
-    return this.#report(isConfirmed ? (node ?? "gone") : "unknown", why);
+    const report = this.#report(isConfirmed ? (node ?? "gone") : "unknown", why);
+    return { ...report, surges: guarded.surges, findings: [...guarded.findings, ...report.findings] };
   }
 
   /** Resolves, with the node as it then is, once a fresh list shows that there is nothing more to do. */
@@ -69,9 +79,12 @@ export class NodeEmptier {
     for (;;) {
       if (this.#fault) throw this.#fault;
       const step = this.#step(pods.items);
-      step.send.forEach((send) => this.#send(send));
+      // Each eviction changes what its workload can spare.
+      for (const send of step.send) if (!this.#gate(send.entry.pod, true)) this.#send(send);
+      this.#noteProgress(step);
+      if (this.#exit?.mayLeave(step.holds)) this.#exit.leave().then(alarm.ring, this.#fail);
       for (const reading of costs.renew([...step.holds.keys()].map(({ pod }) => pod)))
-        reading.then(alarm.ring, (error: unknown) => (this.#fault = error));
+        reading.then(alarm.ring, this.#fail);
       // Where this read fails, the server's own words are reported.
       for (const pod of podsToJudge(step))
         if (held.isStale(pod, clock.now())) held.renew(this.context, pod).then(alarm.ring, () => {});
@@ -80,27 +93,33 @@ export class NodeEmptier {
       if (waits.some(({ findings }) => findings.some((one) => isHopeless(one, this.survey.args))))
         throw new Error("fail_fast is set");
       if (step.state === "working") {
-        this.board.show(this.#node.metadata.name, waits);
+        this.shared.board.show(this.#node.metadata.name, waits);
         await alarm.wait(TICK_MS);
         continue;
       }
       const [node] = await Promise.all([read.get("Node", this.#node.metadata), pods.refresh()]);
       await held.refresh(this.context, returnedPods(this.#standing()));
-      if (this.#step(pods.items).state !== "working") return node;
+      const { state } = this.#step(pods.items);
+      if (state === "empty" && node) await this.#exit?.leave();
+      if (state !== "working") return node;
     }
   }
+
+  readonly #fail = (error: unknown): void => {
+    this.#fault = error;
+  };
 
   #step(pods: ReadonlyMap<string, Pod>): NextStep {
     this.#ledger.observe(pods, this.context.clock.now());
     return this.#decide(
       this.target.pods.current,
-      (pod) => this.#costGate(pod) ?? this.#surgeFor(pod, true)?.gate,
+      (pod) => this.#gate(pod, true),
     );
   }
 
   /** Where each pod stands when nothing more is to be sent. */
   #standing(): NextStep {
-    return this.#decide(false, (pod) => this.#costGate(pod) ?? this.#surgeFor(pod, false)?.gate);
+    return this.#decide(false, (pod) => this.#gate(pod, false));
   }
 
   #decide(maySend: boolean, gateOf: (pod: Pod) => Hold | undefined): NextStep {
@@ -129,16 +148,22 @@ export class NodeEmptier {
     return cost.errors.length > 0 ? { why: "refused", findings: cost.errors } : undefined;
   }
 
-  #surgeFor(pod: Pod, mayBegin: boolean): Surge | undefined {
-    const name = this.survey.args.surge && isHealthy(pod) && deploymentNameOf(pod);
-    if (!name) return undefined;
-    const address = { namespace: pod.metadata.namespace, name };
-    const key = pathOf(address);
-    if (mayBegin && !this.#surges.has(key)) {
-      const drain = { node: this.#node.metadata.name, expires: this.expires };
-      this.#surges.set(key, new Surge(this.context, this.survey, address, drain));
-    }
-    return this.#surges.get(key);
+  #gate(pod: Pod, mayAct: boolean): Hold | undefined {
+    const { guards } = this.shared;
+    return (
+      this.#costGate(pod) ??
+      guards.successorHold(pod, mayAct) ??
+      guards.clientsHold(pod) ??
+      guards.lastHold(pod) ??
+      this.#exit?.holdOf(pod)
+    );
+  }
+
+  /** A pod that has gone is progress, and a planned wait is no delay. */
+  #noteProgress({ holds }: NextStep): void {
+    const { deadline } = this.shared;
+    for (const { goneAt, request } of this.#ledger.entries) if (goneAt && request) deadline.progress(goneAt);
+    for (const hold of holds.values()) if ("until" in hold) deadline.progress(hold.until);
   }
 
   #send({ entry, budget, stamp }: Send): void {
@@ -147,10 +172,15 @@ export class NodeEmptier {
     const removal = { gracePeriodSeconds: gracePeriod };
     const before = entry.request;
     this.#ledger.sending(entry, clock.now());
+    this.shared.guards.evicting(entry.pod);
     const request = (disableEviction ? write.deletePod(entry.pod, removal) : write.evict(entry.pod, removal))
       .then(
-        () => this.#ledger.accepted(entry, budget),
+        () => {
+          this.#ledger.accepted(entry, budget);
+          this.shared.deadline.progress();
+        },
         (error: unknown) => {
+          this.shared.guards.refused(entry.pod);
           if (error instanceof ApiError)
             entry.request = { state: "refused", refusal: refusalOf(error), at: clock.now(), stamp };
           else if (error instanceof Stopped) entry.request = before ?? entry.request;
@@ -177,7 +207,7 @@ export class NodeEmptier {
             request?.state === "accepted" && sent && isHealthy(sent) && !ownerOf(sent) ? [sent] : [],
           )
         : [],
-      around: around && { ...around, surgeDeclined: this.#surgeFor(pod, false)?.objection },
+      around: around && { ...around, surgeDeclined: this.shared.guards.guardOf(pod)?.objection },
     });
   }
 
@@ -196,7 +226,7 @@ export class NodeEmptier {
     const { name } = this.#node.metadata;
     if (typeof node === "object") this.#node = node;
     const { holds, left } = this.#standing();
-    const findings = [...this.#surges.values()].flatMap((surge) => surge.findings);
+    const findings: Finding[] = [];
     const pods = this.#ledger.entries.map((entry) => {
       const hold = holds.get(entry);
       const stays = left.get(entry);
@@ -214,12 +244,10 @@ export class NodeEmptier {
       shortfall ??= "the node was deleted";
     } else if (node === "unknown") shortfall ??= "it could not be confirmed empty";
     else if (!isCordoned(node)) shortfall ??= "someone uncordoned it meanwhile";
-    const surges = [...this.#surges.values()].flatMap(({ made }) => made ?? []);
     return {
       node: name,
       pods,
       findings,
-      surges,
       shortfall: shortfall && why ? `${shortfall} (${why})` : shortfall,
     };
   }
@@ -235,8 +263,7 @@ export class NodeEmptier {
     if (verdict.action === "skip" && (goneAt === undefined || !request))
       return podReport(pod, "skipped", verdict.reason);
     if (request?.state !== "accepted") return podReport(pod, "gone", "it went without an eviction");
-    const wasCovered = [...this.#surges.values()].some(({ covered }) => covered.has(pod.metadata.uid));
-    const reason = wasCovered ? "after its Deployment had an extra replica" : "";
+    const reason = isSurged(pod) ? "after its Deployment had an extra replica" : "";
     const report = podReport(pod, this.survey.policy.disableEviction ? "deleted" : "evicted", reason);
     return goneAt && sentAt ? { ...report, stop_seconds: Math.round((goneAt - sentAt) / 100) / 10 } : report;
   }

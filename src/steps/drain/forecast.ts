@@ -1,11 +1,14 @@
+import { neverAllows, type Tally } from "../../core/drain/budgets.ts";
+import { unwrittenBudgetOf } from "../../core/drain/unwritten.ts";
+import { formatSelector } from "../../core/kube/selector.ts";
 import { judgePod } from "../../core/drain/judge.ts";
 import { accepting, isAccepted, isError, type Finding } from "../../core/findings/finding.ts";
 import { pathOf, type Deployment, type Pod } from "../../core/kube/objects.ts";
-import { isHealthy } from "../../core/kube/pods.ts";
+import { isHealthy, isSurged, workloadOf } from "../../core/kube/pods.ts";
 import type { Context } from "../../ports.ts";
 import { whyNoExtraPod } from "../shared/admission.ts";
 import type { DrainArgs, Survey, Target } from "./survey.ts";
-import { contested, declined, deploymentNameOf, podsOfQuery, roomFor, weighSurge } from "./weigh-surge.ts";
+import { contested, declined, hostsFor, roomFor, whyNoSurge } from "./weigh-surge.ts";
 
 /** Whether fail_fast stops at this. */
 export function isHopeless(one: Finding, { fail_fast, accept }: DrainArgs): boolean {
@@ -30,24 +33,18 @@ interface SurgeForecast {
   findings: Finding[];
 }
 
-async function forecastSurge(
-  context: Context,
-  survey: Survey,
-  namespace: string | undefined,
-  name: string,
-): Promise<SurgeForecast> {
-  const deployment = await context.read.get("Deployment", { namespace, name });
+/** `pod` is the first of its Deployment on the node. */
+async function forecastSurge(context: Context, survey: Survey, pod: Pod, tallies: Tally[]): Promise<SurgeForecast> {
+  const ref = workloadOf(pod)!;
+  const deployment = await context.read.get("Deployment", ref);
   if (!deployment) return { findings: [] };
-  const own = await context.read.list("Pod", podsOfQuery(deployment), (pod) =>
-    deploymentNameOf(pod) === name ? pod : undefined,
-  );
-  const verdict = await weighSurge(context, survey, deployment, own);
-  if (verdict.action === "none") return { findings: [] };
-  const without = (objection: string): SurgeForecast => ({
-    objection,
-    findings: [declined(deployment, objection)],
-  });
-  if (verdict.action === "decline") return without(verdict.reason);
+  const query = { namespace: ref.namespace, labelSelector: formatSelector(deployment.spec?.selector ?? {}) };
+  const own = await context.read.list("Pod", query, (one) => (workloadOf(one)?.name === ref.name ? one : undefined));
+  const isAlone = own.filter(isHealthy).length < 2 && unwrittenBudgetOf(pod, survey.policy, tallies.length > 0);
+  if (!isAlone && !tallies.some(neverAllows)) return { findings: [] };
+  const without = (objection: string): SurgeForecast => ({ objection, findings: [declined(ref, objection)] });
+  const objection = await whyNoSurge(context, survey, pod, deployment);
+  if (objection) return without(objection);
 
   // A real surge learns these from the ReplicaSet and the scheduler.
   const rivals = survey.targets
@@ -57,9 +54,10 @@ async function forecastSurge(
         survey.filter(pod).action === "remove" &&
         !own.some(({ metadata }) => metadata.uid === pod.metadata.uid),
     );
+  const hosts = (await hostsFor(context, survey, pod)) ?? [];
   const [refusal, room] = await Promise.all([
-    whyNoExtraPod(context, own[0]!, deployment),
-    roomFor(context, own[0]!, deployment.spec?.template.spec, verdict.nodes, rivals),
+    whyNoExtraPod(context, pod, deployment),
+    roomFor(context, pod, deployment.spec?.template.spec, hosts, rivals),
   ]);
   if (refusal || room === "none")
     return without(refusal ?? "it has nowhere to land, as no other node has room");
@@ -71,20 +69,20 @@ export async function forecast(context: Context, survey: Survey, { pods }: Targe
   const { policy, args, held } = survey;
   const surges = new Map<string, Promise<SurgeForecast>>();
 
-  function surgeFor(pod: Pod): Promise<SurgeForecast> | undefined {
-    const name = args.surge && isHealthy(pod) && deploymentNameOf(pod);
-    if (!name) return undefined;
-    const { namespace } = pod.metadata;
-    const key = pathOf({ namespace, name });
-    if (!surges.has(key)) surges.set(key, forecastSurge(context, survey, namespace, name));
+  function surgeFor(pod: Pod, tallies: Tally[]): Promise<SurgeForecast> | undefined {
+    const ref = workloadOf(pod);
+    if (!args.surge || !isHealthy(pod) || isSurged(pod) || ref?.kind !== "Deployment") return undefined;
+    const key = pathOf(ref);
+    if (!surges.has(key)) surges.set(key, forecastSurge(context, survey, pod, tallies));
     return surges.get(key);
   }
 
   async function forecastOf(pod: Pod): Promise<PodForecast> {
-    const [around, surge] = await Promise.all([held.reader.read(context, pod), surgeFor(pod)]);
-    const { findings, reason } = judgePod(pod, policy, { ...around, surgeDeclined: surge?.objection });
+    const around = await held.reader.read(context, pod);
+    const surge = await surgeFor(pod, around.budgetsOf(pod) ?? []);
+    const { findings, reason, unwritten } = judgePod(pod, policy, { ...around, surgeDeclined: surge?.objection });
     const surged = surge?.surged;
-    const notes = [surged && `after Deployment ${pathOf(surged.metadata)} has an extra replica`, reason];
+    const notes = [surged && `after Deployment ${pathOf(surged.metadata)} has an extra replica`, unwritten === "oneAtATime" && "one member at a time", reason];
     return {
       pod,
       findings: accepting([...findings, ...(surge?.findings ?? [])], args.accept),

@@ -1,9 +1,8 @@
 import type { NodeReport } from "../../core/drain/report.ts";
 import type { Context } from "../../ports.ts";
-import { NodeEmptier } from "./empty-node.ts";
+import { NodeEmptier, type Shared } from "./empty-node.ts";
 import { forecast, isHopeless, type PodForecast } from "./forecast.ts";
 import { previewDrain } from "./preview.ts";
-import { ProgressBoard } from "./progress-board.ts";
 import type { Survey, Target } from "./survey.ts";
 
 /** How a drain learns what becomes of each pod. */
@@ -14,15 +13,14 @@ export interface Method {
 }
 
 /** The API server's answers are quicker than a forecast, which only fail_fast needs. */
-function byAsking(context: Context, survey: Survey, expires: string | undefined): Method {
+function byAsking(context: Context, survey: Survey, shared: Shared): Method {
   const { args } = survey;
-  const board = new ProgressBoard(context);
   return {
     async foresee(target) {
       const forecasts = args.fail_fast ? await forecast(context, survey, target) : [];
       return forecasts.filter(({ findings }) => findings.some((one) => isHopeless(one, args)));
     },
-    empty: (target) => new NodeEmptier(context, survey, target, expires, board).run(),
+    empty: (target) => new NodeEmptier(context, survey, target, shared).run(),
   };
 }
 
@@ -34,6 +32,6 @@ function byReading(context: Context, survey: Survey): Method {
 }
 
 /** An eviction that is not sent gets no answer, and no pod moves, so the judgement has to give both. */
-export function methodFor(context: Context, survey: Survey, expires: string | undefined): Method {
-  return (context.write.stores ? byAsking : byReading)(context, survey, expires);
+export function methodFor(context: Context, survey: Survey, shared: Shared): Method {
+  return (context.write.stores ? byAsking : byReading)(context, survey, shared);
 }

@@ -1,11 +1,11 @@
 import { isCordoned } from "../../core/kube/cordon.ts";
 import type { DrainPolicy } from "../../core/drain/policy.ts";
-import { readSurge } from "../../core/drain/surge.ts";
+import { readSurge, type SurgeCarrier } from "../../core/drain/surge.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Finding } from "../../core/findings/finding.ts";
-import type { Budget, Deployment, Node, Pod } from "../../core/kube/objects.ts";
+import type { Budget, Node, Pod } from "../../core/kube/objects.ts";
 import { filterPod, type Filtered } from "../../core/drain/pod-rules.ts";
-import { isActive, isDaemon, workloadOf } from "../../core/kube/pods.ts";
+import { isActive, isDaemon, isSurged, workloadOf, type WorkloadRef } from "../../core/kube/pods.ts";
 import { parseSelector } from "../../core/kube/selector.ts";
 import { keyOf, type WorkloadState } from "../../core/workloads/state.ts";
 import { podPolicyOf, type DrainOptions } from "../../options/drain-options.ts";
@@ -18,7 +18,7 @@ import { insistOn, lacking } from "../shared/permissions.ts";
 import { podsOn, type Context, type LiveView, type Permission } from "../../ports.ts";
 import { surveyWorkloads } from "../workloads/read-workloads.ts";
 import type { Scene } from "./read-surroundings.ts";
-import { findSurges } from "./undo-surge.ts";
+import { findSurgedDeployments, findSurgedPods } from "./undo-surge.ts";
 
 export type DrainArgs = DrainOptions & { accept?: string[] };
 
@@ -44,8 +44,9 @@ export interface Survey {
   costs: Costs;
   /** The owners of the pods that go, as they were. */
   workloads: WorkloadState[];
-  /** Deployments that carry a surge from before. */
-  surged: Deployment[];
+  availableOf: (ref: WorkloadRef) => number | undefined;
+  /** Surges from before. */
+  surged: SurgeCarrier[];
   findings: Finding[];
 }
 
@@ -85,7 +86,7 @@ async function checkPermissions(
   const surgeable = args.surge ? going.filter((pod) => workloadOf(pod)?.kind === "Deployment") : [];
   const missing = await Promise.all([
     lackingFor(context, removalPermission(policy), going),
-    lackingFor(context, { verb: "patch", kind: "Deployment" }, surgeable),
+    lackingFor(context, { verb: "patch", kind: "Pod" }, surgeable),
     lackingOnNodes(
       context,
       nodes.filter((node) => !isCordoned(node)),
@@ -94,9 +95,9 @@ async function checkPermissions(
   return insistOn(context, missing.flat());
 }
 
-export async function survey(context: Context, nodes: Node[], args: DrainArgs): Promise<Survey> {
+export async function survey(context: Context, nodes: Node[], args: DrainArgs, isRoll: boolean): Promise<Survey> {
   const { read, clock } = context;
-  const policy = policyOf(args);
+  const policy = { ...policyOf(args), avoidsDowntime: isRoll || args.surge };
   const alarms = nodes.map((node) => ({ node, alarm: new Alarm(context) }));
   const ring = (): void => alarms.forEach(({ alarm }) => alarm.ring());
   const optional = new OptionalReads();
@@ -106,7 +107,7 @@ export async function survey(context: Context, nodes: Node[], args: DrainArgs): 
     pods: await read.watch("Pod", podsOn(node.metadata.name), alarm.ring),
   });
   const watchBudgets = (): Promise<LiveView<Budget>> => read.watch("PodDisruptionBudget", {}, ring);
-  const [targets, budgets, recorded = []] = await Promise.all([
+  const [targets, budgets, scaled = [], strays] = await Promise.all([
     Promise.all(alarms.map(watchPods)),
     policy.disableEviction
       ? undefined
@@ -116,8 +117,10 @@ export async function survey(context: Context, nodes: Node[], args: DrainArgs): 
           watchBudgets,
         ),
     optional.attempt("Deployment", "extra replicas left by an earlier run were not looked for", () =>
-      findSurges(context),
+      findSurgedDeployments(context),
     ),
+    // The server looks through every pod for this. A roll does so once, at its end.
+    args.surge && !isRoll ? findSurgedPods(context) : undefined,
   ]);
 
   const pods = targets.flatMap((target) => [...target.pods.items.values()]);
@@ -158,6 +161,7 @@ export async function survey(context: Context, nodes: Node[], args: DrainArgs): 
       .map(keyOf),
   );
   const workloads = owners.workloads.filter((workload) => disturbed.has(keyOf(workload)));
+  const recorded = [...scaled, ...(strays ?? pods.filter((pod) => isSurged(pod) && isActive(pod)))];
   const surged = recorded.filter((deployment) => readSurge(deployment).record);
   const unreadable = recorded.flatMap((deployment) => readSurge(deployment).warning ?? []);
   const findings = [...permissions, ...owners.findings, ...unreadable];
@@ -173,6 +177,7 @@ export async function survey(context: Context, nodes: Node[], args: DrainArgs): 
     held,
     costs,
     workloads,
+    availableOf: (ref) => owners.availableOf(ref),
     surged,
     findings,
   };

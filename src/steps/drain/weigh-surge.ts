@@ -1,82 +1,44 @@
-import { covers, neverAllows } from "../../core/drain/budgets.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
-import { refTo, type Deployment, type Node, type Pod, type PodSpec } from "../../core/kube/objects.ts";
-import { isFinished, isHealthy, workloadOf } from "../../core/kube/pods.ts";
+import { refTo, type Budget, type Deployment, type Node, type Pod, type PodSpec } from "../../core/kube/objects.ts";
+import { isFinished, type WorkloadRef } from "../../core/kube/pods.ts";
 import { couldHost } from "../../core/plan/scheduler/could-host.ts";
 import { hasRoom, requestsOf } from "../../core/plan/scheduler/requests.ts";
-import { formatSelector } from "../../core/kube/selector.ts";
 import { whyNotSurge } from "../../core/drain/surge.ts";
-import { podsOn, type Context, type Query } from "../../ports.ts";
+import { podsOn, type Context } from "../../ports.ts";
 import { readTally } from "./read-surroundings.ts";
 import type { Survey } from "./survey.ts";
 
-export type SurgeVerdict =
-  { action: "surge"; nodes: Node[] } | { action: "none" } | { action: "decline"; reason: string };
-
-export function deploymentNameOf(pod: Pod): string | undefined {
-  const workload = workloadOf(pod);
-  return workload?.kind === "Deployment" ? workload.name : undefined;
+/** Whether a budget's status is like that of one which allows no eviction even with every pod ready. */
+export function mayNeverAllow({ status }: Budget): boolean {
+  return (status?.expectedPods ?? 0) <= (status?.desiredHealthy ?? 0);
 }
 
-export function podsOfQuery({ metadata, spec }: Deployment): Query {
-  return { namespace: metadata.namespace, labelSelector: formatSelector(spec?.selector ?? {}) };
-}
-
-export function declined(deployment: Deployment, reason: string): Finding {
+export function declined({ kind, namespace, name }: WorkloadRef, reason: string): Finding {
   const remedy =
     "fix that if it must stay up: until then it is drained without a surge, and its budget still holds";
-  return finding(
-    "warning",
-    "SurgeDeclined",
-    refTo("Deployment", deployment),
-    `no extra replica: ${reason}`,
-    remedy,
-  );
+  return finding("warning", "SurgeDeclined", { kind, namespace, name }, `no extra replica: ${reason}`, remedy);
 }
 
-/** `pods` are the Deployment's. */
-export async function weighSurge(
-  context: Context,
-  survey: Survey,
-  deployment: Deployment,
-  pods: Pod[],
-): Promise<SurgeVerdict> {
-  const { read } = context;
-  const { namespace, name } = deployment.metadata;
-  const draining = new Set(survey.targets.map(({ node }) => node.metadata.name));
-  const healthy = pods.filter(isHealthy);
-  const going = healthy.filter(
-    (pod) => draining.has(pod.spec?.nodeName ?? "") && survey.filter(pod).action === "remove",
-  );
-  const budgets = [...(survey.budgets?.items.values() ?? [])].filter((budget) =>
-    going.some((pod) => covers(budget, pod)),
-  );
-  const tallies = await Promise.all(budgets.map((budget) => readTally(context, budget, survey.optional)));
-  const staysUp =
-    going.length < healthy.length ||
-    (!survey.policy.disableEviction && tallies.some(({ needed }) => needed > 0));
-  if (going.length === 0 || (staysUp && !tallies.some(neverAllows))) return { action: "none" };
+/** The nodes that could take a pod's successor, if they had room. */
+export async function hostsFor(context: Context, { costs, targets }: Survey, pod: Pod): Promise<Node[] | undefined> {
+  const draining = new Set(targets.map(({ node }) => node.metadata.name));
+  const nodes = await costs.reader.nodes(context);
+  return nodes?.filter((node) => !draining.has(node.metadata.name) && couldHost(pod.spec, node));
+}
 
-  const template = deployment.spec?.template.spec;
-  const claimNames = (template?.volumes ?? []).flatMap(
-    (volume) => volume.persistentVolumeClaim?.claimName ?? [],
-  );
-  const [autoscalers, claims, nodes] = await Promise.all([
-    read.list("HorizontalPodAutoscaler", { namespace }),
-    Promise.all(claimNames.map((claim) => read.get("PersistentVolumeClaim", { namespace, name: claim }))),
-    read.list("Node", {}, (node) =>
-      !draining.has(node.metadata.name) && couldHost(template, node) ? node : undefined,
-    ),
+export async function whyNoSurge(context: Context, survey: Survey, pod: Pod, deployment: Deployment): Promise<string | undefined> {
+  const budgets = survey.held.reader.budgetsOf(pod) ?? [];
+  const [tallies, storage] = await Promise.all([
+    Promise.all(budgets.map((budget) => readTally(context, budget, survey.optional))),
+    survey.costs.reader.storageOf(context, pod),
   ]);
-  const autoscaled = autoscalers.some(
-    ({ spec }) => spec?.scaleTargetRef.kind === "Deployment" && spec.scaleTargetRef.name === name,
-  );
-  const reason =
-    whyNotSurge({ deployment, claims: claims.filter((claim) => claim !== undefined), autoscaled, tallies }) ??
-    (nodes.length === 0 || template?.nodeName
-      ? "it has nowhere to land, as no other node would take it"
-      : undefined);
-  return reason ? { action: "decline", reason } : { action: "surge", nodes };
+  const unread = [...storage].find(([, { claim }]) => !claim);
+  if (unread) return `its claim ${unread[0]} could not be read`;
+  const claims = [...storage.values()].flatMap(({ claim }) => claim ?? []);
+  const objection = whyNotSurge({ pod, deployment, claims, tallies });
+  if (objection) return objection;
+  const isStuck = deployment.spec?.template.spec?.nodeName ?? (await hostsFor(context, survey, pod))?.length === 0;
+  return isStuck ? "it has nowhere to land, as no other node would take it" : undefined;
 }
 
 /**

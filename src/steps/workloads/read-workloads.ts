@@ -1,5 +1,6 @@
 import { hasStatus } from "../../core/errors.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
+import type { Deployment } from "../../core/kube/objects.ts";
 import { isTerminating, type WorkloadRef } from "../../core/kube/pods.ts";
 import { groupBy } from "../../core/text.ts";
 import {
@@ -22,6 +23,8 @@ export interface Survey {
   workloads: WorkloadState[];
   /** True only for a built-in owner that the server said is not there; never for one that it would not show. */
   isDeleted(ref: WorkloadRef): boolean;
+  /** How many of its pods have been ready for minReadySeconds. */
+  availableOf(ref: WorkloadRef): number | undefined;
   /** Warnings for custom kinds that may not be read. Those for built-in kinds are in the OptionalReads. */
   findings: Finding[];
 }
@@ -48,6 +51,7 @@ export async function surveyWorkloads(
   byKind.delete(undefined);
 
   const states = new Map<string, WorkloadState>();
+  const available = new Map<string, number>();
   const deleted = new Set<string>();
   const forbidden = new Map<string, Finding>();
 
@@ -58,6 +62,7 @@ export async function surveyWorkloads(
     for (const object of objects) {
       const key = keyOf(refOf(kind, object));
       deleted.delete(key);
+      if (kind !== "DaemonSet") available.set(key, (object as Deployment).status?.availableReplicas ?? 0);
       if (!isTerminating(object)) states.set(key, stateOf(kind, object));
     }
   }
@@ -77,6 +82,7 @@ export async function surveyWorkloads(
   return {
     workloads: [...wanted.keys()].flatMap((key) => states.get(key) ?? []),
     isDeleted: (ref) => deleted.has(keyOf(ref)),
+    availableOf: (ref) => available.get(keyOf(ref)) ?? states.get(keyOf(ref))?.ready,
     findings: [...forbidden.values()],
   };
 }

@@ -122,19 +122,93 @@ test.concurrent(
   },
 );
 
-test.concurrent("a Job that an eviction kills is named before and after", async ({ cluster }) => {
-  const [on] = await cluster.nodes(2);
-  const job = await cluster.job({ on, spec: { backoffLimit: 0 } });
+const hasFailed = ({ status }: Manifest) => status.conditions?.some(({ type }: Manifest) => type === "Failed");
 
-  for (const { failed, warnings } of await allThree(cluster, on)) {
-    expect(failed).toBe(false);
-    expect(warnings.join("\n")).toMatch(
-      new RegExp(`JobInterrupted: .*Job \\S+/${job.metadata.name} .*fails for good`),
-    );
-  }
-  await cluster.waitFor(job, ({ status }) =>
-    status.conditions?.some(({ type }: Manifest) => type === "Failed"),
-  );
+test.concurrent.for<[string, (cluster: Cluster, on: string) => Promise<Manifest>]>([
+  ["a Job with no retry", (cluster, on) => cluster.job({ on, spec: { backoffLimit: 0 } })],
+  ["a workflow's pod", (cluster, on) => cluster.pod({ on, owner: owner("example.com/v1", "Workflow"), podSpec: { restartPolicy: "OnFailure" } })],
+  ["an ownerless pod that runs once", (cluster, on) => cluster.pod({ on, podSpec: { restartPolicy: "Never" } })],
+])("%s is waited for, and never evicted without consent", async ([, create], { cluster }) => {
+  const [on] = await cluster.nodes(2);
+  await create(cluster, on);
+
+  const [planned, checked, drained] = await allThree(cluster, on, { wait_for_jobs: 1 });
+
+  for (const { failed, warnings } of [planned, checked])
+    expect([failed, warnings.join()]).toEqual([false, expect.stringMatching(/JobInterrupted: .*stops if it still runs/)]);
+  expect(drained).toMatchObject({ failed: true, msg: expect.stringMatching(/add JobInterrupted:\S+ to accept/) });
+  expect(await cluster.audit.evictions()).toEqual([]);
+
+  const waiting = cluster.runCli(["drain", on]);
+  await waiting.waitForOutput("JobInterrupted");
+  const [pod] = await cluster.podsOn(on);
+  await cluster.behave(pod!, { finishes: { phase: "Succeeded" } });
+  expect((await waiting).status).toBe(0);
+});
+
+test.concurrent.for<Manifest>([{ accept: ["JobInterrupted:*/import"] }, { delete_options: { force: true } }])(
+  "with %j, a Job is given up at once, and named before and after",
+  async (consent, { cluster }) => {
+    const [on] = await cluster.nodes(2);
+    const job = await cluster.job({ name: "import", on, spec: { backoffLimit: 0 } });
+
+    for (const { failed, warnings } of await allThree(cluster, on, consent))
+      expect([failed, warnings.join("\n")]).toEqual([false, expect.stringMatching(/JobInterrupted: .*import .*fails for good/)]);
+    await cluster.waitFor(job, hasFailed);
+  },
+);
+
+test.concurrent("a Job is not evicted once the wait has used up its tries", async ({ cluster }) => {
+  const [on] = await cluster.nodes(2);
+  const job = await cluster.job({ on, spec: { backoffLimit: 1 } });
+
+  const drain = cluster.runCli(["drain", on, "--wait-for-jobs", "3s"]);
+  await drain.waitForOutput("allowed to finish");
+  await cluster.patch(job, { spec: { backoffLimit: 0 } });
+
+  expect((await drain).status).toBe(1);
+  expect(await cluster.audit.evictions()).toEqual([]);
+});
+
+const claimOfOwn = { spec: { accessModes: ["ReadWriteOnce"], storageClassName: "none", resources: { requests: { storage: "1Gi" } } } };
+
+test.concurrent.for<[string, string, (cluster: Cluster, on: string) => Promise<unknown>]>([
+  ["a hostPath", "DataLeftBehind", (cluster, on) => cluster.deployment({ name: "wiki", on, volumes: [{ name: "data", hostPath: { path: "/srv/wiki" } }] })],
+  [
+    "a hostPath behind a claim",
+    "DataLeftBehind",
+    async (cluster, on) => {
+      await cluster.pvc({ name: "data", volume: await cluster.pv({ type: "hostPath" }) });
+      await cluster.deployment({ name: "wiki", on, claims: ["data"] });
+    },
+  ],
+  [
+    "an ephemeral volume",
+    "LocalData",
+    (cluster, on) =>
+      cluster.pod({ name: "wiki", on, state: "untouched", owner: owner("example.com/v1", "Wiki"), volumes: [{ name: "data", ephemeral: { volumeClaimTemplate: claimOfOwn } }] }),
+  ],
+])("the data in %s needs consent by name", async ([, code, create], { cluster }) => {
+  const [on] = await cluster.nodes(2);
+  await create(cluster, on);
+  const args = { delete_options: { delete_emptydir_data: true, force: true, terminate_grace_period: 0 } };
+
+  const refused = await allThree(cluster, on, { ...args, accept: [`${code}:*/other`] });
+  expect(errorsOf(refused)).toEqual(thrice([code]));
+  expect(refused[2].changed).toBe(false);
+
+  const accepted = await allThree(cluster, on, { ...args, accept: [`${code}:*/wiki`] });
+  expect(accepted.map(({ failed }) => failed)).toEqual([false, false, false]);
+});
+
+test.concurrent("accept is consent to an emptyDir and to an ownerless pod, in all three", async ({ cluster }) => {
+  const [on] = await cluster.nodes(2);
+  await cluster.pod({ on, name: "debug", volumes: [{ name: "tmp", emptyDir: {} }] });
+
+  const results = await allThree(cluster, on, { accept: ["LocalData:*/debug", "UnmanagedPod:*/debug"] });
+
+  expect(results.map(({ failed }) => failed)).toEqual([false, false, false]);
+  expect(await cluster.podsOn(on)).toEqual([]);
 });
 
 test.concurrent("consent covers the workloads that it names, and no other", async ({ cluster }) => {

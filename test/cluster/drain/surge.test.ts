@@ -11,7 +11,7 @@ import {
 import { codesOf } from "../../support/results.ts";
 
 const SURGE = "slipway.k8s/surge";
-const scaling = requestTo("PATCH", "/deployments/");
+const surging = requestTo("PATCH", "/pods/");
 
 async function singleReplica(cluster: Cluster, options = {}) {
   const [node, other] = await cluster.nodes(2);
@@ -19,10 +19,22 @@ async function singleReplica(cluster: Cluster, options = {}) {
   return { node, other, api, args: { name: node, surge: true } };
 }
 
+/** The Deployment is unchanged, and each of its pods is in a ReplicaSet and has no mark of a surge. */
 async function expectAsItBegan(cluster: Cluster, deployment: Manifest) {
-  const { spec, metadata } = await cluster.get(deployment);
-  expect(spec).toEqual(deployment.spec);
-  expect([...Object.keys(metadata.labels), ...Object.keys(metadata.annotations)]).not.toContain(SURGE);
+  const now = await cluster.get(deployment);
+  expect(now.spec).toEqual(deployment.spec);
+  const pods = (await cluster.podsOf(deployment)).filter(({ metadata }) => !metadata.deletionTimestamp);
+  for (const { metadata } of [now, ...pods])
+    expect(Object.keys({ ...metadata.labels, ...metadata.annotations })).not.toContain(SURGE);
+  for (const { metadata } of pods) {
+    expect(metadata.ownerReferences).toMatchObject([{ kind: "ReplicaSet", controller: true }]);
+    expect(metadata.labels).toHaveProperty("pod-template-hash");
+  }
+}
+
+async function patchesOf(cluster: Cluster) {
+  const writes = await cluster.audit.writes();
+  return writes.filter(({ verb, resource }) => verb === "patch" && resource !== "nodes");
 }
 
 test.concurrent(
@@ -51,14 +63,17 @@ test.concurrent(
     await cluster.settled(api);
     expect((await watcher.seen()).minReady(api)).toBe(1);
     await expectAsItBegan(cluster, api);
-    const [first] = (await cluster.audit.writes()).filter(({ resource }) => resource === "deployments");
-    expect(first!.body).toMatchObject({
-      metadata: {
-        resourceVersion: expect.any(String),
-        annotations: { [SURGE]: expect.stringContaining(node) },
+    expect(await patchesOf(cluster)).toMatchObject([
+      {
+        resource: "pods",
+        body: {
+          metadata: {
+            resourceVersion: expect.any(String),
+            annotations: { [SURGE]: expect.stringContaining(node) },
+          },
+        },
       },
-      spec: { replicas: 2 },
-    });
+    ]);
   },
 );
 
@@ -86,7 +101,7 @@ test.concurrent("a Deployment that stays up without it is not surged", async ({ 
   await cluster.settled(api);
 
   expect((await cluster.runModule("drain", args)).pods).toMatchObject([{ outcome: "evicted" }]);
-  expect((await cluster.audit.writes()).map(({ resource }) => resource)).not.toContain("deployments");
+  expect(await patchesOf(cluster)).toEqual([]);
 });
 
 test.concurrent("a Deployment that its budget keeps up is not surged", async ({ cluster }) => {
@@ -94,7 +109,7 @@ test.concurrent("a Deployment that its budget keeps up is not surged", async ({ 
   await cluster.budget(api, { minAvailable: 1 });
 
   expect((await cluster.runModule("drain", args)).failed).toBe(false);
-  expect((await cluster.audit.writes()).map(({ resource }) => resource)).not.toContain("deployments");
+  expect(await patchesOf(cluster)).toEqual([]);
 });
 
 type Stage = (cluster: Cluster) => Promise<{ api: Manifest; args: Manifest }>;
@@ -115,24 +130,7 @@ test.concurrent.for<[string, Stage]>([
     },
   ],
   ["Recreate", (cluster) => singleReplica(cluster, { spec: { strategy: { type: "Recreate" } } })],
-  ["paused", then((cluster, api) => cluster.patch(api, { spec: { paused: true } }))],
-  [
-    "not finished",
-    then(async (cluster, api) => {
-      await cluster.patch(api, { spec: { template: { spec: { nodeSelector: { no: "such" } } } } });
-      await cluster.waitFor(api, ({ status }) => status.replicas === 2);
-    }),
-  ],
-  [
-    "autoscaler",
-    then((cluster) =>
-      cluster.create({
-        kind: "HorizontalPodAutoscaler",
-        metadata: { name: "api" },
-        spec: { maxReplicas: 1, scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "api" } },
-      }),
-    ),
-  ],
+  ["maxSurge", (cluster) => singleReplica(cluster, { spec: { strategy: { rollingUpdate: { maxSurge: "0%", maxUnavailable: 1 } } } })],
   ["would not satisfy", then((cluster, api) => cluster.budget(api, { maxUnavailable: 0 }))],
   ["nowhere to land", then((cluster, _api, other) => cluster.cordon(other))],
 ])("surge is declined: %s", async ([reason, stage], { cluster }) => {
@@ -146,7 +144,36 @@ test.concurrent.for<[string, Stage]>([
   expect(result.findings).toContainEqual(
     expect.objectContaining({ code: "SurgeDeclined", message: expect.stringContaining(reason) }),
   );
-  expect((await cluster.audit.writes()).map(({ resource }) => resource)).not.toContain("deployments");
+  expect(await patchesOf(cluster)).toEqual([]);
+  await expectAsItBegan(cluster, api);
+});
+
+test.concurrent.for<[string, Stage]>([
+  ["that is paused", then((cluster, api) => cluster.patch(api, { spec: { paused: true } }))],
+  [
+    "whose rollout is stuck",
+    then(async (cluster, api) => {
+      await cluster.patch(api, { spec: { template: { spec: { nodeSelector: { no: "such" } } } } });
+      await cluster.waitFor(api, ({ status }) => status.replicas === 2);
+    }),
+  ],
+  [
+    "under an autoscaler",
+    then((cluster) =>
+      cluster.create({
+        kind: "HorizontalPodAutoscaler",
+        metadata: { name: "api" },
+        spec: { maxReplicas: 1, scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "api" } },
+      }),
+    ),
+  ],
+])("surge keeps up a Deployment %s", async ([, stage], { cluster }) => {
+  const { api, args } = await stage(cluster);
+  const watcher = await cluster.watch();
+
+  expect(await cluster.runModule("drain", args)).toMatchObject({ failed: false, findings: [] });
+
+  expect((await watcher.seen()).minReady(api)).toBe(1);
   await expectAsItBegan(cluster, api);
 });
 
@@ -243,55 +270,71 @@ test.concurrent(
   },
 );
 
-test.concurrent("a count that someone else set meanwhile is kept", async ({ cluster, proxy }) => {
+test.concurrent("a GitOps tool that keeps the count does not undo a surge", async ({ cluster, proxy }) => {
   const { api, args } = await singleReplica(cluster);
-  proxy.before(anyEviction, () => cluster.patch(api, { spec: { replicas: 4 } }));
+  const watcher = await cluster.watch();
+  proxy.after(requestTo("PATCH", "/namespaces/"), () => cluster.patch(api, { spec: { replicas: 1 } }));
+  let evicted: Manifest[] = [];
+  proxy.before(anyEviction, async () => (evicted = await cluster.podsOn(args.name)));
 
   expect((await cluster.runModule("drain", { ...args, kubeconfig: proxy.kubeconfig })).failed).toBe(false);
 
-  await expectAsItBegan(cluster, { ...api, spec: { ...api.spec, replicas: 4 } });
+  expect((await watcher.seen()).minReady(api)).toBe(1);
+  // A pod without any owner would be pruned.
+  expect(evicted).toMatchObject([{ metadata: { ownerReferences: [{ uid: api.metadata.uid }] } }]);
+  expect((await cluster.get(api)).metadata.generation).toBe(api.metadata.generation);
 });
-
-test.concurrent(
-  "when a GitOps tool puts the count back, the drain stops and says so",
-  async ({ cluster, proxy }) => {
-    const { api, args } = await singleReplica(cluster);
-    proxy.after(scaling, () => cluster.patch(api, { spec: { replicas: 1 } }));
-
-    const result = await cluster.runModule("drain", { ...args, kubeconfig: proxy.kubeconfig });
-
-    expect([result.failed, codesOf(result)]).toEqual([true, ["SurgeReverted"]]);
-    expect(await cluster.audit.evictions()).toEqual([]);
-    await expectAsItBegan(cluster, api);
-  },
-);
 
 test.concurrent("a surge whose reply was lost is made once", async ({ cluster, proxy }) => {
   const { api, args } = await singleReplica(cluster);
-  proxy.loseReply(scaling);
+  const watcher = await cluster.watch();
+  proxy.loseReply(surging);
 
   expect((await cluster.runModule("drain", { ...args, kubeconfig: proxy.kubeconfig })).failed).toBe(false);
 
-  const writes = (await cluster.audit.writes()).filter(({ resource }) => resource === "deployments");
-  expect(writes.map(({ body }) => body!.spec.replicas)).toEqual([2, 1]);
+  expect((await watcher.seen()).minReady(api)).toBe(1);
+  expect(await patchesOf(cluster)).toHaveLength(1);
   await expectAsItBegan(cluster, api);
 });
 
-test.concurrent.for([true, false])(
-  "after a kill, the next run (surge: %s) undoes the surge",
-  async (surge, { cluster, proxy }) => {
+test.concurrent.for(["a drain with surge", "a drain without it", "a drain of another node"])(
+  "after a kill, %s leaves no surge",
+  async (next, { cluster, proxy }) => {
     const { api, args } = await singleReplica(cluster);
     await cluster.budget(api, { minAvailable: 1 });
     const watcher = await cluster.watch();
     const killed = cluster.runCli(["drain", args.name, "--surge", "--kubeconfig", proxy.kubeconfig]);
-    proxy.after(scaling, () => killed.kill());
+    proxy.after(surging, () => killed.kill());
     await killed;
-    expect((await cluster.get(api)).spec.replicas).toBe(2);
+    expect(await cluster.podsOn(args.name)).toMatchObject([{ metadata: { labels: { [SURGE]: "true" } } }]);
+    if (next.endsWith("another node")) {
+      await cluster.uncordon(args.name);
+      args.name = await cluster.node();
+    }
 
-    expect((await cluster.runModule("drain", { ...args, surge })).failed).toBe(false);
+    expect((await cluster.runModule("drain", { ...args, surge: !next.endsWith("without it") })).failed).toBe(false);
 
     await cluster.settled(api);
     expect((await watcher.seen()).minReady(api)).toBe(1);
     await expectAsItBegan(cluster, api);
   },
 );
+
+test.concurrent.for([
+  [2, 1],
+  [3, 3],
+])("a surge that an earlier release left is undone: %i replicas become %i", async ([replicas, after], { cluster }) => {
+  const { node, api } = await singleReplica(cluster);
+  await cluster.cordon(node);
+  const record = JSON.stringify({ version: 1, node, from: 1, to: 2 });
+  await cluster.patch(api, {
+    metadata: { labels: { [SURGE]: "true" }, annotations: { [SURGE]: record } },
+    spec: { replicas },
+  });
+  const watcher = await cluster.watch();
+
+  expect((await cluster.runModule("drain", { name: node, surge: true })).failed).toBe(false);
+
+  expect((await watcher.seen()).minReady(api)).toBeGreaterThan(0);
+  await expectAsItBegan(cluster, { ...api, spec: { ...api.spec, replicas: after } });
+});

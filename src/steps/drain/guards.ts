@@ -1,0 +1,163 @@
+import type { Hold } from "../../core/drain/next-step.ts";
+import { rankOf } from "../../core/drain/policy.ts";
+import type { Surged } from "../../core/drain/report.ts";
+import { clientsByServer, selects, serversOf } from "../../core/drain/stop-order.ts";
+import { unwrittenBudgetOf } from "../../core/drain/unwritten.ts";
+import type { Finding } from "../../core/findings/finding.ts";
+import { pathOf, type Objects, type Pod } from "../../core/kube/objects.ts";
+import { claimNamesOf, isActive, isHealthy, isSurged, workloadOf, type WorkloadRef } from "../../core/kube/pods.ts";
+import { listed } from "../../core/text.ts";
+import { keyOf } from "../../core/workloads/state.ts";
+import type { Context } from "../../ports.ts";
+import type { Survey, Target } from "./survey.ts";
+import { undoSurge } from "./undo-surge.ts";
+import { mayNeverAllow } from "./weigh-surge.ts";
+import { WorkloadGuard } from "./workload-guard.ts";
+
+/** How long the counts that were read at the start are trusted. */
+const FRESH_MS = 15_000;
+
+/** The budgets that nobody wrote, over all the nodes of a drain. Only a workload at risk is watched. */
+export class Guards {
+  /** The nodes that are being emptied. */
+  readonly emptying = new Set<Target>();
+  readonly #guards = new Map<string, WorkloadGuard>();
+  readonly #evicted = new Set<string>();
+  readonly #start: number;
+  /** As they were at the start. */
+  readonly #pods: Pod[];
+  readonly #readyHere = new Map<string, number>();
+  #clients = new Map<string, Pod[]>();
+  #localServices: Objects["Service"][] = [];
+
+  constructor(
+    private readonly context: Context,
+    private readonly survey: Survey,
+    private readonly doubtMs: number,
+  ) {
+    this.#start = context.clock.now();
+    this.#pods = survey.targets.flatMap(({ pods }) => [...pods.items.values()]);
+    for (const key of this.#pods.filter(isHealthy).flatMap((pod) => workloadOf(pod) ?? []).map(keyOf))
+      this.#readyHere.set(key, (this.#readyHere.get(key) ?? 0) + 1);
+  }
+
+  /** Reads the Services, where load balancers or mounted servers make them matter. */
+  async prepare(hasBalancers: boolean): Promise<void> {
+    const { context, survey } = this;
+    const going = this.#pods.filter((pod) => survey.policy.avoidsDowntime && isActive(pod) && survey.filter(pod).action === "remove");
+    const mounters = await Promise.all(
+      going.map(async (pod) => {
+        const storage = await survey.costs.reader.storageOf(context, pod);
+        return { pod, volumes: [...storage.values()].flatMap(({ volume }) => volume ?? []) };
+      }),
+    );
+    const loss = "pods were evicted without regard to their clients and load balancers";
+    const needsServices = hasBalancers || mounters.some((one) => serversOf(one).length > 0);
+    const services = (needsServices && (await survey.optional.attempt("Service", loss, () => context.read.list("Service")))) || [];
+    this.#clients = clientsByServer(mounters, services);
+    if (hasBalancers) this.#localServices = services.filter(({ spec }) => spec?.externalTrafficPolicy === "Local");
+  }
+
+  /** Whether load balancers reach it only through its own node. */
+  isLocal(pod: Pod): boolean {
+    return isHealthy(pod) && this.#localServices.some((service) => selects(service, pod));
+  }
+
+  /** Whether it had an available pod on another node when the drain began. */
+  wasUpElsewhere(ref: WorkloadRef): boolean {
+    return (this.survey.availableOf(ref) ?? 0) > (this.#readyHere.get(keyOf(ref)) ?? 0);
+  }
+
+  guardOf(pod: Pod): WorkloadGuard | undefined {
+    const ref = workloadOf(pod);
+    return ref && this.#guards.get(keyOf(ref));
+  }
+
+  /** What a pod's own workload needs before it goes. With `mayAct`, that is also begun. */
+  successorHold(pod: Pod, mayAct: boolean): Hold | undefined {
+    const { context, survey } = this;
+    const { policy, held, targets } = survey;
+    const ref = workloadOf(pod);
+    if (!policy.avoidsDowntime || !ref || !isHealthy(pod)) return undefined;
+    const budgets = held.reader.budgetsOf(pod) ?? [];
+    const unwritten = unwrittenBudgetOf(pod, policy, budgets.length > 0);
+    const mayNeedExtra = policy.surge && ref.kind === "Deployment" && (isSurged(pod) || budgets.some(mayNeverAllow));
+    if (!unwritten && !mayNeedExtra) return undefined;
+    const isFresh = context.clock.now() - this.#start < FRESH_MS;
+    const isSafe = unwritten === "lastAvailable" && !mayNeedExtra && isFresh && this.wasUpElsewhere(ref);
+    if (mayAct && !isSafe && !this.#guards.has(keyOf(ref))) {
+      const drain = {
+        isLeaving: ({ spec }: Pod) => targets.some(({ node }) => node.metadata.name === spec?.nodeName),
+        isEvicted: ({ metadata }: Pod) => this.#evicted.has(metadata.uid),
+        doubtMs: this.doubtMs,
+      };
+      this.#guards.set(keyOf(ref), new WorkloadGuard(context, survey, ref, drain));
+    }
+    return this.guardOf(pod)?.holdOf(pod, { unwritten, otherNode: this.isLocal(pod) }, mayAct);
+  }
+
+  get #remaining(): Pod[] {
+    return [...this.emptying].flatMap(({ pods }) => [...pods.items.values()]);
+  }
+
+  /** A server goes after its clients, unless evict_order says otherwise. */
+  clientsHold(pod: Pod): Hold | undefined {
+    const { policy } = this.survey;
+    const clients = (this.#clients.get(pod.metadata.uid) ?? []).filter(
+      (client) =>
+        rankOf(client, policy) <= rankOf(pod, policy) &&
+        [...this.emptying].some(({ pods }) => pods.items.has(client.metadata.uid)),
+    );
+    if (clients.length === 0) return undefined;
+    const names = listed(clients.map(({ metadata }) => pathOf(metadata)), 3);
+    const reason = `it goes after ${names}, which cannot unmount a volume without it`;
+    return { why: clients.some(({ spec }) => spec?.nodeName === pod.spec?.nodeName) ? "order" : "waits", reason };
+  }
+
+  /** A workload that must go down goes last: the successors of others may need it in order to start. */
+  lastHold(pod: Pod): Hold | undefined {
+    const own = this.guardOf(pod);
+    const turn = isHealthy(pod) ? own?.turnOf(pod) : undefined;
+    if (turn?.next !== "go" || !turn.isLast) return undefined;
+    const remaining = this.#remaining;
+    const claims = claimNamesOf(pod);
+    const sharesClaim = (other: Pod): boolean =>
+      other.metadata.namespace === pod.metadata.namespace && claimNamesOf(other).some((name) => claims.includes(name));
+    // Those that share its claim may need it gone instead.
+    const others = remaining.filter((other) => !sharesClaim(other));
+    const isAwaited = [...this.#guards.values()].some((guard) => guard !== own && guard.awaitsSuccessor(others));
+    return isAwaited
+      ? { why: "waits", reason: "its workload will be down, so it goes once other workloads have their successors" }
+      : undefined;
+  }
+
+  evicting(pod: Pod): void {
+    if (isHealthy(pod)) this.guardOf(pod)?.evicting(pod);
+    this.#evicted.add(pod.metadata.uid);
+  }
+
+  refused(pod: Pod): void {
+    this.#evicted.delete(pod.metadata.uid);
+  }
+
+  /** Puts the node's pods that are still out of their ReplicaSets back, and says what was done for the node. */
+  async end(target: Target): Promise<{ findings: Finding[]; surges: Surged[] }> {
+    this.emptying.delete(target);
+    this.survey.ring();
+    const node = target.node.metadata.name;
+    const guards = [...this.#guards.values()];
+    await Promise.all(guards.map((guard) => guard.idle()));
+    const out = guards
+      .flatMap(({ surged }) => [...surged.values()])
+      .filter(({ metadata, spec }) => spec?.nodeName === node && target.pods.items.has(metadata.uid));
+    const left = await Promise.all(out.map((pod) => undoSurge(this.context, pod, node)));
+    return {
+      findings: [...guards.flatMap(({ findings }) => findings.get(node) ?? []), ...left.flat()],
+      surges: guards.flatMap(({ surges }) => surges.get(node) ?? []),
+    };
+  }
+
+  close(): void {
+    for (const guard of this.#guards.values()) guard.close();
+  }
+}
