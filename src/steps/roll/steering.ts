@@ -1,10 +1,12 @@
 import { ApiError } from "../../core/errors.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
+import { zoneOf } from "../../core/kube/node-roles.ts";
 import { refTo, titleOf, type Node, type Pod } from "../../core/kube/objects.ts";
 import { isActive, isDaemon, workloadOf } from "../../core/kube/pods.ts";
 import { couldHost } from "../../core/plan/scheduler/could-host.ts";
 import {
   isSteered,
+  levelsOf,
   soleTarget,
   STEERING_TAINT,
   steeringPatch,
@@ -40,7 +42,7 @@ export async function stopSteering(context: Context, nodes?: Node[]): Promise<Fi
   return setTaints(context, nodes ?? (await context.read.list("Node")), () => false);
 }
 
-/** One pod of each workload that the taint would put on a single node. */
+/** One pod of each workload that the taint would put on a single node, or in a single zone. */
 async function podsThatWouldPile({ read }: Context, { nodes, wave, pending }: Steering): Promise<Pod[]> {
   const leaving = new Set(wave);
   const toDo = new Set([...wave, ...pending]);
@@ -51,16 +53,20 @@ async function podsThatWouldPile({ read }: Context, { nodes, wave, pending }: St
   }
 
   const pods = await Promise.all(wave.map((name) => read.list("Pod", podsOn(name))));
-  const suspects = [...byWorkload(pods.flat())].flatMap(([workload, [pod]]) => {
-    const target = isSteered(pod) ? soleTarget(hostsOf(pod)) : undefined;
-    return target === undefined ? [] : [{ workload, pod, target }];
-  });
+  const zones = new Map(nodes.map((node) => [node.metadata.name, zoneOf(node)]));
+  const levels = levelsOf([...zones.keys()], (name) => zones.get(name));
+  const suspects = [...byWorkload(pods.flat())].flatMap(([workload, [pod]]) =>
+    levels.flatMap((placeOf) => {
+      const target = isSteered(pod) ? soleTarget(hostsOf(pod), placeOf) : undefined;
+      return target === undefined ? [] : [{ workload, pod, target, placeOf }];
+    }),
+  );
   const piling: Pod[] = [];
   for (const [namespace, ofNamespace] of groupBy(suspects, ({ pod }) => pod.metadata.namespace)) {
     const replicas = byWorkload(await read.list("Pod", { namespace }));
-    for (const { workload, pod, target } of ofNamespace) {
+    for (const { workload, pod, target, placeOf } of ofNamespace) {
       const homes = replicas.get(workload)?.flatMap(({ spec }) => spec?.nodeName ?? []) ?? [];
-      if (wouldPile(homes, leaving, target)) piling.push(pod);
+      if (wouldPile(homes, leaving, target, placeOf)) piling.push(pod);
     }
   }
   return piling;

@@ -6,13 +6,15 @@ import { isReady } from "../../sandbox/api.ts";
 import { anyEviction, expect, kubelet, test, type Cluster, type Manifest } from "../../support/index.ts";
 
 /** Drains nodes as a roll's wave does. */
-function drainWave(cluster: Cluster, nodes: string[], manner: DrainManner = {}, args: Manifest = {}) {
-  return execute(
+async function drainWave(cluster: Cluster, nodes: string[], manner: DrainManner = {}, args: Manifest = {}) {
+  const { result } = await execute(
     command,
     async (context, given: any) =>
       drainNodes(context, await findNodes(context, nodes, undefined), given, { together: true, ...manner }),
-    { args: { nodes, kubeconfig: cluster.kubeconfig, surge: true, ...args }, check: false },
+    { nodes, kubeconfig: cluster.writeKubeconfig(), surge: true, ...args },
+    {},
   );
+  return result;
 }
 
 const heldTo = (node: string) => ({ nodeSelector: { "kubernetes.io/hostname": node } });

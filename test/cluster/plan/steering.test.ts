@@ -87,6 +87,20 @@ test.concurrent.for([
   expect(homes).toHaveLength(expected);
 });
 
+test.concurrent("the taint is held back where it would gather replicas in one zone", async ({ cluster }) => {
+  const inZone = (zone: string) => cluster.node({ labels: { "topology.kubernetes.io/zone": zone } });
+  const [, next] = await Promise.all([inZone("a"), inZone("b")]);
+  const web = await cluster.deployment({ replicas: 2 });
+  expect(await homesOf(cluster, web)).toHaveLength(2);
+  const spare = await Promise.all([inZone("a"), inZone("b")]);
+  for (const node of spare) await cluster.waitFor(["Node", node], ({ spec }) => !spec.taints);
+
+  await steer(cluster, [next], [spare[1]]);
+  await empty(cluster, next, [web]);
+
+  expect(await homesOf(cluster, web)).toContain(spare[1]);
+});
+
 test.concurrent(
   "a steered roll evicts only the canary's pods twice, and piles no workload",
   async ({ cluster }) => {

@@ -14,7 +14,16 @@ test.for([
   [["a", "a"], false],
   [["a"], false],
 ] as [string[], boolean][])("draining a and b into the canary piles up pods on %j: %s", ([homes, piles]) => {
-  expect(wouldPile(homes, new Set(["a", "b"]), "canary")).toBe(piles);
+  expect(wouldPile(homes, new Set(["a", "b"]), "canary", (node) => node)).toBe(piles);
+});
+
+test.for([
+  [["a1", "b1"], true],
+  [["b1", "c1"], false],
+  [["a1", "b1", "b2"], false],
+  [["a1", "a2"], false],
+] as [string[], boolean][])("draining b1 into zone a gathers pods on %j there: %s", ([homes, piles]) => {
+  expect(wouldPile(homes, new Set(["b1"]), "a", (node) => node[0])).toBe(piles);
 });
 
 const theirs = { key: "theirs", effect: "NoExecute", timeAdded: "2025-01-01T00:00:00Z" };

@@ -1,9 +1,10 @@
+import { zoneOf } from "../../kube/node-roles.ts";
 import { isReady } from "../../kube/objects.ts";
 import { Layout, PENDING } from "../scheduler/layout.ts";
 import { memo } from "../scheduler/memo.ts";
 import type { Pool } from "../scheduler/pools.ts";
 import { Scheduler, type ScoreWeights } from "../scheduler/scheduler.ts";
-import { soleTarget, wouldPile } from "../scheduler/steering.ts";
+import { levelsOf, soleTarget, wouldPile, type PlaceOf } from "../scheduler/steering.ts";
 import { seeded, shuffled } from "./chance.ts";
 import type { Model, Replica } from "../model.ts";
 
@@ -35,11 +36,14 @@ export class World {
   readonly scheduler: Scheduler<Replica>;
   readonly behaviour: Behaviour;
   readonly random: () => number;
+  readonly #levels: PlaceOf<number>[];
 
   constructor(model: Model, seed: number) {
     const { fleet, replicas, headcounts } = model;
     this.behaviour = behaviours[seed % behaviours.length]!;
     this.random = seeded(seed);
+    const zones = fleet.nodes.map(zoneOf);
+    this.#levels = levelsOf([...zones.keys()], (node) => zones[node]);
     this.layout = new Layout(fleet, { pods: replicas.length, headcounts });
     this.scheduler = new Scheduler(this.layout, this.behaviour, this.random);
     for (const [index, node] of fleet.nodes.entries())
@@ -52,7 +56,7 @@ export class World {
   steer(nodes: number[], toDo: ReadonlySet<number>): void {
     const { layout } = this;
     const wave = new Set(nodes);
-    const targets = new Map<Pool, { node?: number }>();
+    const targets = new Map<Pool, unknown[]>();
     function* untainted(pool: Pool): Generator<number> {
       for (const node of pool.nodes) if (!toDo.has(node) && !layout.closed.has(node)) yield node;
     }
@@ -60,10 +64,12 @@ export class World {
     for (const { steered, shape, fate, workload } of nodes.flatMap((node) => layout.residents[node]!)) {
       const { pool } = shape;
       if (fate !== "moves" || !workload || heldBack.has(pool)) continue;
-      const target = memo(targets, pool, () => ({ node: soleTarget(untainted(pool)) })).node;
-      if (target === undefined || !steered) continue;
+      const sole = memo(targets, pool, () => this.#levels.map((placeOf) => soleTarget(untainted(pool), placeOf)));
+      if (sole.every((target) => target === undefined) || !steered) continue;
       const homes = workload.replicas.map((replica) => layout.placeOf(replica)).filter((home) => home >= 0);
-      if (wouldPile(homes, wave, target)) heldBack.add(pool);
+      const piles = (placeOf: PlaceOf<number>, level: number): boolean =>
+        sole[level] !== undefined && wouldPile(homes, wave, sole[level], placeOf);
+      if (this.#levels.some(piles)) heldBack.add(pool);
     }
     const pools = [...heldBack];
     this.scheduler.isTainted = (node) =>
