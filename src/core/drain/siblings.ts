@@ -148,6 +148,8 @@ export class Siblings {
     if (this.#surgedAt !== undefined && this.#now - this.#surgedAt < LANDING_MS) return { awaited: "a new pod" };
     if (!this.#isShort) return { obstacle };
     const { failure, pods } = this.#sight;
+    // A webhook may be down only because its own pod is moving.
+    if (failure?.includes("failed calling webhook")) return { awaited: `a new pod (${failure})` };
     const waited = this.#now - Math.max(this.#lastWhole, this.#lastEnding);
     if (waited <= (failure ?? obstacle ? LANDING_MS : this.drain.doubtMs)) {
       const ending = pods.find(isTerminating);

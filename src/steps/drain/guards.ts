@@ -79,13 +79,14 @@ export class Guards {
     const { policy, held, targets } = survey;
     const ref = workloadOf(pod);
     if (!policy.avoidsDowntime || !ref || !isHealthy(pod)) return undefined;
+    if (!mayAct) return this.guardOf(pod)?.lastHoldOf(pod);
     const budgets = held.reader.budgetsOf(pod) ?? [];
     const unwritten = unwrittenBudgetOf(pod, policy, budgets.length > 0);
     const mayNeedExtra = policy.surge && ref.kind === "Deployment" && (isSurged(pod) || budgets.some(mayNeverAllow));
     if (!unwritten && !mayNeedExtra) return undefined;
     const isFresh = context.clock.now() - this.#start < FRESH_MS;
     const isSafe = unwritten === "lastAvailable" && !mayNeedExtra && isFresh && this.wasUpElsewhere(ref);
-    if (mayAct && !isSafe && !this.#guards.has(keyOf(ref))) {
+    if (!isSafe && !this.#guards.has(keyOf(ref))) {
       const drain = {
         isLeaving: ({ spec }: Pod) => targets.some(({ node }) => node.metadata.name === spec?.nodeName),
         isEvicted: ({ metadata }: Pod) => this.#evicted.has(metadata.uid),
@@ -93,7 +94,7 @@ export class Guards {
       };
       this.#guards.set(keyOf(ref), new WorkloadGuard(context, survey, ref, drain));
     }
-    return this.guardOf(pod)?.holdOf(pod, { unwritten, otherNode: this.isLocal(pod) }, mayAct);
+    return this.guardOf(pod)?.holdOf(pod, { unwritten, otherNode: this.isLocal(pod) });
   }
 
   get #remaining(): Pod[] {

@@ -32,6 +32,7 @@ export class WorkloadGuard {
   readonly #siblings: Siblings;
   /** The pods whose turn has been asked for. */
   readonly #asked = new Map<string, Asked>();
+  readonly #holds = new Map<string, Hold | undefined>();
   readonly #heldClaims = new Map<string, string[]>();
   readonly #tallies = new Map<string, Tally>();
   #owners?: LiveView<Owner>;
@@ -191,20 +192,30 @@ export class WorkloadGuard {
     return !this.#failure && pods.some((pod) => this.#asked.has(pod.metadata.uid) && isHealthy(pod) && !this.drain.isEvicted(pod) && waits(pod));
   }
 
-  /** What a ready pod waits for. With `mayAct`, it also begins what that needs. */
-  holdOf(given: Pod, asked: Asked, mayAct: boolean): Hold | undefined {
+  /** What a ready pod was last found to wait for. The watches end when the drain stops. */
+  lastHoldOf({ metadata }: Pod): Hold | undefined {
+    return this.#holds.get(metadata.uid);
+  }
+
+  /** What a ready pod waits for. It also begins what that needs. */
+  holdOf(pod: Pod, asked: Asked): Hold | undefined {
+    this.#holds.set(pod.metadata.uid, this.#advance(pod, asked));
+    return this.lastHoldOf(pod);
+  }
+
+  #advance(given: Pod, asked: Asked): Hold | undefined {
     if (this.#failure) return { why: "refused", findings: [this.#failure] };
     this.#asked.set(given.metadata.uid, asked);
     const pod = this.#pods?.items.get(given.metadata.uid) ?? given;
     if (isSurged(pod) && !this.objection) this.surged.set(pod.metadata.uid, pod);
     const turn = this.turnOf(pod);
     if (turn?.next === "go") return undefined;
-    if (mayAct && !this.#work) {
+    if (!this.#work) {
       if (!this.#needsOf(pod, asked)) this.#start(() => this.#readNeeds(pod));
       else if (turn?.next === "surge") this.#start(() => this.#surge(pod));
       else if (turn?.next === "undoSurge") this.#start(() => this.#undoSurge(pod, turn.obstacle));
     }
-    const reason = turn && "reason" in turn ? turn.reason : `it waits for ${titleOf(this.ref)} to do without it`;
+    const reason = turn && "reason" in turn ? turn.reason : `${titleOf(this.ref)} is being looked at, to keep it available`;
     const giveUp = { add: "accept", item: `Downtime:${patternFor(pod)}` };
     return { why: "waits", reason, remedy: ["fix that pod, or allow more time; to give the workload up, ", giveUp] };
   }

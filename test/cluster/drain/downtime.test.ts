@@ -86,17 +86,18 @@ test.concurrent.for<[string, (cluster: Cluster, on: string) => Promise<unknown>]
   expect([failed, warnings.join()]).toEqual([false, expect.stringContaining(words)]);
 });
 
-test.concurrent("a workload that must go down goes after the successors of others", async ({ cluster }) => {
-  const [on] = await cluster.nodes(2);
+test.concurrent("a workload that must go down goes after the successors of others", async ({ cluster, proxy }) => {
+  const [on, other] = await cluster.nodes(2);
   await Promise.all([
     cluster.statefulSet({ name: "db", podSpec: heldTo(on) }),
     cluster.deployment({ name: "app", on, startMs: 1000 }),
   ]);
-  const watcher = await cluster.watch();
+  let successors: Manifest[] = [];
+  proxy.before(anyEviction, async () => (successors = await cluster.podsOn(other)));
 
-  expect((await cluster.runModule("drain", { name: on, surge: true })).failed).toBe(false);
+  expect((await cluster.runModule("drain", { name: on, surge: true, kubeconfig: proxy.kubeconfig })).failed).toBe(false);
 
-  expect((await watcher.seen()).removed.map(({ metadata }) => metadata.labels.app)).toEqual(["app", "db"]);
+  expect(successors.map(isReady)).toEqual([true]);
 });
 
 test.concurrent("an NFS server goes once its clients have gone", async ({ cluster, proxy }) => {

@@ -153,7 +153,7 @@ test.concurrent.for<Manifest>([{ accept: ["JobInterrupted:*/import"] }, { delete
     const job = await cluster.job({ name: "import", on, spec: { backoffLimit: 0 } });
 
     for (const { failed, warnings } of await allThree(cluster, on, consent))
-      expect([failed, warnings.join("\n")]).toEqual([false, expect.stringMatching(/JobInterrupted: .*import .*fails for good/)]);
+      expect([failed, warnings.join("\n")]).toEqual([false, expect.stringMatching(/JobInterrupted: .*import\b.*fails for good/)]);
     await cluster.waitFor(job, hasFailed);
   },
 );
