@@ -64,7 +64,8 @@ export const drainOptions = {
   },
   timeout: {
     type: "duration",
-    description: "How long a drain may take; 0 for no limit. If absent, it stops after 10 minutes without progress.",
+    description:
+      "How long a drain may take; 0 for no limit. If absent, it stops after 10 minutes without progress.",
   },
   surge: {
     type: "boolean",

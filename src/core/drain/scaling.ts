@@ -35,7 +35,6 @@ export function surgeObjection(pod: Pod, tallies: Tally[], around: Surroundings)
   const deployment = around.owner(workload) as Deployment | undefined;
   if (!deployment) return "its Deployment could not be read";
   return (
-    whyNotSurge({ pod, deployment, claims: around.claimsOf(pod), tallies }) ??
-    around.whyNoExtraPod?.(pod)
+    whyNotSurge({ pod, deployment, claims: around.claimsOf(pod), tallies }) ?? around.whyNoExtraPod?.(pod)
   );
 }

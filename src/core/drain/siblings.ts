@@ -79,7 +79,8 @@ export class Siblings {
     const isNew = this.#firstLook !== undefined;
     this.#firstLook ??= now;
     const wasSurged = new Set(this.#sight.pods.filter(isSurged).map(({ metadata }) => metadata.uid));
-    if (isNew && sight.pods.some((pod) => isSurged(pod) && !wasSurged.has(pod.metadata.uid))) this.#surgedAt = now;
+    if (isNew && sight.pods.some((pod) => isSurged(pod) && !wasSurged.has(pod.metadata.uid)))
+      this.#surgedAt = now;
     if (sight.pods.some(({ metadata }) => !this.#seen.has(metadata.uid))) this.#surgedAt = undefined;
     [this.#sight, this.#now] = [sight, now];
     for (const pod of sight.pods) {
@@ -120,7 +121,9 @@ export class Siblings {
     const { state, since, firstSeen, isNew } = this.#of(pod);
     if (state === "ready") return undefined;
     const name = pathOf(pod.metadata);
-    const claim = pod.spec?.volumes?.find((one) => heldClaims.includes(one.persistentVolumeClaim?.claimName ?? ""));
+    const claim = pod.spec?.volumes?.find((one) =>
+      heldClaims.includes(one.persistentVolumeClaim?.claimName ?? ""),
+    );
     if (claim) return `${name} needs the same claim, which can be on one node only`;
     if (state === "unschedulable")
       return this.#now - Math.max(since, this.#lastEnding) > LANDING_MS
@@ -138,20 +141,23 @@ export class Siblings {
     const coming = absent.filter((pod) => !this.drain.isLeaving(pod) || isHealthy(pod));
     const hopeful = coming.find((pod) => !this.#whyHopeless(pod, needs));
     if (hopeful) {
-      const trouble = isHealthy(hopeful) ? "ready, but not yet for minReadySeconds" : troubleOf(hopeful).phrase;
+      const trouble = isHealthy(hopeful)
+        ? "ready, but not yet for minReadySeconds"
+        : troubleOf(hopeful).phrase;
       return { awaited: `${pathOf(hopeful.metadata)} (${trouble})` };
     }
     const obstacle = coming[0] && this.#whyHopeless(coming[0], needs);
     const doomed = absent.find((pod) => !coming.includes(pod) && !this.#of(pod).isNew);
     if (doomed && this.#now - this.#firstLook! < LANDING_MS)
       return { awaited: `a pod in the place of ${pathOf(doomed.metadata)}` };
-    if (this.#surgedAt !== undefined && this.#now - this.#surgedAt < LANDING_MS) return { awaited: "a new pod" };
+    if (this.#surgedAt !== undefined && this.#now - this.#surgedAt < LANDING_MS)
+      return { awaited: "a new pod" };
     if (!this.#isShort) return { obstacle };
     const { failure, pods } = this.#sight;
     // A webhook may be down only because its own pod is moving.
     if (failure?.includes("failed calling webhook")) return { awaited: `a new pod (${failure})` };
     const waited = this.#now - Math.max(this.#lastWhole, this.#lastEnding);
-    if (waited <= (failure ?? obstacle ? LANDING_MS : this.drain.doubtMs)) {
+    if (waited <= ((failure ?? obstacle) ? LANDING_MS : this.drain.doubtMs)) {
       const ending = pods.find(isTerminating);
       return { awaited: ending ? `a pod in the place of ${pathOf(ending.metadata)}` : "a new pod" };
     }

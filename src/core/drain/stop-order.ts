@@ -23,7 +23,8 @@ export function serversOf({ pod, volumes }: Mounter): string[] {
   const sources = [...(pod.spec?.volumes ?? []), ...volumes.flatMap(({ spec }) => spec ?? [])];
   return sources.flatMap(({ nfs, iscsi, csi }) => {
     const { server, source = "" } = csi?.volumeAttributes ?? {};
-    const host = nfs?.server ?? iscsi?.targetPortal.replace(/:\d+$/, "") ?? server ?? /^\/\/([^/]+)/.exec(source)?.[1];
+    const host =
+      nfs?.server ?? iscsi?.targetPortal.replace(/:\d+$/, "") ?? server ?? /^\/\/([^/]+)/.exec(source)?.[1];
     return host?.replace(/^\[|\]$/g, "") ?? [];
   });
 }
@@ -37,7 +38,8 @@ function isServedBy(client: Mounter, server: Pod, services: Service[]): boolean 
       server.status?.podIPs?.some(({ ip }) => ip === host) ||
       services.some(
         (service) =>
-          (service.spec?.clusterIPs?.includes(host) || `${host}.`.startsWith(`${service.metadata.name}.${namespace}.`)) &&
+          (service.spec?.clusterIPs?.includes(host) ||
+            `${host}.`.startsWith(`${service.metadata.name}.${namespace}.`)) &&
           selects(service, server),
       ),
   );
@@ -50,7 +52,10 @@ function isServedBy(client: Mounter, server: Pod, services: Service[]): boolean 
 export function clientsByServer(mounters: Mounter[], services: Service[]): Map<string, Pod[]> {
   const candidates = mounters.filter((one) => one.volumes.length > 0 || serversOf(one).length > 0);
   const direct = new Map(
-    mounters.map(({ pod }) => [pod, candidates.filter((one) => isServedBy(one, pod, services)).map((one) => one.pod)]),
+    mounters.map(({ pod }) => [
+      pod,
+      candidates.filter((one) => isServedBy(one, pod, services)).map((one) => one.pod),
+    ]),
   );
   function leadsTo(start: Pod, goal: Pod): boolean {
     const reached = new Set([start]);
@@ -58,6 +63,9 @@ export function clientsByServer(mounters: Mounter[], services: Service[]): Map<s
     return reached.has(goal);
   }
   return new Map(
-    [...direct].map(([server, clients]) => [server.metadata.uid, clients.filter((one) => !leadsTo(one, server))]),
+    [...direct].map(([server, clients]) => [
+      server.metadata.uid,
+      clients.filter((one) => !leadsTo(one, server)),
+    ]),
   );
 }

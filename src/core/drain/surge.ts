@@ -54,7 +54,10 @@ export function readSurge(carrier: SurgeCarrier): { name: string; record?: Surge
   } catch (error) {
     const [kind, remedy] = isPod(carrier)
       ? (["Pod", `delete this pod once Deployment ${name} has another that is ready`] as const)
-      : (["Deployment", `check its replica count, then remove the label and the annotation ${SURGE_KEY}`] as const);
+      : ([
+          "Deployment",
+          `check its replica count, then remove the label and the annotation ${SURGE_KEY}`,
+        ] as const);
     return { name, warning: finding("warning", "SurgeLeft", refTo(kind, carrier), messageOf(error), remedy) };
   }
 }
@@ -86,7 +89,8 @@ export function surgePatch(pod: Pod, deployment: Deployment): object | undefined
 /** A pod goes back to its ReplicaSet. A Deployment gets its count back, unless someone else has set that since. */
 export function undoPatch(carrier: SurgeCarrier, { from, to, replicaSet }: SurgeRecord): object {
   const metadata = { labels: { [SURGE_KEY]: null }, annotations: { [SURGE_KEY]: null } };
-  if (!isPod(carrier)) return replicasOf(carrier) === to ? { metadata, spec: { replicas: from } } : { metadata };
+  if (!isPod(carrier))
+    return replicasOf(carrier) === to ? { metadata, spec: { replicas: from } } : { metadata };
   const { hash, ...owner } = replicaSet!;
   const others = carrier.metadata.ownerReferences?.filter(({ kind }) => kind !== "Deployment") ?? [];
   return {
@@ -139,7 +143,9 @@ const objections: Objection[] = [
   ({ tallies: [sums] }) => {
     const { matchLabels = {}, matchExpressions = [] } = sums?.budget.spec?.selector ?? {};
     const usesHash = HASH_LABEL in matchLabels || matchExpressions.some(({ key }) => key === HASH_LABEL);
-    return sums && usesHash && `${budgetTitle(sums.budget)} selects by ${HASH_LABEL}, which a surge takes off`;
+    return (
+      sums && usesHash && `${budgetTitle(sums.budget)} selects by ${HASH_LABEL}, which a surge takes off`
+    );
   },
 ];
 

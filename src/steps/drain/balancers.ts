@@ -32,7 +32,8 @@ export class BalancerExit {
 
   /** A pod that has no successor gains nothing from the wait: its Service would only be dark for longer. */
   holdOf(pod: Pod): Hold | undefined {
-    if (!this.guards.isLocal(pod) || this.#isOnlyHere(pod) || this.clock.now() >= this.#until) return undefined;
+    if (!this.guards.isLocal(pod) || this.#isOnlyHere(pod) || this.clock.now() >= this.#until)
+      return undefined;
     return { why: "balancers", until: this.#leaving && this.#until < Infinity ? this.#until : 0 };
   }
 
@@ -47,14 +48,17 @@ export class BalancerExit {
     });
     if (isNeeded.includes(true)) return false;
     // A DaemonSet's last pods serve for as long as the drain has anything else to do.
-    const servesAlone = (pod: Pod): boolean => isPerNode(pod) && guards.isLocal(pod) && !guards.wasUpElsewhere(workloadOf(pod)!);
+    const servesAlone = (pod: Pod): boolean =>
+      isPerNode(pod) && guards.isLocal(pod) && !guards.wasUpElsewhere(workloadOf(pod)!);
     const isBusy = [...holds.values()].some(({ why }) => why !== "balancers" && why !== "order");
     const isAwaited = [...holds.values()].some(({ why }) => why === "balancers");
     return isAwaited || !isBusy || ![...this.target.pods.items.values()].some(servesAlone);
   }
 
   leave(): Promise<void> {
-    return (this.#leaving ??= this.balancers.leave(this.target.node).then((until) => void (this.#until = until)));
+    return (this.#leaving ??= this.balancers
+      .leave(this.target.node)
+      .then((until) => void (this.#until = until)));
   }
 
   /** Resolves once a `leave` that has begun is over, well or not. */

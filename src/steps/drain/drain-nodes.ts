@@ -82,7 +82,12 @@ function nodeDrained(report: NodeReport, headline: string, remarks: Finding[]): 
 type Result = Outcome & Drained & { by_node?: NodeDrained[] };
 
 /** Refuses, or cordons all the nodes and then empties them. It keeps its own time: `context` needs no deadline. */
-export async function drainNodes(context: Context, nodes: Node[], args: DrainArgs, manner: DrainManner = {}): Promise<Result> {
+export async function drainNodes(
+  context: Context,
+  nodes: Node[],
+  args: DrainArgs,
+  manner: DrainManner = {},
+): Promise<Result> {
   const deadline = new Deadline(context, limitOf(args), manner.patience ?? DEFAULT_TIMEOUT);
   try {
     return await drainWithin(deadline, nodes, args, manner);
@@ -91,7 +96,12 @@ export async function drainNodes(context: Context, nodes: Node[], args: DrainArg
   }
 }
 
-async function drainWithin(deadline: Deadline, nodes: Node[], args: DrainArgs, { together = false, balancers, patience = DEFAULT_TIMEOUT }: DrainManner): Promise<Result> {
+async function drainWithin(
+  deadline: Deadline,
+  nodes: Node[],
+  args: DrainArgs,
+  { together = false, balancers, patience = DEFAULT_TIMEOUT }: DrainManner,
+): Promise<Result> {
   const { context } = deadline;
   const { write } = context;
   const survey = await takeSurvey(context, nodes, args, together);
@@ -99,9 +109,18 @@ async function drainWithin(deadline: Deadline, nodes: Node[], args: DrainArgs, {
   const isOurs = (carrier: SurgeCarrier): boolean =>
     nodes.some(({ metadata }) => metadata.name === surgeOf(carrier)?.node);
 
-  const guards = new Guards(context, survey, Math.min(DOUBT, ((limitOf(args) ?? patience) || Infinity) / 3) * 1000);
+  const guards = new Guards(
+    context,
+    survey,
+    Math.min(DOUBT, ((limitOf(args) ?? patience) || Infinity) / 3) * 1000,
+  );
   if (write.stores) await guards.prepare(balancers !== undefined);
-  const method = methodFor(context, survey, { guards, deadline, balancers, board: new ProgressBoard(context) });
+  const method = methodFor(context, survey, {
+    guards,
+    deadline,
+    balancers,
+    board: new ProgressBoard(context),
+  });
   const forecasts = await Promise.all(targets.map((target) => method.foresee(target)));
   const blocked = targets.filter(
     ({ pods }, index) =>

@@ -111,10 +111,7 @@ export class NodeEmptier {
 
   #step(pods: ReadonlyMap<string, Pod>): NextStep {
     this.#ledger.observe(pods, this.context.clock.now());
-    return this.#decide(
-      this.target.pods.current,
-      (pod) => this.#gate(pod, true),
-    );
+    return this.#decide(this.target.pods.current, (pod) => this.#gate(pod, true));
   }
 
   /** Where each pod stands when nothing more is to be sent. */

@@ -34,13 +34,21 @@ interface SurgeForecast {
 }
 
 /** `pod` is the first of its Deployment on the node. */
-async function forecastSurge(context: Context, survey: Survey, pod: Pod, tallies: Tally[]): Promise<SurgeForecast> {
+async function forecastSurge(
+  context: Context,
+  survey: Survey,
+  pod: Pod,
+  tallies: Tally[],
+): Promise<SurgeForecast> {
   const ref = workloadOf(pod)!;
   const deployment = await context.read.get("Deployment", ref);
   if (!deployment) return { findings: [] };
   const query = { namespace: ref.namespace, labelSelector: formatSelector(deployment.spec?.selector ?? {}) };
-  const own = await context.read.list("Pod", query, (one) => (workloadOf(one)?.name === ref.name ? one : undefined));
-  const isAlone = own.filter(isHealthy).length < 2 && unwrittenBudgetOf(pod, survey.policy, tallies.length > 0);
+  const own = await context.read.list("Pod", query, (one) =>
+    workloadOf(one)?.name === ref.name ? one : undefined,
+  );
+  const isAlone =
+    own.filter(isHealthy).length < 2 && unwrittenBudgetOf(pod, survey.policy, tallies.length > 0);
   if (!isAlone && !tallies.some(neverAllows)) return { findings: [] };
   const without = (objection: string): SurgeForecast => ({ objection, findings: [declined(ref, objection)] });
   const objection = await whyNoSurge(context, survey, pod, deployment);
@@ -80,9 +88,16 @@ export async function forecast(context: Context, survey: Survey, { pods }: Targe
   async function forecastOf(pod: Pod): Promise<PodForecast> {
     const around = await held.reader.read(context, pod);
     const surge = await surgeFor(pod, around.budgetsOf(pod) ?? []);
-    const { findings, reason, unwritten } = judgePod(pod, policy, { ...around, surgeDeclined: surge?.objection });
+    const { findings, reason, unwritten } = judgePod(pod, policy, {
+      ...around,
+      surgeDeclined: surge?.objection,
+    });
     const surged = surge?.surged;
-    const notes = [surged && `after Deployment ${pathOf(surged.metadata)} has an extra replica`, unwritten === "oneAtATime" && "one member at a time", reason];
+    const notes = [
+      surged && `after Deployment ${pathOf(surged.metadata)} has an extra replica`,
+      unwritten === "oneAtATime" && "one member at a time",
+      reason,
+    ];
     return {
       pod,
       findings: accepting([...findings, ...(surge?.findings ?? [])], args.accept),

@@ -5,7 +5,14 @@ import { clientsByServer, selects, serversOf } from "../../core/drain/stop-order
 import { unwrittenBudgetOf } from "../../core/drain/unwritten.ts";
 import type { Finding } from "../../core/findings/finding.ts";
 import { pathOf, type Objects, type Pod } from "../../core/kube/objects.ts";
-import { claimNamesOf, isActive, isHealthy, isSurged, workloadOf, type WorkloadRef } from "../../core/kube/pods.ts";
+import {
+  claimNamesOf,
+  isActive,
+  isHealthy,
+  isSurged,
+  workloadOf,
+  type WorkloadRef,
+} from "../../core/kube/pods.ts";
 import { listed } from "../../core/text.ts";
 import { keyOf } from "../../core/workloads/state.ts";
 import type { Context } from "../../ports.ts";
@@ -37,14 +44,19 @@ export class Guards {
   ) {
     this.#start = context.clock.now();
     this.#pods = survey.targets.flatMap(({ pods }) => [...pods.items.values()]);
-    for (const key of this.#pods.filter(isHealthy).flatMap((pod) => workloadOf(pod) ?? []).map(keyOf))
+    for (const key of this.#pods
+      .filter(isHealthy)
+      .flatMap((pod) => workloadOf(pod) ?? [])
+      .map(keyOf))
       this.#readyHere.set(key, (this.#readyHere.get(key) ?? 0) + 1);
   }
 
   /** Reads the Services, where load balancers or mounted servers make them matter. */
   async prepare(hasBalancers: boolean): Promise<void> {
     const { context, survey } = this;
-    const going = this.#pods.filter((pod) => survey.policy.avoidsDowntime && isActive(pod) && survey.filter(pod).action === "remove");
+    const going = this.#pods.filter(
+      (pod) => survey.policy.avoidsDowntime && isActive(pod) && survey.filter(pod).action === "remove",
+    );
     const mounters = await Promise.all(
       going.map(async (pod) => {
         const storage = await survey.costs.reader.storageOf(context, pod);
@@ -53,9 +65,13 @@ export class Guards {
     );
     const loss = "pods were evicted without regard to their clients and load balancers";
     const needsServices = hasBalancers || mounters.some((one) => serversOf(one).length > 0);
-    const services = (needsServices && (await survey.optional.attempt("Service", loss, () => context.read.list("Service")))) || [];
+    const services =
+      (needsServices &&
+        (await survey.optional.attempt("Service", loss, () => context.read.list("Service")))) ||
+      [];
     this.#clients = clientsByServer(mounters, services);
-    if (hasBalancers) this.#localServices = services.filter(({ spec }) => spec?.externalTrafficPolicy === "Local");
+    if (hasBalancers)
+      this.#localServices = services.filter(({ spec }) => spec?.externalTrafficPolicy === "Local");
   }
 
   /** Whether load balancers reach it only through its own node. */
@@ -82,7 +98,8 @@ export class Guards {
     if (!mayAct) return this.guardOf(pod)?.lastHoldOf(pod);
     const budgets = held.reader.budgetsOf(pod) ?? [];
     const unwritten = unwrittenBudgetOf(pod, policy, budgets.length > 0);
-    const mayNeedExtra = policy.surge && ref.kind === "Deployment" && (isSurged(pod) || budgets.some(mayNeverAllow));
+    const mayNeedExtra =
+      policy.surge && ref.kind === "Deployment" && (isSurged(pod) || budgets.some(mayNeverAllow));
     if (!unwritten && !mayNeedExtra) return undefined;
     const isFresh = context.clock.now() - this.#start < FRESH_MS;
     const isSafe = unwritten === "lastAvailable" && !mayNeedExtra && isFresh && this.wasUpElsewhere(ref);
@@ -110,9 +127,15 @@ export class Guards {
         [...this.emptying].some(({ pods }) => pods.items.has(client.metadata.uid)),
     );
     if (clients.length === 0) return undefined;
-    const names = listed(clients.map(({ metadata }) => pathOf(metadata)), 3);
+    const names = listed(
+      clients.map(({ metadata }) => pathOf(metadata)),
+      3,
+    );
     const reason = `it goes after ${names}, which cannot unmount a volume without it`;
-    return { why: clients.some(({ spec }) => spec?.nodeName === pod.spec?.nodeName) ? "order" : "waits", reason };
+    return {
+      why: clients.some(({ spec }) => spec?.nodeName === pod.spec?.nodeName) ? "order" : "waits",
+      reason,
+    };
   }
 
   /** A workload that must go down goes last: the successors of others may need it in order to start. */
@@ -123,12 +146,18 @@ export class Guards {
     const remaining = this.#remaining;
     const claims = claimNamesOf(pod);
     const sharesClaim = (other: Pod): boolean =>
-      other.metadata.namespace === pod.metadata.namespace && claimNamesOf(other).some((name) => claims.includes(name));
+      other.metadata.namespace === pod.metadata.namespace &&
+      claimNamesOf(other).some((name) => claims.includes(name));
     // Those that share its claim may need it gone instead.
     const others = remaining.filter((other) => !sharesClaim(other));
-    const isAwaited = [...this.#guards.values()].some((guard) => guard !== own && guard.awaitsSuccessor(others));
+    const isAwaited = [...this.#guards.values()].some(
+      (guard) => guard !== own && guard.awaitsSuccessor(others),
+    );
     return isAwaited
-      ? { why: "waits", reason: "its workload will be down, so it goes once other workloads have their successors" }
+      ? {
+          why: "waits",
+          reason: "its workload will be down, so it goes once other workloads have their successors",
+        }
       : undefined;
   }
 

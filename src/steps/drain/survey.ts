@@ -80,10 +80,10 @@ async function checkPermissions(
   context: Context,
   nodes: Node[],
   going: Pod[],
-  args: DrainArgs,
+  willSurge: boolean,
   policy: DrainPolicy,
 ): Promise<Finding[]> {
-  const surgeable = args.surge ? going.filter((pod) => workloadOf(pod)?.kind === "Deployment") : [];
+  const surgeable = willSurge ? going.filter((pod) => workloadOf(pod)?.kind === "Deployment") : [];
   const missing = await Promise.all([
     lackingFor(context, removalPermission(policy), going),
     lackingFor(context, { verb: "patch", kind: "Pod" }, surgeable),
@@ -95,7 +95,12 @@ async function checkPermissions(
   return insistOn(context, missing.flat());
 }
 
-export async function survey(context: Context, nodes: Node[], args: DrainArgs, isRoll: boolean): Promise<Survey> {
+export async function survey(
+  context: Context,
+  nodes: Node[],
+  args: DrainArgs,
+  isRoll: boolean,
+): Promise<Survey> {
   const { read, clock } = context;
   const policy = { ...policyOf(args), avoidsDowntime: isRoll || args.surge };
   const alarms = nodes.map((node) => ({ node, alarm: new Alarm(context) }));
@@ -149,7 +154,8 @@ export async function survey(context: Context, nodes: Node[], args: DrainArgs, i
       owned.flatMap((pod) => workloadOf(pod) ?? []),
       optional,
     ),
-    checkPermissions(context, nodes, going(), args, policy),
+    // A roll's plan knows whether any surge is needed.
+    checkPermissions(context, nodes, going(), args.surge && !isRoll, policy),
     ...pods.filter((pod) => filter(pod).action !== "skip").map((pod) => costs.read(pod)),
   ]);
   isOrphan = (pod) => [workloadOf(pod)].some((owner) => owner && owners.isDeleted(owner));

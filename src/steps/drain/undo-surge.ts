@@ -3,7 +3,15 @@ import { messageOf, Stopped } from "../../core/errors.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
 import type { Deployment, Pod } from "../../core/kube/objects.ts";
 import { isActive, SURGE_KEY } from "../../core/kube/pods.ts";
-import { isPod, readSurge, replicasOf, surgeOf, undoPatch, type SurgeCarrier, type SurgeRecord } from "../../core/drain/surge.ts";
+import {
+  isPod,
+  readSurge,
+  replicasOf,
+  surgeOf,
+  undoPatch,
+  type SurgeCarrier,
+  type SurgeRecord,
+} from "../../core/drain/surge.ts";
 import { Alarm } from "../shared/alarm.ts";
 import type { Context } from "../../ports.ts";
 import { update } from "../shared/update.ts";
@@ -56,7 +64,11 @@ export async function undoSurge(context: Context, carrier: SurgeCarrier, node: s
     });
     return [];
   } catch (error) {
-    const deployment = { kind: "Deployment", namespace: carrier.metadata.namespace, name: readSurge(carrier).name };
+    const deployment = {
+      kind: "Deployment",
+      namespace: carrier.metadata.namespace,
+      name: readSurge(carrier).name,
+    };
     const message = `its extra replica could not be taken back: ${messageOf(error)}`;
     return [finding("error", "SurgeLeft", deployment, message, `drain ${node} again, or run slipway abort`)];
   }
@@ -79,7 +91,12 @@ async function isAbandoned({ read, clock }: Context, { node: name, expires }: Su
 
 /** Takes back the surges of drains that have died. These do not fail this drain. */
 export async function undoAbandoned(context: Context, surged: SurgeCarrier[]): Promise<Finding[]> {
-  const verdicts = await Promise.all(surged.map(surgeOf).map(async (record) => record && isAbandoned(context, record)));
-  const findings = await undoSurges(context, surged.filter((_, index) => verdicts[index]));
+  const verdicts = await Promise.all(
+    surged.map(surgeOf).map(async (record) => record && isAbandoned(context, record)),
+  );
+  const findings = await undoSurges(
+    context,
+    surged.filter((_, index) => verdicts[index]),
+  );
   return findings.map((one) => ({ ...one, severity: "warning" }));
 }

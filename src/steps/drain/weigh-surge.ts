@@ -1,5 +1,12 @@
 import { finding, type Finding } from "../../core/findings/finding.ts";
-import { refTo, type Budget, type Deployment, type Node, type Pod, type PodSpec } from "../../core/kube/objects.ts";
+import {
+  refTo,
+  type Budget,
+  type Deployment,
+  type Node,
+  type Pod,
+  type PodSpec,
+} from "../../core/kube/objects.ts";
 import { isFinished, type WorkloadRef } from "../../core/kube/pods.ts";
 import { couldHost } from "../../core/plan/scheduler/could-host.ts";
 import { hasRoom, requestsOf } from "../../core/plan/scheduler/requests.ts";
@@ -16,17 +23,32 @@ export function mayNeverAllow({ status }: Budget): boolean {
 export function declined({ kind, namespace, name }: WorkloadRef, reason: string): Finding {
   const remedy =
     "fix that if it must stay up: until then it is drained without a surge, and its budget still holds";
-  return finding("warning", "SurgeDeclined", { kind, namespace, name }, `no extra replica: ${reason}`, remedy);
+  return finding(
+    "warning",
+    "SurgeDeclined",
+    { kind, namespace, name },
+    `no extra replica: ${reason}`,
+    remedy,
+  );
 }
 
 /** The nodes that could take a pod's successor, if they had room. */
-export async function hostsFor(context: Context, { costs, targets }: Survey, pod: Pod): Promise<Node[] | undefined> {
+export async function hostsFor(
+  context: Context,
+  { costs, targets }: Survey,
+  pod: Pod,
+): Promise<Node[] | undefined> {
   const draining = new Set(targets.map(({ node }) => node.metadata.name));
   const nodes = await costs.reader.nodes(context);
   return nodes?.filter((node) => !draining.has(node.metadata.name) && couldHost(pod.spec, node));
 }
 
-export async function whyNoSurge(context: Context, survey: Survey, pod: Pod, deployment: Deployment): Promise<string | undefined> {
+export async function whyNoSurge(
+  context: Context,
+  survey: Survey,
+  pod: Pod,
+  deployment: Deployment,
+): Promise<string | undefined> {
   const budgets = survey.held.reader.budgetsOf(pod) ?? [];
   const [tallies, storage] = await Promise.all([
     Promise.all(budgets.map((budget) => readTally(context, budget, survey.optional))),
@@ -37,7 +59,8 @@ export async function whyNoSurge(context: Context, survey: Survey, pod: Pod, dep
   const claims = [...storage.values()].flatMap(({ claim }) => claim ?? []);
   const objection = whyNotSurge({ pod, deployment, claims, tallies });
   if (objection) return objection;
-  const isStuck = deployment.spec?.template.spec?.nodeName ?? (await hostsFor(context, survey, pod))?.length === 0;
+  const isStuck =
+    deployment.spec?.template.spec?.nodeName ?? (await hostsFor(context, survey, pod))?.length === 0;
   return isStuck ? "it has nowhere to land, as no other node would take it" : undefined;
 }
 

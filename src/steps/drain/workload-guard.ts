@@ -7,7 +7,14 @@ import type { Owner } from "../../core/drain/surroundings.ts";
 import { hasStatus, messageOf, Stopped } from "../../core/errors.ts";
 import { finding, podFinding, type Finding } from "../../core/findings/finding.ts";
 import { conditionOf, titleOf, type Deployment, type Pod } from "../../core/kube/objects.ts";
-import { isActive, isHealthy, isSurged, patternFor, workloadOf, type WorkloadRef } from "../../core/kube/pods.ts";
+import {
+  isActive,
+  isHealthy,
+  isSurged,
+  patternFor,
+  workloadOf,
+  type WorkloadRef,
+} from "../../core/kube/pods.ts";
 import { formatSelector } from "../../core/kube/selector.ts";
 import { builtInKindOf, keyOf } from "../../core/workloads/state.ts";
 import type { Context, LiveView } from "../../ports.ts";
@@ -57,10 +64,17 @@ export class WorkloadGuard {
     const { namespace, name } = this.ref;
     const kind = builtInKindOf(this.ref);
     if (kind && kind !== "DaemonSet")
-      this.#owners = await read.watch(kind, { namespace, fieldSelector: `metadata.name=${name}` }, this.#look);
+      this.#owners = await read.watch(
+        kind,
+        { namespace, fieldSelector: `metadata.name=${name}` },
+        this.#look,
+      );
     const selector = this.#owner?.spec?.selector;
     const labelSelector =
-      selector && formatSelector(kind === "ReplicationController" ? { matchLabels: selector as Record<string, string> } : selector);
+      selector &&
+      formatSelector(
+        kind === "ReplicationController" ? { matchLabels: selector as Record<string, string> } : selector,
+      );
     this.#pods = await read.watch("Pod", { namespace, labelSelector }, this.#look);
   }
 
@@ -76,7 +90,9 @@ export class WorkloadGuard {
   #observe(): void {
     if (!this.#pods) return;
     const key = keyOf(this.ref);
-    const pods = [...this.#pods.items.values()].filter((pod) => [workloadOf(pod)].some((ref) => ref && keyOf(ref) === key));
+    const pods = [...this.#pods.items.values()].filter((pod) =>
+      [workloadOf(pod)].some((ref) => ref && keyOf(ref) === key),
+    );
     const owner = this.#owner;
     const refusal = owner && conditionOf(owner as Deployment, "ReplicaFailure");
     const custom = this.#owners ? undefined : this.survey.workloads.find((one) => keyOf(one) === key);
@@ -104,10 +120,13 @@ export class WorkloadGuard {
   #failed(error: unknown): Finding {
     const { kind, namespace, name } = this.ref;
     const message = `${titleOf(this.ref)} cannot be kept available: ${messageOf(error)}`;
-    return finding("error", hasStatus(error, 403) ? "Forbidden" : "SurgeDeclined", { kind, namespace, name }, message, [
-      "fix that; to give the workload up, ",
-      { add: "accept", item: `Downtime:${namespace}/${name}` },
-    ]);
+    return finding(
+      "error",
+      hasStatus(error, 403) ? "Forbidden" : "SurgeDeclined",
+      { kind, namespace, name },
+      message,
+      ["fix that; to give the workload up, ", { add: "accept", item: `Downtime:${namespace}/${name}` }],
+    );
   }
 
   #talliesOf(pod: Pod): (Tally | undefined)[] {
@@ -174,7 +193,8 @@ export class WorkloadGuard {
   /** Undefined while that is not known. */
   turnOf({ metadata: { uid } }: Pod): Turn | undefined {
     const [pod, asked] = [this.#pods?.items.get(uid), this.#asked.get(uid)];
-    if (!pod || !asked || this.#work || !this.#pods?.current || this.#owners?.current === false) return undefined;
+    if (!pod || !asked || this.#work || !this.#pods?.current || this.#owners?.current === false)
+      return undefined;
     const needs = this.#needsOf(pod, asked);
     this.#observe();
     // A budget still counts the successor that the ReplicaSet is about to delete.
@@ -189,7 +209,13 @@ export class WorkloadGuard {
   /** Whether one of these pods waits for a successor. */
   awaitsSuccessor(pods: Pod[]): boolean {
     const waits = (pod: Pod): boolean => !["go", "queue"].includes(this.turnOf(pod)?.next ?? "");
-    return !this.#failure && pods.some((pod) => this.#asked.has(pod.metadata.uid) && isHealthy(pod) && !this.drain.isEvicted(pod) && waits(pod));
+    return (
+      !this.#failure &&
+      pods.some(
+        (pod) =>
+          this.#asked.has(pod.metadata.uid) && isHealthy(pod) && !this.drain.isEvicted(pod) && waits(pod),
+      )
+    );
   }
 
   /** What a ready pod was last found to wait for. The watches end when the drain stops. */
@@ -215,9 +241,16 @@ export class WorkloadGuard {
       else if (turn?.next === "surge") this.#start(() => this.#surge(pod));
       else if (turn?.next === "undoSurge") this.#start(() => this.#undoSurge(pod, turn.obstacle));
     }
-    const reason = turn && "reason" in turn ? turn.reason : `${titleOf(this.ref)} is being looked at, to keep it available`;
+    const reason =
+      turn && "reason" in turn
+        ? turn.reason
+        : `${titleOf(this.ref)} is being looked at, to keep it available`;
     const giveUp = { add: "accept", item: `Downtime:${patternFor(pod)}` };
-    return { why: "waits", reason, remedy: ["fix that pod, or allow more time; to give the workload up, ", giveUp] };
+    return {
+      why: "waits",
+      reason,
+      remedy: ["fix that pod, or allow more time; to give the workload up, ", giveUp],
+    };
   }
 
   /** Notes it where a pod goes although its unwritten budget is not met. */
@@ -227,7 +260,10 @@ export class WorkloadGuard {
     if (turn?.next !== "go" || !turn.obstacle || this.findings.has(node)) return;
     if (this.#maySurge) return this.#decline(pod, turn.obstacle);
     const message = `it was evicted although its workload was short of a pod, as waiting could not help: ${turn.obstacle}`;
-    this.findings.set(node, podFinding("warning", "Downtime", pod, message, "fix that before the next drain"));
+    this.findings.set(
+      node,
+      podFinding("warning", "Downtime", pod, message, "fix that before the next drain"),
+    );
   }
 
   async idle(): Promise<void> {

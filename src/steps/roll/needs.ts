@@ -14,7 +14,6 @@ export function permissionsOfRoll({ namespace, drain }: RollArgs): Permission[] 
     ...followed.flatMap((kind) => ["get", "list", "watch"].map((verb) => ({ verb, kind }))),
     { verb: "patch", kind: "Node" },
     removalPermission(policyOf(drain)),
-    ...(drain.surge ? [{ verb: "patch", kind: "Pod" } as const] : []),
     ...(["Lease", "ConfigMap"] as const).flatMap((kind) => [
       { verb: "create", kind, namespace },
       { verb: "patch", kind, ...own },

@@ -20,17 +20,22 @@ async function drainWave(cluster: Cluster, nodes: string[], manner: DrainManner 
 const heldTo = (node: string) => ({ nodeSelector: { "kubernetes.io/hostname": node } });
 const codes = ({ findings }: Manifest) => findings.map(({ code }: Manifest) => code);
 
-test.concurrent("the last pod goes only when its successor has been ready for minReadySeconds", async ({ cluster, proxy }) => {
-  const [on] = await cluster.nodes(2);
-  const api = await cluster.deployment({ on, replicas: 2, spec: { minReadySeconds: 2 } });
-  await cluster.waitFor(api, ({ status }) => status.availableReplicas === 2);
-  const times: number[] = [];
-  proxy.before(anyEviction, () => times.push(Date.now()), { times: 2 });
+test.concurrent(
+  "the last pod goes only when its successor has been ready for minReadySeconds",
+  async ({ cluster, proxy }) => {
+    const [on] = await cluster.nodes(2);
+    const api = await cluster.deployment({ on, replicas: 2, spec: { minReadySeconds: 2 } });
+    await cluster.waitFor(api, ({ status }) => status.availableReplicas === 2);
+    const times: number[] = [];
+    proxy.before(anyEviction, () => times.push(Date.now()), { times: 2 });
 
-  expect((await cluster.runModule("drain", { name: on, surge: true, kubeconfig: proxy.kubeconfig })).failed).toBe(false);
+    expect(
+      (await cluster.runModule("drain", { name: on, surge: true, kubeconfig: proxy.kubeconfig })).failed,
+    ).toBe(false);
 
-  expect(times[1]! - times[0]!).toBeGreaterThanOrEqual(2000);
-});
+    expect(times[1]! - times[0]!).toBeGreaterThanOrEqual(2000);
+  },
+);
 
 test.concurrent.for<[string, Manifest, Manifest | undefined, number]>([
   ["one member at a time, over all its nodes", { surge: false }, undefined, 2],
@@ -86,24 +91,37 @@ test.concurrent.for<[string, (cluster: Cluster, on: string) => Promise<unknown>]
   expect([failed, warnings.join()]).toEqual([false, expect.stringContaining(words)]);
 });
 
-test.concurrent("a workload that must go down goes after the successors of others", async ({ cluster, proxy }) => {
-  const [on, other] = await cluster.nodes(2);
-  await Promise.all([
-    cluster.statefulSet({ name: "db", podSpec: heldTo(on) }),
-    cluster.deployment({ name: "app", on, startMs: 1000 }),
-  ]);
-  let successors: Manifest[] = [];
-  proxy.before(anyEviction, async () => (successors = await cluster.podsOn(other)));
+test.concurrent(
+  "a workload that must go down goes after the successors of others",
+  async ({ cluster, proxy }) => {
+    const [on, other] = await cluster.nodes(2);
+    await Promise.all([
+      cluster.statefulSet({ name: "db", podSpec: heldTo(on) }),
+      cluster.deployment({ name: "app", on, startMs: 1000 }),
+    ]);
+    let successors: Manifest[] = [];
+    proxy.before(anyEviction, async () => (successors = await cluster.podsOn(other)));
 
-  expect((await cluster.runModule("drain", { name: on, surge: true, kubeconfig: proxy.kubeconfig })).failed).toBe(false);
+    expect(
+      (await cluster.runModule("drain", { name: on, surge: true, kubeconfig: proxy.kubeconfig })).failed,
+    ).toBe(false);
 
-  expect(successors.map(isReady)).toEqual([true]);
-});
+    expect(successors.map(isReady)).toEqual([true]);
+  },
+);
 
 test.concurrent("an NFS server goes once its clients have gone", async ({ cluster, proxy }) => {
   const [on] = await cluster.nodes(2);
-  const service = await cluster.create({ kind: "Service", metadata: { name: "nfs" }, spec: { selector: { app: "nfs" }, ports: [{ port: 2049 }] } });
-  const volume = await cluster.pv({ type: "nfs", accessModes: ["ReadWriteMany"], spec: { nfs: { server: service.spec.clusterIP, path: "/" } } });
+  const service = await cluster.create({
+    kind: "Service",
+    metadata: { name: "nfs" },
+    spec: { selector: { app: "nfs" }, ports: [{ port: 2049 }] },
+  });
+  const volume = await cluster.pv({
+    type: "nfs",
+    accessModes: ["ReadWriteMany"],
+    spec: { nfs: { server: service.spec.clusterIP, path: "/" } },
+  });
   await cluster.pvc({ name: "shared", volume });
   const [client] = await Promise.all([
     cluster.deployment({ name: "client", on, claims: ["shared"], stopMs: 1000 }),
@@ -115,7 +133,9 @@ test.concurrent("an NFS server goes once its clients have gone", async ({ cluste
     async () => (clients = await cluster.podsOf(client)),
   );
 
-  expect((await cluster.runModule("drain", { name: on, surge: true, kubeconfig: proxy.kubeconfig })).failed).toBe(false);
+  expect(
+    (await cluster.runModule("drain", { name: on, surge: true, kubeconfig: proxy.kubeconfig })).failed,
+  ).toBe(false);
 
   expect(clients?.filter(({ spec }) => spec.nodeName === on)).toEqual([]);
 });
@@ -134,7 +154,12 @@ test.concurrent("the default timeout counts from the last progress", async ({ cl
 });
 
 async function behindBalancer(cluster: Cluster, name: string) {
-  const spec = { type: "NodePort", externalTrafficPolicy: "Local", selector: { app: name }, ports: [{ port: 80 }] };
+  const spec = {
+    type: "NodePort",
+    externalTrafficPolicy: "Local",
+    selector: { app: name },
+    ports: [{ port: 80 }],
+  };
   await cluster.create({ kind: "Service", metadata: { name }, spec });
 }
 
@@ -142,8 +167,14 @@ async function behindBalancer(cluster: Cluster, name: string) {
 async function drainBehindBalancers(cluster: Cluster, on: string, waitMs: number) {
   const moments: string[][] = [];
   const look = async (): Promise<void> => {
-    const ready = (await cluster.list("Pod")).filter((pod) => isReady(pod) && !pod.metadata.deletionTimestamp);
-    moments.push(ready.map(({ metadata, spec }) => `${metadata.labels.app} ${spec.nodeName === on ? "here" : "elsewhere"}`).sort());
+    const ready = (await cluster.list("Pod")).filter(
+      (pod) => isReady(pod) && !pod.metadata.deletionTimestamp,
+    );
+    moments.push(
+      ready
+        .map(({ metadata, spec }) => `${metadata.labels.app} ${spec.nodeName === on ? "here" : "elsewhere"}`)
+        .sort(),
+    );
   };
   async function leave(): Promise<number> {
     await look();
@@ -162,7 +193,10 @@ test.concurrent.for([1, 2])(
   "with %i pods of a Local Service, all on the node, a successor is ready before it leaves, and they stay for the wait",
   async (replicas, { cluster }) => {
     const [on] = await cluster.nodes(2);
-    await Promise.all([cluster.deployment({ name: "web", on, replicas, startMs: 500 }), behindBalancer(cluster, "web")]);
+    await Promise.all([
+      cluster.deployment({ name: "web", on, replicas, startMs: 500 }),
+      behindBalancer(cluster, "web"),
+    ]);
 
     const { moments } = await drainBehindBalancers(cluster, on, 1000);
 
@@ -171,20 +205,26 @@ test.concurrent.for([1, 2])(
   },
 );
 
-test.concurrent("a node leaves the balancers without waiting for pods that they do not need", async ({ cluster }) => {
-  const [on] = await cluster.nodes(2);
-  await cluster.deployment({ name: "web", on, startMs: 2000 });
+test.concurrent(
+  "a node leaves the balancers without waiting for pods that they do not need",
+  async ({ cluster }) => {
+    const [on] = await cluster.nodes(2);
+    await cluster.deployment({ name: "web", on, startMs: 2000 });
 
-  expect((await drainBehindBalancers(cluster, on, 0)).moments[0]).toEqual(["web here"]);
-});
+    expect((await drainBehindBalancers(cluster, on, 0)).moments[0]).toEqual(["web here"]);
+  },
+);
 
-test.concurrent("the node of a Local Service's only pod, which has no successor, serves to the last", async ({ cluster }) => {
-  const [on] = await cluster.nodes(2);
-  const spec = { strategy: { type: "Recreate" } };
-  await Promise.all([cluster.deployment({ name: "web", on, spec }), behindBalancer(cluster, "web")]);
+test.concurrent(
+  "the node of a Local Service's only pod, which has no successor, serves to the last",
+  async ({ cluster }) => {
+    const [on] = await cluster.nodes(2);
+    const spec = { strategy: { type: "Recreate" } };
+    await Promise.all([cluster.deployment({ name: "web", on, spec }), behindBalancer(cluster, "web")]);
 
-  const { moments, result } = await drainBehindBalancers(cluster, on, 0);
+    const { moments, result } = await drainBehindBalancers(cluster, on, 0);
 
-  expect(moments[0]).not.toContain("web here");
-  expect(codes(result)).toEqual(["SurgeDeclined"]);
-});
+    expect(moments[0]).not.toContain("web here");
+    expect(codes(result)).toEqual(["SurgeDeclined"]);
+  },
+);

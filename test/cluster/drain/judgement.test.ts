@@ -122,12 +122,24 @@ test.concurrent(
   },
 );
 
-const hasFailed = ({ status }: Manifest) => status.conditions?.some(({ type }: Manifest) => type === "Failed");
+const hasFailed = ({ status }: Manifest) =>
+  status.conditions?.some(({ type }: Manifest) => type === "Failed");
 
 test.concurrent.for<[string, (cluster: Cluster, on: string) => Promise<Manifest>]>([
   ["a Job with no retry", (cluster, on) => cluster.job({ on, spec: { backoffLimit: 0 } })],
-  ["a workflow's pod", (cluster, on) => cluster.pod({ on, owner: owner("example.com/v1", "Workflow"), podSpec: { restartPolicy: "OnFailure" } })],
-  ["an ownerless pod that runs once", (cluster, on) => cluster.pod({ on, podSpec: { restartPolicy: "Never" } })],
+  [
+    "a workflow's pod",
+    (cluster, on) =>
+      cluster.pod({
+        on,
+        owner: owner("example.com/v1", "Workflow"),
+        podSpec: { restartPolicy: "OnFailure" },
+      }),
+  ],
+  [
+    "an ownerless pod that runs once",
+    (cluster, on) => cluster.pod({ on, podSpec: { restartPolicy: "Never" } }),
+  ],
 ])("%s is waited for, and never evicted without consent", async ([, create], { cluster }) => {
   const [on] = await cluster.nodes(2);
   await create(cluster, on);
@@ -135,8 +147,14 @@ test.concurrent.for<[string, (cluster: Cluster, on: string) => Promise<Manifest>
   const [planned, checked, drained] = await allThree(cluster, on, { wait_for_jobs: 1 });
 
   for (const { failed, warnings } of [planned, checked])
-    expect([failed, warnings.join()]).toEqual([false, expect.stringMatching(/JobInterrupted: .*stops if it still runs/)]);
-  expect(drained).toMatchObject({ failed: true, msg: expect.stringMatching(/add JobInterrupted:\S+ to accept/) });
+    expect([failed, warnings.join()]).toEqual([
+      false,
+      expect.stringMatching(/JobInterrupted: .*stops if it still runs/),
+    ]);
+  expect(drained).toMatchObject({
+    failed: true,
+    msg: expect.stringMatching(/add JobInterrupted:\S+ to accept/),
+  });
   expect(await cluster.audit.evictions()).toEqual([]);
 
   const waiting = cluster.runCli(["drain", on]);
@@ -153,7 +171,10 @@ test.concurrent.for<Manifest>([{ accept: ["JobInterrupted:*/import"] }, { delete
     const job = await cluster.job({ name: "import", on, spec: { backoffLimit: 0 } });
 
     for (const { failed, warnings } of await allThree(cluster, on, consent))
-      expect([failed, warnings.join("\n")]).toEqual([false, expect.stringMatching(/JobInterrupted: .*import\b.*fails for good/)]);
+      expect([failed, warnings.join("\n")]).toEqual([
+        false,
+        expect.stringMatching(/JobInterrupted: .*import\b.*fails for good/),
+      ]);
     await cluster.waitFor(job, hasFailed);
   },
 );
@@ -170,10 +191,21 @@ test.concurrent("a Job is not evicted once the wait has used up its tries", asyn
   expect(await cluster.audit.evictions()).toEqual([]);
 });
 
-const claimOfOwn = { spec: { accessModes: ["ReadWriteOnce"], storageClassName: "none", resources: { requests: { storage: "1Gi" } } } };
+const claimOfOwn = {
+  spec: {
+    accessModes: ["ReadWriteOnce"],
+    storageClassName: "none",
+    resources: { requests: { storage: "1Gi" } },
+  },
+};
 
 test.concurrent.for<[string, string, (cluster: Cluster, on: string) => Promise<unknown>]>([
-  ["a hostPath", "DataLeftBehind", (cluster, on) => cluster.deployment({ name: "wiki", on, volumes: [{ name: "data", hostPath: { path: "/srv/wiki" } }] })],
+  [
+    "a hostPath",
+    "DataLeftBehind",
+    (cluster, on) =>
+      cluster.deployment({ name: "wiki", on, volumes: [{ name: "data", hostPath: { path: "/srv/wiki" } }] }),
+  ],
   [
     "a hostPath behind a claim",
     "DataLeftBehind",
@@ -186,7 +218,13 @@ test.concurrent.for<[string, string, (cluster: Cluster, on: string) => Promise<u
     "an ephemeral volume",
     "LocalData",
     (cluster, on) =>
-      cluster.pod({ name: "wiki", on, state: "untouched", owner: owner("example.com/v1", "Wiki"), volumes: [{ name: "data", ephemeral: { volumeClaimTemplate: claimOfOwn } }] }),
+      cluster.pod({
+        name: "wiki",
+        on,
+        state: "untouched",
+        owner: owner("example.com/v1", "Wiki"),
+        volumes: [{ name: "data", ephemeral: { volumeClaimTemplate: claimOfOwn } }],
+      }),
   ],
 ])("the data in %s needs consent by name", async ([, code, create], { cluster }) => {
   const [on] = await cluster.nodes(2);
@@ -201,15 +239,18 @@ test.concurrent.for<[string, string, (cluster: Cluster, on: string) => Promise<u
   expect(accepted.map(({ failed }) => failed)).toEqual([false, false, false]);
 });
 
-test.concurrent("accept is consent to an emptyDir and to an ownerless pod, in all three", async ({ cluster }) => {
-  const [on] = await cluster.nodes(2);
-  await cluster.pod({ on, name: "debug", volumes: [{ name: "tmp", emptyDir: {} }] });
+test.concurrent(
+  "accept is consent to an emptyDir and to an ownerless pod, in all three",
+  async ({ cluster }) => {
+    const [on] = await cluster.nodes(2);
+    await cluster.pod({ on, name: "debug", volumes: [{ name: "tmp", emptyDir: {} }] });
 
-  const results = await allThree(cluster, on, { accept: ["LocalData:*/debug", "UnmanagedPod:*/debug"] });
+    const results = await allThree(cluster, on, { accept: ["LocalData:*/debug", "UnmanagedPod:*/debug"] });
 
-  expect(results.map(({ failed }) => failed)).toEqual([false, false, false]);
-  expect(await cluster.podsOn(on)).toEqual([]);
-});
+    expect(results.map(({ failed }) => failed)).toEqual([false, false, false]);
+    expect(await cluster.podsOn(on)).toEqual([]);
+  },
+);
 
 test.concurrent("consent covers the workloads that it names, and no other", async ({ cluster }) => {
   const [on] = await cluster.nodes(2);

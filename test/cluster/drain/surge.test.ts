@@ -130,7 +130,13 @@ test.concurrent.for<[string, Stage]>([
     },
   ],
   ["Recreate", (cluster) => singleReplica(cluster, { spec: { strategy: { type: "Recreate" } } })],
-  ["maxSurge", (cluster) => singleReplica(cluster, { spec: { strategy: { rollingUpdate: { maxSurge: "0%", maxUnavailable: 1 } } } })],
+  [
+    "maxSurge",
+    (cluster) =>
+      singleReplica(cluster, {
+        spec: { strategy: { rollingUpdate: { maxSurge: "0%", maxUnavailable: 1 } } },
+      }),
+  ],
   ["would not satisfy", then((cluster, api) => cluster.budget(api, { maxUnavailable: 0 }))],
   ["nowhere to land", then((cluster, _api, other) => cluster.cordon(other))],
 ])("surge is declined: %s", async ([reason, stage], { cluster }) => {
@@ -312,7 +318,9 @@ test.concurrent.for(["a drain with surge", "a drain without it", "a drain of ano
       args.name = await cluster.node();
     }
 
-    expect((await cluster.runModule("drain", { ...args, surge: !next.endsWith("without it") })).failed).toBe(false);
+    expect((await cluster.runModule("drain", { ...args, surge: !next.endsWith("without it") })).failed).toBe(
+      false,
+    );
 
     await cluster.settled(api);
     expect((await watcher.seen()).minReady(api)).toBe(1);
@@ -323,18 +331,21 @@ test.concurrent.for(["a drain with surge", "a drain without it", "a drain of ano
 test.concurrent.for([
   [2, 1],
   [3, 3],
-])("a surge that an earlier release left is undone: %i replicas become %i", async ([replicas, after], { cluster }) => {
-  const { node, api } = await singleReplica(cluster);
-  await cluster.cordon(node);
-  const record = JSON.stringify({ version: 1, node, from: 1, to: 2 });
-  await cluster.patch(api, {
-    metadata: { labels: { [SURGE]: "true" }, annotations: { [SURGE]: record } },
-    spec: { replicas },
-  });
-  const watcher = await cluster.watch();
+])(
+  "a surge that an earlier release left is undone: %i replicas become %i",
+  async ([replicas, after], { cluster }) => {
+    const { node, api } = await singleReplica(cluster);
+    await cluster.cordon(node);
+    const record = JSON.stringify({ version: 1, node, from: 1, to: 2 });
+    await cluster.patch(api, {
+      metadata: { labels: { [SURGE]: "true" }, annotations: { [SURGE]: record } },
+      spec: { replicas },
+    });
+    const watcher = await cluster.watch();
 
-  expect((await cluster.runModule("drain", { name: node, surge: true })).failed).toBe(false);
+    expect((await cluster.runModule("drain", { name: node, surge: true })).failed).toBe(false);
 
-  expect((await watcher.seen()).minReady(api)).toBeGreaterThan(0);
-  await expectAsItBegan(cluster, { ...api, spec: { ...api.spec, replicas: after } });
-});
+    expect((await watcher.seen()).minReady(api)).toBeGreaterThan(0);
+    await expectAsItBegan(cluster, { ...api, spec: { ...api.spec, replicas: after } });
+  },
+);

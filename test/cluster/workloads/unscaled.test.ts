@@ -62,6 +62,9 @@ describe.concurrent("an owner without a scale subresource", () => {
     const [node, owner] = await Promise.all([cluster.node(), ownerIn(cluster)]);
     await cluster.pod({ owner, on: node, podSpec: { restartPolicy: "Never" } });
 
-    expect(await cluster.runModule("drain", { name: node, accept: ["JobInterrupted"] })).toMatchObject({ failed: false, workloads: [] });
+    expect(await cluster.runModule("drain", { name: node, accept: ["JobInterrupted"] })).toMatchObject({
+      failed: false,
+      workloads: [],
+    });
   });
 });

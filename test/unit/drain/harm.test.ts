@@ -49,7 +49,11 @@ describe("whose turn it is", () => {
   function podOf(words: string): any {
     const [name, state, nodeName, surged] = words.split(" ");
     const marks = { labels: { "slipway.k8s/surge": "true" }, ownerReferences: [{ kind: "Deployment" }] };
-    return { metadata: { name, uid: name, ...(surged && marks) }, spec: { nodeName }, status: states[state!] };
+    return {
+      metadata: { name, uid: name, ...(surged && marks) },
+      spec: { nodeName },
+      status: states[state!],
+    };
   }
   const alone = ["a ready here"];
   const surged = "a ready here surged";
@@ -73,8 +77,20 @@ describe("whose turn it is", () => {
     [[...alone, "b ready here"], [...alone, "c unschedulable"], 6, {}, "go"],
     // A standby is never ready while the leader runs.
     [[...alone, "b unready here"], [...alone, "c unready there"], 61, {}, "go"],
-    [[...alone, "b ready there", "c ready here"], [...alone, "b ready there", "d unready there"], 500, member, "wait"],
-    [[...alone, "b ready there", "c ready here"], [...alone, "b ready there", "d ready there"], 0, member, "go"],
+    [
+      [...alone, "b ready there", "c ready here"],
+      [...alone, "b ready there", "d unready there"],
+      500,
+      member,
+      "wait",
+    ],
+    [
+      [...alone, "b ready there", "c ready here"],
+      [...alone, "b ready there", "d ready there"],
+      0,
+      member,
+      "go",
+    ],
     [[...alone, "b unready there"], [...alone, "b unready there"], 30, member, "wait"],
     [[...alone, "b unready there"], [...alone, "b unready there"], 61, member, "go"],
   ])("%j, then %j for %i s, with %j: %s", ([first, then, seconds, needs, next]) => {
@@ -100,7 +116,8 @@ describe("stop order", () => {
   });
   const spec = { clusterIPs: ["192.0.2.1"], selector: { app: "server" } };
   const service: any = { metadata: { name: "files", namespace: "shop" }, spec };
-  const clientsOf = (...pods: any[]) => clientsByServer(pods, [service]).get(pods[0].pod.metadata.uid)?.length;
+  const clientsOf = (...pods: any[]) =>
+    clientsByServer(pods, [service]).get(pods[0].pod.metadata.uid)?.length;
 
   test.for<[Manifest, number]>([
     [{ nfs: { server: "192.0.2.1" } }, 1],

@@ -211,9 +211,11 @@ describe("a remedy that works", () => {
     ],
     [[owned], "ask for 2 replicas in Shop shop/main, which owns shop/api"],
   ])("never scales what another owns (%#)", ([owners, remedy]) => {
-    expect(planOf([nodes(2), pod, budget, ...owners]).findings).toMatchObject([{ remedy }]);
+    expect(planOf([nodes(2), pod, budget, ...owners]).findings).toMatchObject([
+      { remedy: `set surge: true, or ${remedy}` },
+    ]);
     expect(planOf([nodes(2), pod, ...owners]).downtime).toMatchObject([
-      { remedy: `plan for that, or ${remedy}` },
+      { remedy: `set surge: true, or ${remedy}` },
     ]);
   });
 

@@ -327,15 +327,8 @@ describe("downtime and surge", () => {
       [...lone({ spec: mounting("disk"), budget: { minAvailable: 1 } }), storage("disk", {})],
     ],
     [
-      "autoscaler",
-      [
-        ...lone({ budget: { minAvailable: 1 } }),
-        {
-          kind: "HorizontalPodAutoscaler",
-          metadata: { name: "api", namespace: "shop" },
-          spec: { scaleTargetRef: { kind: "Deployment", name: "api" } },
-        },
-      ],
+      "maxSurge",
+      lone({ owner: { strategy: { rollingUpdate: { maxSurge: 0 } } }, budget: { minAvailable: 1 } }),
     ],
     [
       "nowhere to land",

@@ -31,8 +31,15 @@ export function soleTarget<N>(untainted: Iterable<N>, placeOf: PlaceOf<N>): unkn
  * Whether draining the wave into `target` would put a workload in one place that has several today. The taint
  * outweighs the scheduler's wish to spread, so it is then held back from every node that the workload can use.
  */
-export function wouldPile<N>(homes: N[], wave: ReadonlySet<N>, target: unknown, placeOf: PlaceOf<N>): boolean {
-  return new Set(homes.map(placeOf)).size > 1 && homes.every((home) => placeOf(home) === target || wave.has(home));
+export function wouldPile<N>(
+  homes: N[],
+  wave: ReadonlySet<N>,
+  target: unknown,
+  placeOf: PlaceOf<N>,
+): boolean {
+  return (
+    new Set(homes.map(placeOf)).size > 1 && homes.every((home) => placeOf(home) === target || wave.has(home))
+  );
 }
 
 /** Nothing where the node is as wanted. A merge patch replaces the whole list, so it names the other taints. */

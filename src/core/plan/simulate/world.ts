@@ -64,7 +64,9 @@ export class World {
     for (const { steered, shape, fate, workload } of nodes.flatMap((node) => layout.residents[node]!)) {
       const { pool } = shape;
       if (fate !== "moves" || !workload || heldBack.has(pool)) continue;
-      const sole = memo(targets, pool, () => this.#levels.map((placeOf) => soleTarget(untainted(pool), placeOf)));
+      const sole = memo(targets, pool, () =>
+        this.#levels.map((placeOf) => soleTarget(untainted(pool), placeOf)),
+      );
       if (sole.every((target) => target === undefined) || !steered) continue;
       const homes = workload.replicas.map((replica) => layout.placeOf(replica)).filter((home) => home >= 0);
       const piles = (placeOf: PlaceOf<number>, level: number): boolean =>
