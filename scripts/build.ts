@@ -51,6 +51,7 @@ async function bundle(entry: string, output: string, commands: Command[], header
     legalComments: "eof",
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "bundleUrl" },
+    alias: { "string-width": "./scripts/packaging/string-width.ts" },
     inject: ["scripts/packaging/bundle-url.ts"],
     banner: { js: header ?? "" },
     plugins: [precompiled(commands), slimClientNode, systemCaWithoutAddOns],

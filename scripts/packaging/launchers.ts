@@ -1,5 +1,6 @@
 // A Node.js that is too old fails on a bundle's syntax before any of it runs, so the check comes from outside.
-import { Script } from "node:vm";
+import { spawnSync } from "node:child_process";
+import { devNull } from "node:os";
 import manifest from "../../package.json" with { type: "json" };
 
 const OLDEST = Number(/\d+/.exec(manifest.engines.node)?.[0]);
@@ -23,9 +24,20 @@ export const moduleHeader = [
 
 const [OPENING, CLOSING] = ["(function (require, __filename, __dirname) {", "\n})"];
 
-/** V8's compiled form of the CLI, which saves a tenth of a start. Another version of Node.js ignores it. */
+/**
+ * V8's compiled form of the CLI, which another version of Node.js ignores. It holds only the functions that
+ * have run, so it is taken after a command that ends at its empty kubeconfig.
+ */
 export function codeCacheOf(bundle: string): Buffer {
-  return new Script(OPENING + bundle + CLOSING).createCachedData();
+  const program = `
+    const script = new vm.Script(fs.readFileSync(0, "utf8"));
+    process.once("beforeExit", () => process.stdout.write(script.createCachedData()));
+    script.runInThisContext()(require, process.execPath, process.cwd());`;
+  const words = ["slipway", "drain", "node1", "--dry-run", "--kubeconfig", devNull];
+  const options = { input: OPENING + bundle + CLOSING, env: {}, maxBuffer: Infinity };
+  const { stdout, stderr } = spawnSync(process.execPath, ["-e", program, ...words], options);
+  if (!stderr.includes("has no contexts")) throw new Error(`the built CLI does not start: ${stderr}`);
+  return stdout;
 }
 
 export const cliLauncher = `#!/usr/bin/env node

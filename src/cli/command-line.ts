@@ -16,9 +16,11 @@ const HEADINGS: Record<Flag["group"], string> = {
 
 const KUBECTL_DRY_RUN = new Map(Object.entries({ client: true, server: true, none: false }));
 
-const SWITCHES = Object.values(subcommands)
-  .flatMap(flagsOf)
-  .flatMap(({ names, option }) => (option.type === "boolean" ? names : []));
+const SWITCHES = new Set(
+  Object.values(subcommands)
+    .flatMap(flagsOf)
+    .flatMap(({ names, option }) => (option.type === "boolean" ? names : [])),
+);
 
 /** The spellings that yargs would misread: it takes --force=yes and --dry-run=server for false, and -ojson for five flags. */
 function respell(words: string[]): string[] {
@@ -28,13 +30,12 @@ function respell(words: string[]): string[] {
     if (word === "--dry-run" && KUBECTL_DRY_RUN.has(rest[0] ?? "")) word += `=${rest.shift()}`;
     word = word.replace(/^(-[a-z])=?(?=.)/, "$1=");
     const [, name = "", value = ""] = /^--?([^=]+)=(.*)$/s.exec(word) ?? [];
-    if (SWITCHES.includes(name)) {
+    if (SWITCHES.has(name)) {
       const isOn = toBoolean(name === "dry-run" ? (KUBECTL_DRY_RUN.get(value) ?? value) : value);
       if (typeof isOn !== "boolean")
         throw new InputError(`${dashed(name)} must be true or false, not "${value}"`);
       word = `--${name}=${isOn}`;
-    } else if (word.startsWith("--no-") && SWITCHES.includes(word.slice(5)))
-      word = `--${word.slice(5)}=false`;
+    } else if (word.startsWith("--no-") && SWITCHES.has(word.slice(5))) word = `--${word.slice(5)}=false`;
     spelt.push(word);
   }
   return spelt;

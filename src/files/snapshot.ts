@@ -37,7 +37,7 @@ function knownMistake(text: string, { message }: Error, what: string): InputErro
     return new InputError(
       `${what} holds several YAML outputs, one appended to another: put a line with --- between them, or ${remedy}`,
     );
-  if (message.includes(" is not valid "))
+  if (/ is not valid .* line 1\b/.test(message))
     return new InputError(`${message}. It must be text, not compressed, in UTF-8 or with a byte order mark`);
   return undefined;
 }

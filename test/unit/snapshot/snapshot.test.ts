@@ -98,9 +98,16 @@ test.for<[string, string | Buffer, RegExp]>([
   [
     "a fault in JSON",
     '{"items": [\n{"kind": "é"},\n{"kind": s3cret}]}',
-    /JSON: there is a fault at or after line 3\./,
+    /JSON: there is a fault at or after line 3$/,
   ],
   ["a fault in a YAML item", "kind: List\nitems:\n- kind: a\n- kind: *b\n", /YAML or JSON at line 4,/],
+  [
+    "a named object without a kind",
+    json(listOf([{ metadata: { namespace: "shop", name: "web" } }])),
+    /without a kind: object 1 \(shop\/web\)/,
+  ],
+  ["an empty object", dump(listOf([node("n1"), {}])), /object 2 \(after Node n1\)/],
+  ["text after a list", `${dump({ kind: "List", items: cluster })}logs\n`, /not a dump/],
   ["a bad quantity", withPod({ overhead: { cpu: "1,5" } }), /spec.overhead.cpu should be a quantity/],
 ])("%s is refused", async ([, content, cause]) => {
   await expect(readSnapshot(fileOf(content))).rejects.toThrow(cause);
