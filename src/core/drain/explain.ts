@@ -58,7 +58,9 @@ function heldByBudget(
   if (found && isError(found)) return found;
   if (found) {
     const operator = operatorOf(pod);
-    const remedy = operator && `allow more time, or read in the log of ${operator.name} what it waits for`;
+    const remedy =
+      operator &&
+      (operator.cureForDelay ?? `allow more time, or read in the log of ${operator.name} what it waits for`);
     return remedy ? about(pod, found.code, found.message, remedy, budgets) : { ...found, severity: "error" };
   }
   if (kind === "overlap" && budgets.length < 2)

@@ -74,6 +74,7 @@ function askOperator(one: Case, operator: Operator): void {
     },
     nodesOut: around.nodesOut ?? [],
     isUp: (other) => around.isUp(other),
+    isCordoned: (node) => around.isCordoned(node),
     hasOtherNode: () => around.hasOtherNode(pod),
   };
   const lifts = (one.tallies ?? []).flatMap((sums) => {

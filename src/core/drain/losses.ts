@@ -11,7 +11,7 @@ import type { Surroundings } from "./surroundings.ts";
 
 export type LossFacts = Pick<
   Surroundings,
-  "now" | "isOrphan" | "jobOf" | "podsOfJobLeaving" | "volumeOf" | "hasOtherNode" | "owner"
+  "now" | "isOrphan" | "jobOf" | "podsOfJobLeaving" | "volumeOf" | "hasOtherNode" | "owner" | "custom"
 >;
 
 /** The volumes that hold a pod's data on this node, where a replacement would want them. */

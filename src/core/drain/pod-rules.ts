@@ -13,7 +13,9 @@ import {
   patternFor,
 } from "../kube/pods.ts";
 import { matches } from "../kube/selector.ts";
+import { isHotplugPod } from "../operators/kubevirt.ts";
 import { operatorOf } from "../operators/operators.ts";
+import type { CustomByKind } from "../snapshot/custom.ts";
 import { runsToCompletion } from "./jobs.ts";
 
 /** The options that decide whether a pod can go. */
@@ -44,6 +46,7 @@ export interface Circumstances {
   now: number;
   /** Whether the DaemonSet that a pod names is known to be deleted. */
   isOrphan: (pod: Pod) => boolean;
+  custom?: CustomByKind;
 }
 
 export type Filtered =
@@ -57,6 +60,7 @@ function reasonToSkip(pod: Pod, policy: PodPolicy, { now, isOrphan }: Circumstan
   if (policy.skipWaitForDelete > 0 && now - deleted > policy.skipWaitForDelete * 1000)
     return "terminating for longer than skip_wait_for_delete_timeout";
   if (isMirror(pod)) return "static pod";
+  if (isHotplugPod(pod)) return "goes with its VM's pod";
   const isLeft =
     isPerNode(pod) && !isFinished(pod) && (policy.ignoreDaemonSets || accepts(policy, "DaemonSetPod", pod));
   return isLeft && !(isDaemon(pod) && isOrphan(pod)) ? "DaemonSet pod" : undefined;
@@ -100,9 +104,9 @@ export interface Loss {
 
 type Rule = (pod: Pod, policy: PodPolicy, circumstances: Circumstances) => Loss | undefined;
 
-const emptyDirs: Rule = (pod, policy) => {
+const emptyDirs: Rule = (pod, policy, { custom = {} }) => {
   const names = pod.spec?.volumes?.filter((volume) => volume.emptyDir).map(({ name }) => name) ?? [];
-  if (names.length === 0) return undefined;
+  if (names.length === 0 || operatorOf(pod)?.emptyDirsAreScratch?.({ pod, custom })) return undefined;
   const code = "LocalData";
   const what = `emptyDir ${names.length > 1 ? "volumes" : "volume"} ${names.join(", ")}`;
   const isAllowed =

@@ -27,6 +27,8 @@ export interface Surroundings extends Circumstances {
   custom: CustomByKind;
   /** Whether another node has the labels, and only the taints, that the pod and these volumes allow. */
   hasOtherNode(pod: Pod, volumes?: Volume[]): boolean;
+  /** Whether a node is cordoned, and still will be in this node's turn. */
+  isCordoned(node: string): boolean;
   /** The nodes that an interrupted roll has out, and brings back before it goes on. */
   nodesOut?: Iterable<string>;
   /** Whether a pod is ready, or will be before this node's turn. */

@@ -1,4 +1,4 @@
 import { operators } from "../operators/operators.ts";
-import type { Gate } from "./gate.ts";
+import type { BuiltInGate } from "./gate.ts";
 
-export const builtInGates: Gate[] = operators.flatMap(({ gate }) => gate ?? []);
+export const builtInGates: BuiltInGate[] = operators.flatMap(({ gate }) => gate ?? []);

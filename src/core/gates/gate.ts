@@ -1,9 +1,9 @@
 import { finding, type Finding } from "../findings/finding.ts";
 import type { Remedy } from "../findings/remedy.ts";
-import type { Metadata, ObjectRef } from "../kube/objects.ts";
+import type { Metadata, ObjectRef, Pod } from "../kube/objects.ts";
 import { count, printable } from "../text.ts";
 
-/** A gate as users write it. The built-in ones have the same form. */
+/** A gate as users write it. */
 export interface Gate {
   name: string;
   resource?: GateResource;
@@ -12,6 +12,14 @@ export interface Gate {
   /** CEL. It gives the time at which an object's status was taken. */
   checked_at?: string;
   prometheus?: PrometheusQuery;
+}
+
+/** One that CEL would serve badly has `check` in place of `expr`. */
+export interface BuiltInGate extends Gate {
+  /** The labels of the pods that `check` looks at. */
+  podLabels?: Record<string, string>;
+  /** `why` closes the gate. `warnings` are only named. */
+  check?(object: GatedObject, pods: Pod[]): { why?: string; warnings?: string[] };
 }
 
 export interface GateResource {

@@ -1,10 +1,10 @@
-import { refTo, titleOf } from "../kube/objects.ts";
-import { count } from "../text.ts";
+import { refTo, titleOf, type Pod } from "../kube/objects.ts";
+import { count, listed, printable } from "../text.ts";
 import { causeOf, compile, type Expression } from "./expression.ts";
-import { closedFor, closedGate, openGate, type Gate, type GatedObject, type Reading } from "./gate.ts";
+import { closedFor, closedGate, openGate, type BuiltInGate, type GatedObject, type Reading } from "./gate.ts";
 
 /** `since` is a time in milliseconds. A status that was taken before it does not count. */
-export type Judge = (objects: GatedObject[], since?: number) => Reading;
+export type Judge = (objects: GatedObject[], since?: number, pods?: Pod[]) => Reading;
 
 const MISSING_FIELD = /^No such key/;
 
@@ -36,8 +36,9 @@ function whyStale(checkedAt: Expression, object: GatedObject, since: number): st
 }
 
 /** Throws InputError for a bad expression. */
-export function judgeFor({ name, resource, expr = "", checked_at }: Gate, builtIn: boolean): Judge {
-  const holds = compile(expr, `the expr of the gate ${name}`, ["bool"]);
+export function judgeFor(gate: BuiltInGate, builtIn: boolean): Judge {
+  const { name, resource, expr, checked_at } = gate;
+  const holds = expr === undefined ? undefined : compile(expr, `the expr of the gate ${name}`, ["bool"]);
   const checkedAt =
     checked_at === undefined
       ? undefined
@@ -47,19 +48,25 @@ export function judgeFor({ name, resource, expr = "", checked_at }: Gate, builtI
     ? ["wait until it is healthy, or fix it. To go on without this gate, ", { add: "skip_gates", item: name }]
     : "wait until it is healthy, or fix it, or correct the gate";
 
-  return (objects, since) => {
+  return (objects, since, pods = []) => {
     if (objects.length === 0) {
       if (builtIn) return { findings: [] };
       return closedFor(name, `no ${kind} matches it`, "check the gate's namespace, name and selector");
     }
-    const obstacles = objects.flatMap((object) => {
+    const checks = objects.map((object) => gate.check?.(object, pods) ?? {});
+    const obstacles = objects.flatMap((object, index) => {
       const why =
-        whyFalse(holds, object, kind.toLowerCase() === "secret") ??
+        checks[index]?.why ??
+        (holds && whyFalse(holds, object, kind.toLowerCase() === "secret")) ??
         (checkedAt && since !== undefined ? whyStale(checkedAt, object, since) : undefined);
       return why ? [{ object: refTo(kind, object), why }] : [];
     });
     const [first] = obstacles;
-    if (!first) return openGate(name, `${count(objects.length, `${kind} passes`, `${kind} objects pass`)}`);
+    if (!first) {
+      const warnings = [...new Set(checks.flatMap((one) => one.warnings ?? []))].sort();
+      const despite = warnings.length > 0 ? printable(`, with the warnings ${listed(warnings, 20)}`) : "";
+      return openGate(name, count(objects.length, `${kind} passes`, `${kind} objects pass`) + despite);
+    }
     const others = obstacles.length > 1 ? `; and ${obstacles.length - 1} more` : "";
     return closedGate(name, `${titleOf(first.object)}: ${first.why}${others}`, obstacles, remedy);
   };

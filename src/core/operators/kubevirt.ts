@@ -1,17 +1,32 @@
-import { conditionOf } from "../kube/objects.ts";
+import { conditionOf, type Pod } from "../kube/objects.ts";
 import { controllerOf } from "../kube/pods.ts";
 import { isOwnedBy, labelOf, objectOf, type Operator, type OperatorView } from "./operator.ts";
 
 const REMEDY =
   "make the VM able to migrate, stop it before the roll, or set its evictionStrategy to LiveMigrateIfPossible";
 
-function machineOf(view: OperatorView): { strategy?: string; cannotMigrate?: { reason?: string } } {
+/** It holds a running VM's hotplugged disks, comes back if it is evicted, and is deleted with the VM's pod. */
+export function isHotplugPod(pod: Pod): boolean {
+  return labelOf(pod, "kubevirt.io") === "hotplug-disk" && isOwnedBy(pod, "Pod");
+}
+
+interface Machine {
+  strategy?: string;
+  cannotMigrate?: { reason?: string };
+  /** It writes to a disk that lives in its pod's emptyDir volumes. */
+  hasLocalDisk: boolean;
+}
+
+function machineOf(view: Pick<OperatorView, "pod" | "custom">): Machine {
   const machine = objectOf(view, "VirtualMachineInstance", controllerOf(view.pod)?.name);
   const condition = machine && conditionOf(machine, "LiveMigratable");
   return {
     strategy:
       machine?.spec?.evictionStrategy ?? view.custom.KubeVirt?.[0]?.spec?.configuration?.evictionStrategy,
     cannotMigrate: condition?.status === "False" ? condition : undefined,
+    hasLocalDisk: (machine?.spec?.volumes ?? []).some(
+      (one) => one.emptyDisk ?? one.containerDisk ?? one.ephemeral,
+    ),
   };
 }
 
@@ -25,6 +40,14 @@ export const kubeVirt: Operator = {
   },
 
   cureForDowntime: "make the VM able to migrate, and set its evictionStrategy to LiveMigrate",
+
+  // A migration copies such a disk. Under LiveMigrate, a VM that cannot migrate is not evicted at all.
+  emptyDirsAreScratch(view) {
+    const { strategy, cannotMigrate, hasLocalDisk } = machineOf(view);
+    return (
+      !hasLocalDisk || strategy === "LiveMigrate" || (strategy === "LiveMigrateIfPossible" && !cannotMigrate)
+    );
+  },
 
   lifts({ budget }, view) {
     const isOwn =

@@ -1,3 +1,4 @@
+import { memo } from "../plan/scheduler/memo.ts";
 import type { CustomObject } from "../snapshot/custom.ts";
 import { groupBy, listed } from "../text.ts";
 import { longhornGate } from "./gates.ts";
@@ -8,38 +9,48 @@ type Replica = CustomObject<"LonghornReplica">;
 const COMPONENT = "longhorn.io/component";
 const MANAGER = "instance-manager";
 const COPIES_LAST = "block-for-eviction-if-contains-last-replica";
+const DETACHES = "detach-manually-attached-volumes-when-cordoned";
 
-const known = new WeakMap<Replica[], Replica[]>();
+/** A volume, and the node of each of its healthy replicas. */
+type Copies = { name: string; nodes: string[] };
+
+const knownCopies = new WeakMap<Replica[], Map<string, Copies[]>>();
 const knownCrowded = new WeakMap<Replica[], Map<string | undefined, Replica[]>>();
 
-/** The replicas of the volumes whose healthy replicas are all on one node. */
-function lastReplicas(replicas: Replica[]): Replica[] {
-  const healthy = replicas.filter(({ spec }) => spec?.nodeID && !spec.failedAt && spec.healthyAt !== "");
-  const last = [...groupBy(healthy, ({ spec }) => spec?.volumeName).values()]
-    .filter((own) => own.every(({ spec }) => spec?.nodeID === own[0].spec?.nodeID))
-    .map(([first]) => first);
-  known.set(replicas, last);
-  return last;
+function copiesOn(node: string, replicas: Replica[]): Copies[] {
+  if (!knownCopies.has(replicas)) {
+    const byNode = new Map<string, Copies[]>();
+    const healthy = replicas.filter(({ spec }) => spec?.nodeID && !spec.failedAt && spec.healthyAt !== "");
+    for (const [name, own] of groupBy(healthy, ({ spec }) => spec?.volumeName ?? "")) {
+      const nodes = own.map(({ spec }) => spec!.nodeID!);
+      for (const one of new Set(nodes)) memo(byNode, one, () => []).push({ name, nodes });
+    }
+    knownCopies.set(replicas, byNode);
+  }
+  return knownCopies.get(replicas)!.get(node) ?? [];
 }
 
-/** Without the Replica objects, a volume with one replica is taken to have it where it is attached. */
-function lastReplicasHere(view: OperatorView): string[] {
+/**
+ * The volumes that have no healthy replica on another node that is not cordoned. Without the Replica objects,
+ * a volume with one replica is taken to have it where it is attached.
+ */
+function lastReplicasHere(view: OperatorView): Copies[] {
   const { pod, custom } = view;
+  const here = pod.spec?.nodeName ?? "";
   const replicas = custom.LonghornReplica;
   if (!replicas?.length)
     return (custom.LonghornVolume ?? [])
-      .filter(({ spec }) => spec?.numberOfReplicas === 1)
-      .filter(({ status }) => !status?.currentNodeID || status.currentNodeID === pod.spec?.nodeName)
-      .map(({ metadata }) => metadata.name);
+      .filter(({ spec }) => spec?.numberOfReplicas === 1 && spec.dataLayout?.type !== "sharded")
+      .filter(({ status }) => !status?.currentNodeID || status.currentNodeID === here)
+      .map(({ metadata }) => ({ name: metadata.name, nodes: [here] }));
   // Longhorn rebuilds the missing replicas of an attached volume, and the roll's gate waits for that.
-  const isRebuilding = (name: string): boolean => {
+  const isRebuilding = ({ name, nodes }: Copies): boolean => {
     const { spec, status } = objectOf(view, "LonghornVolume", name) ?? {};
-    return (spec?.numberOfReplicas ?? 1) > 1 && status?.state === "attached";
+    return (spec?.numberOfReplicas ?? 1) > nodes.length && status?.state === "attached";
   };
-  return (known.get(replicas) ?? lastReplicas(replicas))
-    .filter(({ spec }) => spec?.nodeID === pod.spec?.nodeName)
-    .map(({ spec }) => spec?.volumeName ?? "")
-    .filter((name) => !isRebuilding(name));
+  return copiesOn(here, replicas).filter(
+    (copies) => copies.nodes.every((node) => node === here || view.isCordoned(node)) && !isRebuilding(copies),
+  );
 }
 
 /** The nodes with an instance manager, and those whose own may be gone only until their uncordon. */
@@ -74,9 +85,9 @@ function policyBlock(view: OperatorView): Block | undefined {
     return state === "attached" && currentNodeID !== view.pod.spec?.nodeName;
   };
   const last = lastReplicasHere(view).filter(
-    (name) => policy !== "allow-if-replica-is-stopped" || runsOn(name),
+    ({ name }) => policy !== "allow-if-replica-is-stopped" || runsOn(name),
   );
-  const cause = `the node has the only healthy replica of the volume ${listed(last)}`;
+  const cause = `the node has the only healthy replica of the volume ${listed(last.map(({ name }) => name))}`;
   if (last.length > 0 && countNodes(view) < 2)
     return {
       cause: `${cause}, and Longhorn has no other node`,
@@ -92,6 +103,14 @@ function policyBlock(view: OperatorView): Block | undefined {
     };
   }
   if (last.length === 0 || policy === COPIES_LAST) return undefined;
+  const cordoned = [...new Set(last.flatMap(({ nodes }) => nodes))].filter(
+    (node) => node !== view.pod.spec?.nodeName,
+  );
+  if (cordoned.length > 0)
+    return {
+      cause: `${cause}, as one on a cordoned node does not count`,
+      remedy: `uncordon ${listed(cordoned)}, or set Longhorn's node-drain-policy to ${COPIES_LAST}`,
+    };
   return {
     cause,
     remedy: `give that volume a second replica, or set Longhorn's node-drain-policy to ${COPIES_LAST}`,
@@ -120,10 +139,10 @@ export const longhorn: Operator = {
         status.kubernetesStatus &&
         !status.kubernetesStatus.pvName,
     );
-    if (held && byHand)
+    if (held && byHand && objectOf(view, "LonghornSetting", DETACHES)?.value !== "true")
       return {
         cause: `the volume ${byHand.metadata.name} is attached to the node, and no pod's eviction would detach it`,
-        remedy: "detach that volume in Longhorn",
+        remedy: `detach that volume in Longhorn, or turn on its setting ${DETACHES}`,
       };
     return held && policyBlock(view);
   },

@@ -1,6 +1,6 @@
 import type { Tally } from "../drain/budgets.ts";
 import type { Code } from "../findings/finding.ts";
-import type { Gate } from "../gates/gate.ts";
+import type { BuiltInGate } from "../gates/gate.ts";
 import type { Pod } from "../kube/objects.ts";
 import type { CustomByKind, CustomKind, CustomObject } from "../snapshot/custom.ts";
 
@@ -21,6 +21,8 @@ export interface OperatorView {
   /** Whether a pod is ready, or will be before this node's turn. */
   isUp: (pod: Pod) => boolean;
   hasOtherNode: () => boolean;
+  /** Whether a node is cordoned, and still will be in this one's turn. */
+  isCordoned: (node: string) => boolean;
   nodesOut: Iterable<string>;
 }
 
@@ -44,6 +46,10 @@ export interface Operator {
   blocks?(view: OperatorView, held: Tally | undefined): Block | undefined;
   /** Whether it moves the pod's work to another node before the pod ends. */
   migrates?(view: OperatorView, held: Tally | undefined): boolean;
+  /** What to do when it has not lifted its budget in time. */
+  cureForDelay?: string;
+  /** Whether nothing of the user's is lost with the pod's emptyDir volumes. */
+  emptyDirsAreScratch?(view: Pick<OperatorView, "pod" | "custom">): boolean;
   /** Its pod belongs to its node, and is created there again after the uncordon. */
   perNode?: true;
   /** It lifts a budget only once the workload's other pods are ready on other nodes. */
@@ -52,7 +58,7 @@ export interface Operator {
   cureForDowntime?: string;
   isPrimary?(pod: Pod): boolean;
   /** Open when the project is ready to lose the next node. */
-  gate?: Gate;
+  gate?: BuiltInGate;
   /** Its webhook's words for "wait, I am moving it" and for "never". */
   denials?: { later: RegExp; never?: { words: RegExp; remedy: string } };
 }
@@ -67,7 +73,7 @@ export function isOwnedBy({ metadata }: Pick<Pod, "metadata">, kind: string): bo
 
 /** The operator's object of this name, in the pod's namespace. */
 export function objectOf<K extends CustomKind>(
-  { pod, custom }: OperatorView,
+  { pod, custom }: Pick<OperatorView, "pod" | "custom">,
   kind: K,
   name: string | undefined,
 ): CustomObject<K> | undefined {

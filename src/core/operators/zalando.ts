@@ -1,5 +1,8 @@
+import type { BuiltInGate } from "../gates/gate.ts";
 import { pathOf, type Pod } from "../kube/objects.ts";
-import { isFinished } from "../kube/pods.ts";
+import { isActive, isFinished, isHealthy } from "../kube/pods.ts";
+import type { CustomObject } from "../snapshot/custom.ts";
+import { patroniStatusIn, type PatroniStatus } from "./patroni.ts";
 import { labelOf, objectOf, type Operator, type OperatorView } from "./operator.ts";
 
 const CLUSTER = "cluster-name";
@@ -24,8 +27,47 @@ function isAlone(view: OperatorView): boolean {
   return wanted === undefined ? replicasOf(view)?.length === 0 : wanted === 1;
 }
 
+const leads = ({ role = "" }: PatroniStatus): boolean =>
+  ["master", "primary", "standby_leader"].includes(role);
+
+/** Its pods have no readiness probe, so Ready says little. */
+function troubleOf(pod: Pod, status: PatroniStatus | undefined): string | undefined {
+  if (!isHealthy(pod)) return "is not ready";
+  if (!status) return "has no status from Patroni";
+  if (status.state !== "running") return `is ${status.state}`;
+  // Patroni tells of streaming since 3.0.4.
+  const tells = !/^([12]\.|3\.0\.[0-3]$)/.test(status.version ?? "");
+  return tells && !leads(status) && status.replication_state !== "streaming" ? "is not streaming" : undefined;
+}
+
+const gate: BuiltInGate = {
+  name: "zalando",
+  resource: { api_version: "acid.zalan.do", kind: "postgresql" },
+  podLabels: { application: "spilo" },
+  check(object, all) {
+    const { metadata, spec, status } = object as unknown as CustomObject<"ZalandoCluster">;
+    const wanted = spec?.numberOfInstances ?? 1;
+    if (metadata.deletionTimestamp || wanted === 0) return {};
+    if (status?.PostgresClusterStatus !== "Running")
+      return { why: `status.PostgresClusterStatus is ${status?.PostgresClusterStatus || "not set"}` };
+    const members = all
+      .filter((pod) => pod.metadata.namespace === metadata.namespace && isActive(pod))
+      .filter((pod) => labelOf(pod, CLUSTER) === metadata.name)
+      .map((pod) => ({ pod, status: patroniStatusIn(pod.metadata.annotations?.status) }));
+    if (members.length < wanted) return { why: `it has ${members.length} of its ${wanted} pods` };
+    const troubles = members.flatMap(({ pod, status }) => {
+      const trouble = troubleOf(pod, status);
+      return trouble ? `${pod.metadata.name} ${trouble}` : [];
+    });
+    if (troubles.length > 0) return { why: troubles.join(", ") };
+    const primaries = members.filter(({ status }) => status && leads(status)).length;
+    return primaries === 1 ? {} : { why: `it has ${primaries} primaries` };
+  },
+};
+
 export const zalando: Operator = {
   name: "Zalando's Postgres operator",
+  gate,
   runs: isInstance,
   reads: ["ZalandoCluster"],
   companions: (pod) => ({
@@ -34,6 +76,8 @@ export const zalando: Operator = {
     namespace: pod.metadata.namespace,
   }),
   isPrimary,
+  cureForDelay:
+    "it tries a switchover only when it sees the cordon, so read its log, uncordon the node, and run again",
 
   lifts({ budget }, view) {
     const cluster = labelOf(view.pod, CLUSTER);

@@ -52,6 +52,7 @@ export function surroundingsIn({ objects, custom = {} }: ClusterState, known: Kn
       );
     },
     volumeOf: (pod, claim) => directory.volumeOf(directory.claim(pod, claim)),
+    isCordoned: (name) => Boolean(nodesByName.get(name)?.spec?.unschedulable),
     hasOtherNode: (pod, volumes) => nodes.some((node) => isOtherNodeFor(pod, node, volumes)),
     goTogether: (pod, other) => pod.spec?.nodeName === other.spec?.nodeName,
   };

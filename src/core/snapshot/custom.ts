@@ -28,8 +28,8 @@ interface CustomResource {
   group: string;
   kind: string;
   plural: string;
-  /** The name of the one object that matters. */
-  only?: string;
+  /** The names of the objects that matter. */
+  only?: string[];
   keep: Record<string, Outline>;
 }
 
@@ -44,7 +44,12 @@ const table = {
     kind: "Volume",
     plural: "volumes",
     keep: {
-      spec: { numberOfReplicas: number, nodeID: text, dataLocality: text },
+      spec: {
+        numberOfReplicas: number,
+        nodeID: text,
+        dataLocality: text,
+        dataLayout: { type: text, parityChunks: number },
+      },
       status: {
         state: text,
         robustness: text,
@@ -66,7 +71,7 @@ const table = {
     ...longhorn,
     kind: "Setting",
     plural: "settings",
-    only: "node-drain-policy",
+    only: ["node-drain-policy", "detach-manually-attached-volumes-when-cordoned"],
     keep: { value: text },
   },
   CloudNativePGCluster: {
@@ -152,7 +157,10 @@ const table = {
     kind: "VirtualMachineInstance",
     plural: "virtualmachineinstances",
     keep: {
-      spec: { evictionStrategy: text },
+      spec: {
+        evictionStrategy: text,
+        volumes: [{ emptyDisk: present, containerDisk: present, ephemeral: present }],
+      },
       status: {
         phase: text,
         nodeName: text,

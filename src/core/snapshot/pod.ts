@@ -2,6 +2,7 @@ import { mayHoldData } from "../drain/host-data.ts";
 import { isMapping, isReady, type Container, type Pod, type PodSpec } from "../kube/objects.ts";
 import { isNeed } from "../admission/needs.ts";
 import { isMirror, MIRROR_ANNOTATION } from "../kube/pods.ts";
+import { patroniStatusIn } from "../operators/patroni.ts";
 import { exclusiveDisks, unknownSpecFields } from "../plan/scheduler/unknowns.ts";
 import {
   conditions,
@@ -168,7 +169,11 @@ function specFields(withSecurity: boolean, more: Record<string, Mask> = {}): Rec
 }
 
 function annotations(withSecurity: boolean): Mask {
-  const known = fields({ [MIRROR_ANNOTATION]: () => "", [VPA_ANNOTATION]: () => "" });
+  const known = fields({
+    [MIRROR_ANNOTATION]: () => "",
+    [VPA_ANNOTATION]: () => "",
+    status: (value) => JSON.stringify(patroniStatusIn(value)),
+  });
   return unlessEmpty((value) => {
     const kept = known(value) as Record<string, unknown>;
     if (withSecurity && isMapping(value))

@@ -196,8 +196,7 @@ export class SnapshotReader {
     if (!this.#header?.takenAt) this.#latest = Math.max(this.#latest, latestTimeIn(object));
     if (isForeign(name, object.apiVersion)) {
       const kind = customKindOf(String(object.apiVersion), name);
-      const { only = metadata?.name } = kind ? customResources[kind] : {};
-      if (!kind || only !== metadata?.name) return;
+      if (!kind || customResources[kind].only?.includes(metadata?.name ?? "") === false) return;
       const kept = this.#checked(title, () => shrinkCustom(kind, object));
       memo(this.#objects, kind, () => new Map()).set(pathOf(kept.metadata), kept);
       return;

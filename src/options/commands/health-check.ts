@@ -8,7 +8,7 @@ export const command = defineCommand({
   description: [
     "A gate is a kind of object with a CEL expression, or a Prometheus query. " +
       "One that fails, matches no object or cannot be read is closed.",
-    "Gates for Rook Ceph, Longhorn, CloudNativePG, Strimzi and ECK are built in, " +
+    "Gates for Rook Ceph, Longhorn, CloudNativePG, Zalando, Strimzi and ECK are built in, " +
       "and apply wherever their objects exist. It only reads.",
   ],
   patience: 20,

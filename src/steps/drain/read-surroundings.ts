@@ -139,12 +139,14 @@ export class SurroundingsReader {
       isActive(pod) && dataOnHost(pod, { volumeOf }).length > 0
         ? await Promise.all([this.#owner(context, pod), this.nodes(context)])
         : [];
+    const [custom = {}] = operatorOf(pod)?.emptyDirsAreScratch ? await this.#operators(context, pod) : [];
     const { isOrphan, pods } = this.scene;
     const isOfJob = (other: Pod): boolean =>
       isActive(other) && controllerOf(other)?.uid === controllerOf(pod)?.uid;
     return {
       now: context.clock.now(),
       isOrphan,
+      custom,
       jobOf: () => job,
       podsOfJobLeaving: pods && (() => pods().filter(isOfJob).length),
       volumeOf,
@@ -197,6 +199,9 @@ export class SurroundingsReader {
       podsWith: () => companions,
       hasOtherNode: (_, volumes) =>
         allNodes?.some((node) => isOtherNodeFor(pod, node, volumes)) ?? facts.hasOtherNode(pod, volumes),
+      isCordoned: (name) =>
+        nodes.some(({ metadata }) => metadata.name === name) ||
+        Boolean(allNodes?.find(({ metadata }) => metadata.name === name)?.spec?.unschedulable),
       isUp: isHealthy,
       goTogether: (_, other) => nodeOf(other) !== undefined,
     };

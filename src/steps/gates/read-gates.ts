@@ -1,6 +1,14 @@
 import { ApiError, hasStatus, Stopped, Unreadable } from "../../core/errors.ts";
 import { builtInGates } from "../../core/gates/built-in.ts";
-import { closedFor, unreadGate, type Gate, type GateResource, type Reading } from "../../core/gates/gate.ts";
+import {
+  closedFor,
+  unreadGate,
+  type BuiltInGate,
+  type Gate,
+  type GateResource,
+  type Reading,
+} from "../../core/gates/gate.ts";
+import { formatSelector } from "../../core/kube/selector.ts";
 import type { GateArgs } from "../../options/gate-options.ts";
 import type { Context } from "../../ports.ts";
 import { ObjectFinder } from "./find-objects.ts";
@@ -47,7 +55,7 @@ export class GateReader {
     );
   }
 
-  async #readObjects({ read }: Context, gate: Gate, resource: GateResource): Promise<Reading> {
+  async #readObjects({ read }: Context, gate: BuiltInGate, resource: GateResource): Promise<Reading> {
     const { name } = gate;
     const builtIn = builtInGates.includes(gate);
     const kind = `${resource.kind} of ${resource.api_version}`;
@@ -57,7 +65,9 @@ export class GateReader {
       if (!objects)
         return closedFor(name, `the cluster has no kind ${kind}`, "check the gate's api_version and kind");
       const { judgeFor } = await import("../../core/gates/judge-objects.ts");
-      return judgeFor(gate, builtIn)(objects, this.since);
+      const labelSelector = gate.podLabels && formatSelector({ matchLabels: gate.podLabels });
+      const pods = labelSelector ? await read.list("Pod", { labelSelector }) : [];
+      return judgeFor(gate, builtIn)(objects, this.since, pods);
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;
       return builtIn ? forbiddenBuiltIn(gate) : unreadGate(name, mayNotList(resource), "grant list on it");

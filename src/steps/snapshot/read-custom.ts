@@ -33,9 +33,10 @@ export async function readCustom({ read }: Context, kinds: CustomKind[] = custom
     const apiVersion = served.get(group);
     if (!apiVersion) return undefined;
     try {
-      const query = { fieldSelector: only && `metadata.name=${only}` };
-      return await read.listAny<ReturnType<typeof shrinkCustom>>({ apiVersion, plural }, query, (item) =>
-        shrinkCustom(name, { ...item, apiVersion, kind }),
+      return await read.listAny<ReturnType<typeof shrinkCustom>>({ apiVersion, plural }, {}, (item) =>
+        !only || only.includes(item.metadata.name)
+          ? shrinkCustom(name, { ...item, apiVersion, kind })
+          : undefined,
       );
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;

@@ -1,6 +1,6 @@
 import { nodeGone } from "../../core/kube/cordon.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
-import { conditionOf, refTo, titleOf, type Pod } from "../../core/kube/objects.ts";
+import { conditionOf, isReady, refTo, titleOf, type Node, type Pod } from "../../core/kube/objects.ts";
 import { isActive, isPerNode, isHealthy, isTerminating } from "../../core/kube/pods.ts";
 import { groupBy } from "../../core/text.ts";
 import { isFromOldBoot, isOnOldBoot, oldBoot, oldPodStatus, type BootGoal } from "../../core/gates/boot.ts";
@@ -28,8 +28,9 @@ export interface NodeGoal extends BootGoal {
   beforeUncordon?: boolean;
 }
 
-/** How long a DaemonSet pod is waited for under the cordon, once nothing else is. */
-const CORDONED_PATIENCE_SECONDS = 30;
+/** How long a DaemonSet pod is waited for under the cordon, and a container that looks older than the boot. */
+const PATIENCE_SECONDS = 30;
+const KERNEL = "feature.node.kubernetes.io/kernel-version.full";
 
 interface Look extends Progress {
   /** Of the node, and of pods that it lacks. */
@@ -84,10 +85,12 @@ export async function waitForNode(context: Context, goal: NodeGoal, seconds = 0)
   };
   const first = heartbeats();
   let heard = !needsHeartbeat;
-  const patienceMs = 1000 * Math.min(CORDONED_PATIENCE_SECONDS, seconds / 2 || Infinity);
+  const patienceMs = 1000 * Math.min(PATIENCE_SECONDS, seconds / 2 || Infinity);
   let stuckSince: number | undefined;
+  let newBootSince: number | undefined;
 
-  async function isDeleted(key: string): Promise<boolean> {
+  /** NVIDIA's GPU operator has a DaemonSet for each kernel, so one rightly leaves an upgraded node. */
+  async function hasLeft(key: string, node: Node): Promise<boolean> {
     const ref = refOfKey(key);
     if (ref.kind !== "DaemonSet") return false;
     const deleted = await optional.attempt(
@@ -95,7 +98,9 @@ export async function waitForNode(context: Context, goal: NodeGoal, seconds = 0)
       "one that was deleted is still waited for",
       async () => {
         const daemonSet = await waiter.context.read.get("DaemonSet", ref);
-        return !daemonSet || isTerminating(daemonSet);
+        const wanted = daemonSet?.spec?.template.spec?.nodeSelector?.[KERNEL];
+        const actual = node.metadata.labels?.[KERNEL];
+        return !daemonSet || isTerminating(daemonSet) || Boolean(wanted && actual && wanted !== actual);
       },
     );
     return deleted ?? false;
@@ -112,17 +117,21 @@ export async function waitForNode(context: Context, goal: NodeGoal, seconds = 0)
 
     const present = [...pods.items.values()];
     const isOld = isOnOldBoot(node, goal);
-    const isUp = (pod: Pod): boolean => isHealthy(pod) && !isFromOldBoot(pod, node, goal);
+    newBootSince = !isOld && heard && isReady(node) ? (newBootSince ?? context.clock.now()) : undefined;
+    // A clock that is stepped after the boot makes new containers look old. In time the kubelet has reported all.
+    const trustsClock = newBootSince === undefined || context.clock.now() - newBootSince < patienceMs;
+    const boot = trustsClock ? goal : { ...goal, bootedAt: undefined };
+    const isUp = (pod: Pod): boolean => isHealthy(pod) && !isFromOldBoot(pod, node, boot);
     const byKey = groupBy(present.filter(isActive), nodePodKey);
     const lagging = (goal.readyPods ?? keysOf(present)).filter((key) => !byKey.get(key)?.some(isUp));
     const behind = lagging.flatMap((key) => byKey.get(key) ?? []);
     const unready = behind.filter((pod) => !isHealthy(pod));
     const absent = lagging.filter((key) => !byKey.has(key));
-    const deleted = await Promise.all(absent.map(isDeleted));
+    const left = await Promise.all(absent.map((key) => hasLeft(key, node)));
     const findings = [
       ...(isOld ? [oldBoot(node, goal)] : nodeTroubles(node, goal.version, heard)),
       ...behind.filter(isHealthy).map(oldPodStatus),
-      ...absent.filter((_, index) => !deleted[index]).map((key) => nodePodMissing(key, name)),
+      ...absent.filter((_, index) => !left[index]).map((key) => nodePodMissing(key, name)),
     ];
 
     const isStuck = findings.length === 0 && unready.length > 0 && unready.every(mayNeedUncordon);

@@ -1,5 +1,5 @@
-import { expect, test, type Manifest } from "../../support/index.ts";
-import { OPERATOR_STATES, type OperatorState } from "../../support/operator-states.ts";
+import { expect, temporaryFile, test, type Manifest } from "../../support/index.ts";
+import { createState, OPERATOR_STATES, type OperatorState } from "../../support/operator-states.ts";
 import { installKinds } from "../../support/operators/kinds.ts";
 import { codesOf } from "../../support/results.ts";
 
@@ -22,11 +22,8 @@ test("each built-in gate closes for the unsafe states of its operator, and for n
   const scenes = gates.flatMap(([, { kind, states }]) =>
     Object.entries<OperatorState>(states).map(([name, state]) => ({ kind, name, ...state })),
   );
-  const objects = await Promise.all(
-    scenes.map(({ kind, name, object }) =>
-      cluster.create({ ...object, kind, metadata: { ...object.metadata, name } }),
-    ),
-  );
+  await cluster.node();
+  const objects = await Promise.all(scenes.map((one) => createState(cluster, one.kind, one.name, one)));
   const closed = await check();
   expect(closed.failed).toBe(true);
   expect(closed.gates).toMatchObject(gates.map(([name]) => ({ name, open: false })));
@@ -41,6 +38,17 @@ test("each built-in gate closes for the unsafe states of its operator, and for n
       ),
     ),
   );
+
+  const saved = (await cluster.runCli(["snapshot"])).stdout;
+  const planned = await cluster.runModule("upgrade_plan", {
+    snapshot: temporaryFile("snapshot.json", saved),
+  });
+  const ofGates = ({ findings }: Manifest) =>
+    findings
+      .flatMap(({ code, object }: Manifest) => (code === "GateClosed" ? `${object.kind} ${object.name}` : []))
+      .sort();
+  expect(ofGates(planned)).toEqual(ofGates(closed));
+  expect(saved).not.toContain("postgres://");
 
   const skipped = await check({ skip_gates: gates.slice(1).map(([name]) => name) });
   expect(skipped.gates).toMatchObject([{ name: "longhorn" }]);
@@ -58,4 +66,5 @@ test("each built-in gate closes for the unsafe states of its operator, and for n
   const open = await check();
   expect(open.findings).toEqual([]);
   expect(open.gates).toMatchObject(gates.map(([name]) => ({ name, open: true })));
+  expect(open.gates[1].reason).toMatch(/AUTH_INSECURE_CLIENT_KEY_TYPE.*NOT_YET_INVENTED/);
 });

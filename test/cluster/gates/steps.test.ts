@@ -5,7 +5,7 @@ import type { Context } from "../../../src/ports.ts";
 import { execute } from "../../../src/run/execute.ts";
 import { checkQuorum } from "../../../src/steps/gates/check-quorum.ts";
 import { waitForGates } from "../../../src/steps/gates/wait-for-gates.ts";
-import { waitForNode } from "../../../src/steps/workloads/wait-for-node.ts";
+import { nodePodsBaseline, waitForNode } from "../../../src/steps/workloads/wait-for-node.ts";
 import { eventually, expect, kubelet, listOf, test, type Cluster } from "../../support/index.ts";
 import { codesOf } from "../../support/results.ts";
 import { etcdPod } from "../../support/stacked-etcd.ts";
@@ -80,6 +80,44 @@ test.concurrent("statuses from before a quick reboot do not count", async ({ clu
   const { bootID } = (await cluster.get(["Node", name])).status.nodeInfo;
   expect((await wait(bootID, 30).result).findings).toEqual([]);
 });
+
+test.concurrent(
+  "new containers that a stepped clock makes look old count after a while",
+  async ({ cluster }) => {
+    const name = await cluster.node();
+    await cluster.daemonSet();
+    const before = markBoot((await cluster.get(["Node", name])) as any, (await cluster.podsOn(name)) as any);
+    await kubelet.restart(name);
+    const { bootID: bootId } = (await cluster.get(["Node", name])).status.nodeInfo;
+    const goal = { name, fresh: false, bootId, before, bootedAt: Date.now() + 3_600_000 };
+
+    const wait = start(cluster, (context) => waitForNode(context, goal, 8));
+
+    await wait.waitsFor("its status is from before the reboot");
+    expect((await wait.result).findings).toEqual([]);
+  },
+);
+
+test.concurrent(
+  "NVIDIA's driver for the old kernel is not waited for, but other DaemonSets are",
+  async ({ cluster }) => {
+    const KERNEL = "feature.node.kubernetes.io/kernel-version.full";
+    const name = await cluster.node({ labels: { [KERNEL]: "6.8.0-1", gpu: "true" } });
+    await Promise.all([
+      cluster.daemonSet({ name: "driver", podSpec: { nodeSelector: { [KERNEL]: "6.8.0-1" } } }),
+      cluster.daemonSet({ name: "plugin", podSpec: { nodeSelector: { gpu: "true" } } }),
+    ]);
+    const readyPods = nodePodsBaseline((await cluster.podsOn(name)) as any);
+    await cluster.patch(["Node", name], { metadata: { labels: { [KERNEL]: "6.8.0-2", gpu: null } } });
+    await eventually(async () => expect(await cluster.podsOn(name)).toEqual([]));
+
+    const { result } = start(cluster, (context) =>
+      waitForNode(context, { name, fresh: false, readyPods }, 1),
+    );
+
+    expect((await result).findings).toMatchObject([{ code: "NoPodsCreated", object: { name: "plugin" } }]);
+  },
+);
 
 test.concurrent("under the cordon, only a DaemonSet pod that has started is put off", async ({ cluster }) => {
   const name = await cluster.node();

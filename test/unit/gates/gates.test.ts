@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { judgeFor } from "../../../src/core/gates/judge-objects.ts";
 import { judgeAnswer, proxyPathOf } from "../../../src/core/gates/prometheus.ts";
-import { rookCephGate } from "../../../src/core/operators/gates.ts";
+import { rookCephGate } from "../../../src/core/operators/rook.ts";
 import { validateGates } from "../../../src/options/gate-options.ts";
 import { OPERATOR_STATES } from "../../support/operator-states.ts";
 

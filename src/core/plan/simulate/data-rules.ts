@@ -9,7 +9,7 @@ export type Objection = (node: string, wave: ReadonlySet<string>) => string | un
 
 /** The rules that keep a wave from taking all copies of some data. */
 export function dataRules(state: ClusterState): Objection[] {
-  return [...longhornRules(state), ...cephRules(state)];
+  return [...longhornRules(state), ...shardRules(state), ...cephRules(state)];
 }
 
 function podsLabelled({ objects }: ClusterState, key: string, value: string): Pod[] {
@@ -22,6 +22,9 @@ function longhornRules(state: ClusterState): Objection[] {
   const replicas = state.custom?.LonghornReplica;
   if (!replicas) return unknownReplicas(state);
   const volumesOn = new Map<string, { volume: string; nodes: string[] }[]>();
+  const cordoned = new Set(
+    state.nodes.flatMap(({ metadata, spec }) => (spec?.unschedulable ? metadata.name : [])),
+  );
   const usable = replicas.flatMap(({ spec }) => (spec?.nodeID && !spec.failedAt ? spec : []));
   const byVolume = groupBy(usable, ({ volumeName = "" }) => volumeName);
   for (const volume of [...byVolume.keys()].sort()) {
@@ -30,7 +33,10 @@ function longhornRules(state: ClusterState): Objection[] {
     const whole = all.filter(({ healthyAt }) => healthyAt);
     const nodes = [...new Set((whole.length > 1 ? whole : all).map(({ nodeID }) => nodeID!))];
     // No choice of waves helps a volume that is on one node.
-    if (nodes.length > 1) for (const node of nodes) memo(volumesOn, node, () => []).push({ volume, nodes });
+    // Longhorn does not count a replica on a cordoned node, so one of the others must stay too.
+    for (const some of cordoned.size > 0 ? [nodes, nodes.filter((node) => !cordoned.has(node))] : [nodes])
+      if (some.length > 1)
+        for (const node of some) memo(volumesOn, node, () => []).push({ volume, nodes: some });
   }
   const rule: Objection = (node, wave) => {
     const lost = volumesOn
@@ -41,16 +47,27 @@ function longhornRules(state: ClusterState): Objection[] {
   return volumesOn.size > 0 ? [rule] : [];
 }
 
-/** Where the replicas cannot be seen, a wave takes fewer Longhorn nodes than any volume has replicas. */
-function unknownReplicas(state: ClusterState): Objection[] {
+function atMostLonghornNodes(state: ClusterState, limits: number[], why: string): Objection[] {
   const managers = podsLabelled(state, "longhorn.io/component", "instance-manager");
   const nodes = new Set(managers.map(({ spec }) => spec!.nodeName!));
-  const sizes = state.custom?.LonghornVolume?.map(({ spec }) => spec?.numberOfReplicas ?? 2) ?? [2];
-  const most = sizes.reduce((least, size) => (size > 1 ? Math.min(least, size - 1) : least), Infinity);
-  const reason = `a Longhorn volume might lose all its replicas: replicas.longhorn.io were not read, so a wave has at most ${count(most, "Longhorn node")}`;
+  const most = limits.reduce((least, limit) => (limit > 0 ? Math.min(least, limit) : least), Infinity);
+  const reason = `${why}, so a wave has at most ${count(most, "Longhorn node")}`;
   const rule: Objection = (node, wave) =>
     nodes.has(node) && [...wave].filter((other) => nodes.has(other)).length >= most ? reason : undefined;
   return nodes.size > 0 && most < Infinity ? [rule] : [];
+}
+
+/** Where the replicas cannot be seen, a wave takes fewer Longhorn nodes than any volume has replicas. */
+function unknownReplicas(state: ClusterState): Objection[] {
+  const spares = state.custom?.LonghornVolume?.map(({ spec }) => (spec?.numberOfReplicas ?? 2) - 1) ?? [1];
+  const why = "a Longhorn volume might lose all its replicas: replicas.longhorn.io were not read";
+  return atMostLonghornNodes(state, spares, why);
+}
+
+/** A sharded volume has no replicas, and survives the loss of as many nodes as it has parity chunks. */
+function shardRules(state: ClusterState): Objection[] {
+  const parities = state.custom?.LonghornVolume?.map(({ spec }) => spec?.dataLayout?.parityChunks ?? 0) ?? [];
+  return atMostLonghornNodes(state, parities, "a sharded Longhorn volume can lose only its parity chunks");
 }
 
 /** Ceph's kinds of failure domain, smallest first. */

@@ -1,5 +1,6 @@
 import { pathOf, type Pod, type Volume } from "../../kube/objects.ts";
 import { claimNamesOf, isActive, MIRROR_ANNOTATION } from "../../kube/pods.ts";
+import { isHotplugPod } from "../../operators/kubevirt.ts";
 import { diskKey, handleIn, inTreeKeyOf, type VolumeIndex } from "../volumes/identity.ts";
 
 /** The name of a pod's directory. A mirror pod's UID is not its static pod's. */
@@ -44,7 +45,7 @@ export class Holders {
   }
 
   stays(pod: Pod | undefined): boolean {
-    return pod !== undefined && this.#present.has(pod) && isActive(pod);
+    return pod !== undefined && this.#present.has(pod) && isActive(pod) && !isHotplugPod(pod);
   }
 
   isPresent(pod: Pod | undefined): boolean {
