@@ -1,5 +1,5 @@
 ---
-# An image for AWX and ansible-navigator. docs/awx.md says how to build it.
+# An image for AWX and ansible-navigator. docs/install.md says how to build it.
 version: 3
 
 images:

@@ -3,7 +3,7 @@ import { Ajv } from "ajv";
 import standalone from "ajv/dist/standalone/index.js";
 import { build, type Plugin } from "esbuild";
 import { dump } from "js-yaml";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { documentationOf } from "../src/ansible/documentation.ts";
 import { formats } from "../src/options/kubeconfig.ts";
@@ -63,9 +63,10 @@ async function bundle(entry: string, output: string, commands: Command[], header
 }
 
 async function buildModule(command: Command): Promise<void> {
-  const stem = `modules/${command.name}`;
+  // In a copy that ansible-galaxy made of a git branch, they go where Ansible looks.
+  const stem = `${existsSync(join(root, "MANIFEST.json")) ? "plugins/" : ""}modules/${command.name}`;
   const toYaml = (value: unknown): string => dump(value, { lineWidth: 110, noRefs: true });
-  await bundle(`${stem}.ts`, `${stem}.cjs`, [command], moduleHeader);
+  await bundle(`modules/${command.name}.ts`, `${stem}.cjs`, [command], moduleHeader);
   replaceFile(join(root, `${stem}.yml`), `---\n${toYaml(documentationOf(command, toYaml))}`);
 }
 

@@ -1,11 +1,12 @@
 // Builds, assembles the collection under dist/collections, and packs it. It needs no Ansible.
-import { load } from "js-yaml";
+import { dump, load } from "js-yaml";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { create } from "tar";
 import "./build.ts";
 import { filesUnder, loadCommands, modulesAmong, replaceFile, root } from "./packaging/files.ts";
+import { sanityExceptions } from "./packaging/sanity.ts";
 
 const FILES = ["README.md", "CHANGELOG.md", "LICENSE"];
 const FOLDERS = ["meta", "plugins", "roles", "playbooks", "rbac", "docs"];
@@ -25,6 +26,13 @@ for (const { name } of modulesAmong(await loadCommands())) {
   for (const file of [`${name}.cjs`, `${name}.yml`])
     contents.set(`plugins/modules/${file}`, read(`modules/${file}`));
 }
+// Only an install from a git branch needs the action that says how to build it.
+const runtime = load(read("meta/runtime.yml").toString()) as { plugin_routing: { action?: unknown } };
+delete runtime.plugin_routing.action;
+contents.set("meta/runtime.yml", Buffer.from(`---\n${dump(runtime)}`));
+contents.delete("plugins/action/from_source.py");
+for (const [file, text] of Object.entries(sanityExceptions([...contents.keys()])))
+  contents.set(file, Buffer.from(text));
 
 /** A line of FILES.json, by which ansible-galaxy installs and verifies. A folder has no content. */
 function entryFor(name: string): object {

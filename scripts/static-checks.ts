@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { devNull } from "node:os";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
 import { ANSIBLE_VERSIONS, ansiblePath, toolFolder } from "../test/sandbox/programs.ts";
 import { run, type Finished } from "../test/support/process.ts";
@@ -20,12 +20,35 @@ async function ansibleLint(): Promise<Finished> {
   });
 }
 
-/** It reads Ansible's own source, through the Python that Ansible runs on. */
-async function mypy(): Promise<Finished> {
+async function ansiblesPython(): Promise<{ version: string; python: string }> {
   const { stdout } = await run("ansible-playbook", ["--version"], {
     path: await ansiblePath(ANSIBLE_VERSIONS[0]),
   });
-  const [, python = "python3"] = /python version = .*\((.+)\)$/m.exec(stdout) ?? [];
+  const [, version = "", python = "python3"] = /python version = (\d+\.\d+).*\((.+)\)$/m.exec(stdout) ?? [];
+  return { version, python };
+}
+
+/** The other checks of `ansible-test sanity` first download their tools. */
+const OFFLINE_SANITY =
+  "action-plugin-docs compile empty-init ignores line-endings no-assert no-get-exception no-illegal-filenames " +
+  "no-smart-quotes replace-urlopen shebang shellcheck symlinks use-argspec-type-path use-compat-six";
+
+/** On a copy: inside a git repository it would see only the files that git does, and so none. */
+async function ansibleSanity(): Promise<Finished> {
+  const { version } = await ansiblesPython();
+  const copy = mkdtempSync(join(tmpdir(), "slipway-sanity-"));
+  cpSync(join(root, "dist/collections"), copy, { recursive: true });
+  const tests = OFFLINE_SANITY.split(" ").flatMap((name) => ["--test", name]);
+  return run("ansible-test", ["sanity", "--local", "--color", "no", "--python", version, ...tests], {
+    cwd: join(copy, "ansible_collections/slipway/k8s"),
+    path: [...(await ansiblePath(ANSIBLE_VERSIONS[0])), await toolFolder("shellcheck")],
+    env: { LC_ALL: "C.UTF-8" },
+  }).finally(() => rmSync(copy, { recursive: true }));
+}
+
+/** It reads Ansible's own source, through the Python that Ansible runs on. */
+async function mypy(): Promise<Finished> {
+  const { python } = await ansiblesPython();
   return run("mypy", ["--python-executable", python, "--cache-dir", devNull], {
     cwd: root,
     path: [await toolFolder("mypy")],
@@ -60,6 +83,7 @@ export const STATIC_CHECKS: Record<string, () => Promise<Finished>> = {
   eslint: () => tool("eslint", "--max-warnings", "0", "."),
   prettier: () => tool("prettier", "--check", "."),
   "ansible-lint": ansibleLint,
+  "ansible-sanity": ansibleSanity,
   ruff: () => ruff("check"),
   "ruff-format": () => ruff("format", "--diff"),
   mypy,

@@ -11,11 +11,13 @@ from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action.normal import ActionModule as NormalAction
 
 from ..plugin_utils import keeper, permit
+from ..plugin_utils.built import require_built
 from ..plugin_utils.console import reporting, say
 
 
 class ActionModule(NormalAction):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        require_built()
         args, task_vars = self._task.args, task_vars or {}
         if not args.get("in_role"):
             return dict(super().run(tmp, task_vars))

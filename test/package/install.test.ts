@@ -1,12 +1,16 @@
+import { dump } from "js-yaml";
+import { createHash } from "node:crypto";
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { beforeAll } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
+import { filesUnder } from "../../scripts/packaging/files.ts";
 import { ansiblePath } from "../sandbox/programs.ts";
 import {
   describe,
   expect,
+  inventoryOf,
   kubeletTask,
   ROOT,
   run,
@@ -14,8 +18,8 @@ import {
   temporaryFolder,
   test,
 } from "../support/index.ts";
-import type { Cluster } from "../support/index.ts";
 import type { Finished } from "../support/process.ts";
+import { statesOf, upgradeIn } from "../support/roll.ts";
 
 const [source, project, prefix] = [temporaryFolder(), temporaryFolder(), temporaryFolder()];
 const bins = { "the npm tarball": join(project, "node_modules/.bin"), "a git URL": join(prefix, "bin") };
@@ -27,13 +31,13 @@ async function succeeding(running: Promise<Finished>): Promise<string> {
 }
 
 /** With the user's own registry settings, proxy and cache. */
-const npm = (cwd: string, ...args: string[]) =>
-  succeeding(
-    run("npm", [...args, "--prefer-offline", "--no-audit"], {
-      cwd,
-      env: { ...process.env, HOME: homedir() },
-    }),
-  );
+const NPM_SETTINGS = {
+  ...process.env,
+  HOME: homedir(),
+  npm_config_prefer_offline: "true",
+  npm_config_audit: "false",
+};
+const npm = (cwd: string, ...args: string[]) => succeeding(run("npm", args, { cwd, env: NPM_SETTINGS }));
 
 beforeAll(async () => {
   const filter = (path: string) => !/^(\.git|\.ansible|node_modules|dist)$/.test(relative(ROOT, path));
@@ -45,31 +49,37 @@ beforeAll(async () => {
   symlinkSync(join(ROOT, "node_modules"), join(source, "node_modules"));
   writeFileSync(join(project, "package.json"), "{}");
   await Promise.all([
-    npm(source, "pack").then(() => npm(project, "install", join(source, `slipway-${manifest.version}.tgz`))),
+    npm(source, "run", "release").then(() =>
+      npm(project, "install", join(source, `dist/slipway-${manifest.version}.tgz`)),
+    ),
     npm(prefix, "install", "--global", "--prefix", prefix, `git+file://${source}`),
   ]);
 });
 
-/** Rolls one node with no collections but those in `collections`. */
-async function expectRoll(cluster: Cluster, collections: string): Promise<void> {
-  const node = await cluster.node({ version: `v1.${cluster.minor - 1}.0` });
-  const version = `v1.${cluster.minor}.0`;
-
-  await succeeding(
-    cluster.runPlaybook({
-      playbook: "slipway.k8s.rolling_upgrade",
-      tasks: [kubeletTask(version)],
-      vars: { slipway_target_version: version },
+const galaxy = (collections: string, args: string[], cwd?: string) =>
+  succeeding(
+    runAnsible("ansible-galaxy", ["collection", ...args], {
+      cwd,
       env: { ANSIBLE_COLLECTIONS_PATH: collections },
     }),
   );
 
-  expect((await cluster.get(["Node", node])).status.nodeInfo.kubeletVersion).toBe(version);
-  expect(await cluster.isCordoned(node)).toBe(false);
-  expect(await cluster.audit.writes()).toContainEqual(
-    expect.objectContaining({ resource: "nodes", name: node }),
+/** What is installed, but for the lists that ansible-galaxy writes for itself. */
+function contentsOf(collections: string): Record<string, string> {
+  const folder = join(collections, "ansible_collections/slipway/k8s");
+  const files = filesUnder(folder).filter((file) => !/^(MANIFEST|FILES)\.json$/.test(file));
+  return Object.fromEntries(
+    files.map((file) => [
+      file,
+      createHash("sha256")
+        .update(readFileSync(join(folder, file)))
+        .digest("hex"),
+    ]),
   );
 }
+
+const blocksOf = (page: string) =>
+  [...readFileSync(join(ROOT, page), "utf8").matchAll(/^```\w*\n([^]*?)^```/gm)].map(([, text]) => text!);
 
 describe.for(Object.entries(bins))("an install from %s", ([, bin]) => {
   test("gives slipway and kubectl slipway", async ({ cluster }) => {
@@ -79,25 +89,82 @@ describe.for(Object.entries(bins))("an install from %s", ([, bin]) => {
     expect(await cluster.isCordoned(node)).toBe(true);
   });
 
-  test("installs the collection, which runs the rolling upgrade", async ({ cluster }) => {
+  test("installs the collection", async () => {
     const collections = temporaryFolder();
     const options = { path: [bin], env: { ANSIBLE_COLLECTIONS_PATH: collections } };
     expect(await succeeding(runAnsible("slipway", ["install-collection"], options))).toContain(collections);
-    await expectRoll(cluster, collections);
+    expect(contentsOf(collections)).toEqual(contentsOf(join(source, "dist/collections")));
   });
 });
 
-test("the collection's tarball alone verifies, and runs the rolling upgrade", async ({ cluster }) => {
+test("the collection's tarball installs and verifies without a network", async () => {
   const collections = temporaryFolder();
-  const galaxy = (...args: string[]) =>
-    succeeding(
-      runAnsible("ansible-galaxy", ["collection", ...args, "--offline"], {
-        env: { ANSIBLE_COLLECTIONS_PATH: collections },
-      }),
-    );
-  await galaxy("install", join(source, `dist/slipway-k8s-${manifest.version}.tar.gz`));
-  await galaxy("verify", "slipway.k8s");
-  await expectRoll(cluster, collections);
+  await galaxy(collections, [
+    "install",
+    join(source, `dist/slipway-k8s-${manifest.version}.tar.gz`),
+    "--offline",
+  ]);
+  expect(await galaxy(collections, ["verify", "slipway.k8s", "--offline"])).toContain(
+    "Successfully verified",
+  );
+});
+
+test("a release leaves the branch as it was, and is made only once", async () => {
+  expect(await succeeding(run("git", ["status", "--porcelain"], { cwd: source }))).toBe("");
+  expect(await succeeding(run("git", ["ls-files", "*.cjs", ":!bench"], { cwd: source }))).toBe("");
+  const again = await run("npm", ["run", "release"], { cwd: source, env: NPM_SETTINGS });
+  expect(again).toMatchObject({ status: 1, stderr: expect.stringContaining(`v${manifest.version} exists`) });
+});
+
+test("in an empty folder, requirements.yml installs the release's tag, and the README's roll runs", async ({
+  cluster,
+}) => {
+  const [cwd, collections] = [temporaryFolder(), temporaryFolder()];
+  const requirements = blocksOf("docs/install.md").find((text) => text.startsWith("# requirements.yml"))!;
+  const local = requirements
+    .replace(/https:\S+/, `file://${source}`)
+    .replace("vVERSION", `v${manifest.version}`);
+  writeFileSync(join(cwd, "requirements.yml"), local);
+  await galaxy(collections, ["install", "-r", "requirements.yml"], cwd);
+  expect(contentsOf(collections)).toEqual(contentsOf(join(source, "dist/collections")));
+
+  const { old, target, tasks } = upgradeIn(cluster);
+  await cluster.node(old);
+  const readme = blocksOf("README.md");
+  for (const text of readme) {
+    const [, name] = /^# (\S+\.yml)\n/.exec(text) ?? [];
+    if (name) writeFileSync(join(cwd, name), name === "upgrade.yml" ? dump(tasks) : text);
+  }
+  writeFileSync(join(cwd, "inventory"), dump(inventoryOf(cluster.hosts())));
+  const commands = readme.join("").match(/^ansible-playbook slipway.*$/gm)!;
+  const env = { ANSIBLE_COLLECTIONS_PATH: collections, KUBECONFIG: cluster.kubeconfig };
+  await succeeding(runAnsible("sh", ["-ec", commands.join("\n")], { cwd, env }));
+
+  expect(await statesOf(cluster)).toEqual([target]);
+});
+
+test("an install from the branch fails at its first task, with a command that makes it work", async ({
+  cluster,
+}) => {
+  const [collections, node] = [temporaryFolder(), await cluster.node()];
+  await galaxy(collections, ["install", `git+file://${source}`]);
+  const env = { ANSIBLE_COLLECTIONS_PATH: collections };
+  const playbook = [
+    { hosts: "localhost", gather_facts: false, tasks: [{ "slipway.k8s.drain": { name: node } }] },
+  ];
+
+  const failures = await Promise.all([
+    cluster.runPlaybook({ playbook, env }),
+    cluster.runPlaybook({ tasks: [kubeletTask("stop")], env }),
+  ]);
+
+  const [command, same] = failures.map(
+    ({ output }) => /build this copy with: (npm .* run build)/.exec(output)?.[1] ?? expect.fail(output),
+  );
+  expect([same, ...failures.map(({ status }) => status)]).toEqual([command, 2, 2]);
+  await succeeding(run("sh", ["-c", command!], { env: NPM_SETTINGS }));
+  await succeeding(cluster.runPlaybook({ playbook, env }));
+  expect(await cluster.isCordoned(node)).toBe(true);
 });
 
 describe.concurrent("the installed package", () => {

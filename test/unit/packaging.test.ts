@@ -24,6 +24,13 @@ test("the action group holds every module", async () => {
   expect((load(read("meta/runtime.yml")) as any).action_groups.k8s).toEqual(expect.arrayContaining(names));
 });
 
+test("in an install from a git branch, every module has an action that can say how to build it", () => {
+  const { action_groups, plugin_routing } = load(read("meta/runtime.yml")) as any;
+  const names = [...action_groups.k8s, ...Object.keys(plugin_routing.modules)];
+  const own = names.filter((name) => !plugin_routing.action[name]);
+  for (const name of own) expect(read(`plugins/action/${name}.py`)).toContain("require_built()");
+});
+
 const module = () => temporaryFile("a module.cjs", `${moduleHeader}\nconsole.log(process.argv[2]);`, 0o755);
 
 test("a module starts by the Node.js that SLIPWAY_NODE names", async () => {
