@@ -170,8 +170,8 @@ argument_specs:
         type: raw
         default: auto
         description: >-
-          Take an etcd snapshot before the first control-plane node. Where none can be taken, auto warns and
-          true stops the run. false takes none.
+          Save etcd or SQLite before the first control-plane node, and stop if that fails. auto only warns
+          where the datastore is external. false saves nothing.
       slipway_etcd_backup_dir:
         type: str
         default: /var/lib/slipway/etcd

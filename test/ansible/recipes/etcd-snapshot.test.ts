@@ -77,16 +77,20 @@ describe.skipIf(NO_LINUX)("kubeadm's snapshot with real etcd and etcdctl", () =>
   test("the first control-plane node takes it, a resumed roll keeps it, and it restores", async () => {
     await etcdctl(endpoint, "put", "state", "before the upgrade");
     const crictl = `case $1 in ps) echo 4f2a ;; exec) shift 3 && exec ${ETCDCTL} "$@" ;; esac`;
-    const hosts = { second: withEtcdctl(member(CONTROL)), first: member().program("crictl", crictl) };
+    const hosts = {
+      toolless: member(CONTROL),
+      second: withEtcdctl(member(CONTROL)),
+      first: member().program("crictl", crictl),
+    };
 
-    const { first, second } = await runRecipe("kubeadm", hosts, { stages: BEFORE_THE_DRAIN, vars });
+    const { first, second, toolless } = await runRecipe("kubeadm", hosts, { stages: BEFORE_THE_DRAIN, vars });
 
     expect(first).toMatchObject({
       failure: "",
       warnings: [],
       snapshot: like(/slipway\/etcd\/slipway-v1.34.3-\w+\.db$/),
     });
-    expect(second).toMatchObject({ failure: "", snapshot: "" });
+    expect([second, toolless]).toMatchObject(Array(2).fill({ failure: "", snapshot: "" }));
     expect(statSync(first.snapshot).mode & 0o077).toBe(0);
     expect(readdirSync(hosts.first.path("var/lib/etcd"))).toEqual(["db"]);
 
@@ -109,25 +113,41 @@ describe.skipIf(NO_LINUX)("kubeadm's snapshot with real etcd and etcdctl", () =>
     expect(stored.stdout).toBe("before the upgrade\n");
   });
 
-  test("where none can be taken, the preflight warns, or fails if one is required", async () => {
+  test("where none can be taken, the preflight stops if the hosts hold the datastore", async () => {
     const [closed] = await freePorts(1);
+    const external = () => new Host().set(FIRST).program("dnf", "").program("kubeadm", "");
+    const down = () =>
+      withEtcdctl(member(FIRST, `https://127.0.0.1:${closed}`)).set({ slipway_restart_timeout: 1 });
     const hosts = {
-      external: new Host().set(FIRST).program("dnf", "").program("kubeadm", ""),
-      toolless: member().set({ slipway_etcd_backup: true }),
-      down: withEtcdctl(member(FIRST, `https://127.0.0.1:${closed}`)).set({ slipway_restart_timeout: 1 }),
+      external: external(),
+      required: external().set({ slipway_etcd_backup: true }),
+      toolless: member(),
+      down: down(),
+      full: withEtcdctl(member()).set({ slipway_etcd_backup_dir: "/proc/full" }),
       unwanted: member().set({ slipway_etcd_backup: false }),
       typo: member().set({ slipway_etcd_backup: "allways" }),
     };
+    const contents = () => Object.values(hosts).map((host) => host.contents());
+    const before = contents();
+    const options = { stages: ["preflight"], check: true, vars };
+    const resumed = down().set({ slipway_node: { ...FIRST.slipway_node, resumed: true } });
 
-    const outcomes = await runRecipe("kubeadm", hosts, { stages: ["preflight"], check: true, vars });
+    const [outcomes, repair] = await Promise.all([
+      runRecipe("kubeadm", hosts, options),
+      runRecipe("kubeadm", { resumed }, options),
+    ]);
 
     expect(failuresOf(outcomes)).toEqual({
-      toolless: like(/slipway_etcd_backup is true, but .*neither etcdctl nor crictl/),
+      required: like(/holds no datastore/),
+      toolless: like(/neither etcdctl nor crictl.*set slipway_etcd_backup to false/),
+      down: like(/etcd was not reached/),
+      full: like(/has 0 MiB free/),
       typo: like(/must be auto, true or false/),
     });
-    expect(outcomes.external.warnings).toEqual([like(/no etcd snapshot can be taken.*external/)]);
-    expect(outcomes.down.warnings).toEqual([like(/etcd was not reached/)]);
+    expect(outcomes.external.warnings).toEqual([like(/no snapshot .* can be taken.*external/)]);
     expect(outcomes.unwanted.warnings).toEqual([]);
+    expect(repair.resumed).toMatchObject({ failure: "", warnings: [like(/etcd was not reached/)] });
+    expect(contents()).toEqual(before);
   });
 
   test("a snapshot that was cut short stops the roll, and is not kept", async () => {
@@ -138,7 +158,7 @@ describe.skipIf(NO_LINUX)("kubeadm's snapshot with real etcd and etcdctl", () =>
 
     expect(outcomes.host).toMatchObject({
       snapshot: "",
-      failure: like(/^prepare: .*did not match its checksum/),
+      failure: like(/^prepare: .*was damaged/),
     });
     expect(readdirSync(host.path("var/lib/slipway/etcd"))).toEqual([]);
   });

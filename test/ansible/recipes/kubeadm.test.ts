@@ -30,7 +30,7 @@ describe.skipIf(NO_APT)("kubeadm with real apt and dpkg", () => {
     mirror.down.add("/down/");
     const hosts = {
       fine: host().source("other.list", `${mirror.url}/down/other/`),
-      patched: host({ file: "k8s.sources" }).write("etc/kubernetes/patches/etcd.yaml"),
+      deb822: host({ file: "k8s.sources" }),
       unreleased: host().set({ slipway_target_version: "v1.34.99" }),
       expired: host({ folder: "/expired" }).write("key.gpg", expired.keyring),
       forged: host({ folder: "/forged" }),
@@ -63,10 +63,7 @@ describe.skipIf(NO_APT)("kubeadm with real apt and dpkg", () => {
       both: like(/--config or --patches, not both/),
       initFile: like(/has no UpgradeConfiguration/),
     });
-    expect([outcomes.fine.warnings, outcomes.patched.warnings]).toEqual([
-      [],
-      [like(/slipway_kubeadm_patches/)],
-    ]);
+    expect(outcomes.fine.warnings).toEqual([]);
     expect(contents()).toEqual(before);
   });
 

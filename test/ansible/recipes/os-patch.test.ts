@@ -31,7 +31,8 @@ describe.skipIf(NO_APT)("os_patch with real apt and dpkg", () => {
       flagged: debian({ tool: "1" }).write("run/reboot-required"),
       unknown: unflagged(),
       kernel: debian({ tool: "1" }).program("needrestart", "echo NEEDRESTART-KSTA: 3"),
-      asked: unflagged().program("needrestart", "echo NEEDRESTART-KSTA: 1"),
+      asked: unflagged().program("needrestart", "echo NEEDRESTART-KSTA: 1; echo NEEDRESTART-UCSTA: 1"),
+      microcode: unflagged().program("needrestart", "echo NEEDRESTART-KSTA: 1; echo NEEDRESTART-UCSTA: 2"),
       down: outdated("/down/"),
       forged: outdated("/forged/"),
       typo: outdated().set({ slipway_reboot: "if-needed" }),
@@ -59,29 +60,41 @@ describe.skipIf(NO_APT)("os_patch with real apt and dpkg", () => {
       typo: like(/slipway_reboot must be true, false or if_needed/),
     });
     const leftOut = Object.entries(outcomes).filter(([, { needed }]) => !needed);
-    expect(leftOut.map(([name]) => name).sort()).toEqual(["asked", "current", "held"]);
+    expect(leftOut.map(([name]) => name).sort()).toEqual(["asked", "current", "held", "unheld"]);
     expect(Object.values(outcomes).flatMap(({ warnings }) => warnings)).toEqual(outcomes.unheld.warnings);
-    expect(outcomes.unheld.warnings).toEqual([like(/would also upgrade kubelet\./)]);
+    expect(outcomes.unheld.warnings).toEqual([like(/leaves alone kubelet,/)]);
     expect(contents()).toEqual(before);
   });
 
-  test("it installs what prepare downloaded, keeps holds, and reboots always or where needed", async () => {
+  test("it installs what prepare downloaded, keeps holds and the kubelet, and reboots always or where needed", async () => {
     const hosts = {
       current: debian({ tool: "1" }),
       sparing: debian({ tool: "1", kubelet: "1" }, { tool: "2", kubelet: "2" }).hold("kubelet").set(SPARING),
+      unheld: debian({ tool: "1", kubelet: "1" }, { tool: "2", kubelet: "2" }).set(SPARING),
+      pinned: outdated()
+        .write("etc/apt/preferences", "Package: tool\nPin: version 2\nPin-Priority: -1\n")
+        .set({ slipway_reboot: false }),
+      targeted: debian({ kubelet: "1" }, { kubelet: "2" }).set({
+        slipway_target_version: "1.34",
+        slipway_reboot: false,
+      }),
+      microcode: debian({ "intel-microcode": "1" }, { "intel-microcode": "2" }).set(SPARING),
       runtime: debian({ containerd: "1" }, { containerd: "2" }).set(SPARING),
       never: outdated().write("run/reboot-required").set({ slipway_reboot: false }),
     };
 
     const outcomes = await runRecipe("os_patch", hosts);
 
-    expect(failuresOf(outcomes)).toEqual({ current: REBOOTS, runtime: REBOOTS });
+    expect(failuresOf(outcomes)).toEqual({ current: REBOOTS, runtime: REBOOTS, microcode: REBOOTS });
+    expect(["tool", "kubelet"].map((name) => hosts.unheld.versionOf(name))).toEqual(["2", "1"]);
+    expect(hosts.unheld.call("apt-mark", "showhold")).toBe("");
+    expect([hosts.pinned.versionOf("tool"), hosts.targeted.versionOf("kubelet")]).toEqual(["1", "2"]);
     expect(["tool", "kubelet"].map((name) => hosts.sparing.versionOf(name))).toEqual(["2", "1"]);
     expect([hosts.runtime.versionOf("containerd"), hosts.never.versionOf("tool")]).toEqual(["2", "2"]);
-    expect(hosts.never.calls(/^(prepare|upgrade): apt-get/)).toEqual([
+    expect(hosts.never.calls(/^(prepare|upgrade): apt-get (update|dist-upgrade -y)/)).toEqual([
       like(/^prepare: apt-get update/),
-      "prepare: apt-get dist-upgrade -y --download-only",
-      "upgrade: apt-get dist-upgrade -y -o Dpkg::Options::=--force-confold",
+      like(/^prepare: apt-get dist-upgrade -y --download-only/),
+      like(/^upgrade: apt-get dist-upgrade -y -o Dpkg::Options::=--force-confold/),
     ]);
   });
 
@@ -133,16 +146,15 @@ describe.skipIf(NO_LINUX)("os_patch with stand-ins", () => {
     const outcomes = await runRecipe("os_patch", hosts, { vars: SPARING });
 
     expect(failuresOf(outcomes)).toEqual({
-      behind: REBOOTS,
       noPlugin: REBOOTS,
       down: like(/^preflight: Failed to download metadata/),
       other: like(/^preflight: .*needs apt-get, dnf or yum/),
     });
-    expect(outcomes.current.needed).toBe(false);
-    expect(outcomes.behind.warnings).toEqual([like(/would also upgrade rke2-server\./)]);
+    expect([outcomes.current.needed, outcomes.behind.needed]).toEqual([false, false]);
+    expect(outcomes.behind.warnings).toEqual([like(/leaves alone rke2-server,/)]);
     expect(hosts.plain.calls(/dnf upgrade/)).toEqual([
-      like(/^prepare: dnf upgrade -y --downloadonly/),
-      "upgrade: dnf upgrade -y",
+      like(/^prepare: dnf upgrade -y --downloadonly --exclude=kubelet,/),
+      "upgrade: dnf upgrade -y --exclude=kubelet,kubeadm,k3s,rke2-common,rke2-server,rke2-agent",
     ]);
   });
 

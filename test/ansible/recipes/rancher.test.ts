@@ -1,4 +1,8 @@
+import { execFileSync, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { readdirSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Host, NO_LINUX } from "./support/host.ts";
 import { Mirror, sha256 } from "./support/mirror.ts";
@@ -25,6 +29,7 @@ describe.skipIf(NO_LINUX)("k3s with stand-ins", () => {
     )
     .set("/v1.34.3+k3s1/k3s-arm64", "damaged on the way")
     .set("/v1.34.3+k3s1/sha256sum-arm64.txt", `${sha256(NEW)}  k3s-arm64\n${sha256("images")}  images.tar\n`);
+  const SINGLE = { slipway_node: { ...FIRST.slipway_node, etcd: false } };
   function k3s(): Host {
     const host = new Host().write("snapshot", SNAPSHOT);
     return host.write(BINARY, host.standIn("k3s", release("v1.33.5+k3s1")), 0o755);
@@ -32,24 +37,31 @@ describe.skipIf(NO_LINUX)("k3s with stand-ins", () => {
 
   test("it replaces the binary only if its checksum holds, and restarts the right unit within a deadline", async () => {
     const hosts = {
-      server: k3s()
-        .set({ slipway_node: { ...FIRST.slipway_node, etcd: false } })
-        .write("restart", "slowly"),
+      server: k3s().set(SINGLE).write("restart", "slowly"),
       etcdOnly: k3s().set({ slipway_node: node({ etcd: true }) }),
       hanging: k3s().write("restart", "never").set({ slipway_restart_timeout: 1 }),
+      again: k3s().write(BINARY, NEW).write(`${BINARY}.previous`, "the old one"),
       damaged: k3s().program("uname", "echo aarch64"),
     };
 
     const outcomes = await runRecipe("k3s", hosts, { vars });
 
     expect(failuresOf(outcomes)).toEqual({
-      hanging: like(/^upgrade: k3s-agent has not restarted after 1 s/),
+      hanging: like(/^upgrade: k3s-agent has not restarted after 1 s.*old binary is kept as \S+k3s.previous/),
       damaged: like(/^prepare: .*checksum/),
     });
-    expect(Object.values(hosts).map((host) => host.read(BINARY) === NEW)).toEqual([true, true, true, false]);
+    expect(Object.values(hosts).map((host) => host.read(BINARY) === NEW)).toEqual([
+      true,
+      true,
+      true,
+      true,
+      false,
+    ]);
     expect(Object.values(hosts).flatMap((host) => host.calls(/systemctl restart/))).toEqual(
-      ["k3s", "k3s", "k3s-agent"].map((unit) => `upgrade: systemctl restart --no-block ${unit}`),
+      ["k3s", "k3s", "k3s-agent", "k3s-agent"].map((unit) => `upgrade: systemctl restart --no-block ${unit}`),
     );
+    expect(hosts.hanging.read(`${BINARY}.previous`)).toContain("v1.33.5+k3s1");
+    expect(hosts.again.read(`${BINARY}.previous`)).toBe("the old one");
     expect(hosts.server.calls(/property=Job/)).toHaveLength(3);
     expect(outcomes.server).toMatchObject({ snapshot: "", warnings: [] });
     expect(outcomes.etcdOnly.snapshot).toBe(
@@ -59,26 +71,62 @@ describe.skipIf(NO_LINUX)("k3s with stand-ins", () => {
 
   test("the preflight names what would fail after the drain, and changes nothing", async () => {
     const hosts = {
-      sqlite: k3s().set({ slipway_node: node({ control_plane: true }) }),
+      external: k3s().set({ slipway_node: node({ control_plane: true }) }),
+      garbled: k3s().set(SINGLE).write("var/lib/rancher/k3s/server/db/state.db", "garbage"),
       unreleased: k3s().set({ slipway_target_version: "v1.34.99+k3s1" }),
       elsewhere: new Host(),
       noUnit: k3s().write("no-units"),
       skipping: k3s().set({ slipway_node: node({ control_plane: true, kubelet_version: "v1.32.9+k3s1" }) }),
       vague: k3s().set({ slipway_target_version: "v1.34.3" }),
     };
-    const before = hosts.sqlite.contents();
+    const before = hosts.external.contents();
 
     const outcomes = await runRecipe("k3s", hosts, { stages: ["preflight"], check: true, vars });
 
     expect(failuresOf(outcomes)).toEqual({
+      garbled: like(/state.db is not a database/),
       unreleased: like(/Request failed/),
       elsewhere: like(/Set slipway_k3s_binary/),
       noUnit: like(/no unit k3s-agent/),
       skipping: like(/would skip a minor version/),
       vague: like(/to name a release/),
     });
-    expect(outcomes.sqlite.warnings).toEqual([like(/no etcd snapshot can be taken.*SQLite/)]);
-    expect(hosts.sqlite.contents()).toEqual(before);
+    expect(outcomes.external.warnings).toEqual([like(/no snapshot .* can be taken.*external/)]);
+    expect(hosts.external.contents()).toEqual(before);
+  });
+
+  test("SQLite is backed up while it is open, with what is only in its write-ahead log", async () => {
+    const host = k3s()
+      .set(SINGLE)
+      .write("etc/rancher/k3s/config.yaml", 'data-dir: "/data"\r\n')
+      .write("data/server/db/state.db");
+    const python = (code: string, file: string) => [
+      "-c",
+      `import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); ${code}`,
+      file,
+    ];
+    const fill =
+      "PRAGMA journal_mode=WAL; CREATE TABLE kine (name); INSERT INTO kine VALUES ('/registry/pods')";
+    const server = spawn(
+      host.vars.ansible_python_interpreter,
+      python(
+        `db.executescript("${fill}"); print(flush=True); sys.stdin.read()`,
+        host.path("data/server/db/state.db"),
+      ),
+    );
+    await once(server.stdout, "data");
+
+    const outcomes = await runRecipe("k3s", { host }, { stages: ["preflight", "prepare"], vars }).finally(
+      () => server.stdin.end(),
+    );
+
+    const { snapshot } = outcomes.host;
+    expect(outcomes.host).toMatchObject({ failure: "", warnings: [], snapshot: like(/k3s1-\w+\.sqlite$/) });
+    expect([statSync(snapshot).mode & 0o077, readdirSync(dirname(snapshot)).length]).toEqual([0, 1]);
+    const read = python("print(*db.execute('SELECT name FROM kine').fetchone())", snapshot);
+    expect(execFileSync(host.vars.ansible_python_interpreter, read, { encoding: "utf8" })).toBe(
+      "/registry/pods\n",
+    );
   });
 
   test("a snapshot that hangs stops the roll before the drain", async () => {
@@ -86,7 +134,7 @@ describe.skipIf(NO_LINUX)("k3s with stand-ins", () => {
       .set({ ...FIRST, slipway_restart_timeout: 1 })
       .write("hang");
     const outcomes = await runRecipe("k3s", { host }, { vars });
-    expect(outcomes.host.failure).toMatch(/^prepare: The etcd snapshot failed, or took longer than 1 s/);
+    expect(outcomes.host.failure).toMatch(/^prepare: The snapshot failed, or took longer than 1 s/);
   });
 });
 

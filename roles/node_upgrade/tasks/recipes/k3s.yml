@@ -21,8 +21,14 @@
 
     - name: Replace the binary
       ansible.builtin.command: sh -s replace_k3s
+      register: slipway__recipe_replaced
       changed_when: true
 
+    # The node may also fail later, when the roll waits for it.
+    - name: Say where the old binary is
+      ansible.builtin.debug:
+        msg: "{{ slipway__recipe_replaced.stdout | default('') }}"
+
     - name: Restart K3s
-      ansible.builtin.command: sh -s restart_unit {{ slipway__recipe_host.unit | quote }}
+      ansible.builtin.command: sh -s restart_k3s {{ slipway__recipe_host.unit | quote }}
       changed_when: true

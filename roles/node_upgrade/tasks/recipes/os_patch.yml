@@ -1,5 +1,5 @@
 ---
-# Installs every pending update, and reboots. Packages that are held or excluded stay as they are.
+# Installs every pending update, and reboots. Kubernetes' own packages, and those held or excluded, stay as they are.
 - name: Load the recipe
   ansible.builtin.import_tasks: parts/load.yml
 

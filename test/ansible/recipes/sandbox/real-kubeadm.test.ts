@@ -1,44 +1,22 @@
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
-import { dirname, relative } from "node:path";
+import { readFileSync } from "node:fs";
 import { kubernetesVersion, which } from "../../../sandbox/programs.ts";
-import { expect, issueCertificate, run, test, type Cluster, type Manifest } from "../../../support/index.ts";
-import { Host, NO_LINUX } from "../support/host.ts";
+import { expect, issueCertificate, test, type Cluster, type Manifest } from "../../../support/index.ts";
+import { Host } from "../support/host.ts";
 import { failuresOf, node, runRecipe } from "../support/play.ts";
+import {
+  ADVERTISED,
+  apiVersion,
+  initialise,
+  NO_REAL_KUBEADM,
+  withRealKubeadm,
+} from "../support/real-kubeadm.ts";
 
 const target = `v${kubernetesVersion()}`;
-const apiVersion = "kubeadm.k8s.io/v1beta4";
-/** --rootfs needs root, and this form of config came with 1.31. */
-const CANNOT = NO_LINUX || process.getuid?.() !== 0 || Number(target.split(".")[1]) < 31;
 
-/** kubeadm refuses loopback as the API server's own address. This reserved one is only written into files. */
-const ADVERTISED = "192.0.2.1";
-
-/** The sandbox has no CoreDNS, and the root no kernel to look at. */
-const ABSENT = "CoreDNSUnsupportedPlugins,CoreDNSMigration,SystemVerification";
-
-/**
- * The real kubeadm, shut into the host's root by --rootfs, where there is no program that it could start.
- * Its proxy is a closed port on loopback. `apply` is a dry run, as it would wait for a kubelet.
- */
 function kubeadmNode(cluster: Cluster, name: string, role: Manifest = {}): Host {
-  const program = which("kubeadm", cluster.sandbox.programFolders);
-  const host = new Host()
+  const host = withRealKubeadm(new Host())
     .set({ slipway_node: node({ name, kubelet_version: target, ...role }) })
-    .program("dnf", "");
-  host.program(
-    "kubeadm",
-    `[ "$2" != apply ] || set -- "$@" --dry-run
-[ "$1" != upgrade ] || set -- "$@" --ignore-preflight-errors=${ABSENT}
-export HTTPS_PROXY=http://127.0.0.1:1 HTTP_PROXY=http://127.0.0.1:1
-status=0 && said=$(${program} --rootfs "$ROOT" "$@" 2>&1) || status=$?
-echo "$said" >>"$ROOT/../said"
-[ $status = 0 ] && echo "$said" || { echo "$said" >&2; exit $status; }`,
-  );
-  // Inside the root, the paths that the recipe passes must lead to the same files.
-  const inner = host.path(host.root);
-  mkdirSync(dirname(inner), { recursive: true });
-  symlinkSync(relative(dirname(inner), host.root), inner);
-
+    .program("kubectl", `exec ${which("kubectl", cluster.sandbox.programFolders)} "$@"`);
   const kubeconfig = (user: Manifest) => {
     const authority = readFileSync(cluster.sandbox.authority.cert, "base64");
     return JSON.stringify({
@@ -62,7 +40,6 @@ echo "$said" >>"$ROOT/../said"
   };
   if (role.control_plane) host.write("etc/kubernetes/admin.conf", kubeconfig({ token: cluster.token }));
   return host
-    .write("tmp/empty")
     .write("etc/kubernetes/kubelet.conf", kubeconfig(kubelet))
     .write(
       "var/lib/kubelet/config.yaml",
@@ -73,33 +50,6 @@ echo "$said" >>"$ROOT/../said"
       'KUBELET_KUBEADM_ARGS="--container-runtime-endpoint=unix:///absent.sock"\n',
     )
     .write("patches/kubeletconfiguration+merge.yaml", "maxPods: 77\n");
-}
-
-/** What `kubeadm init` leaves on the host and in the cluster, without starting anything. */
-async function initialise(host: Host, name: string): Promise<void> {
-  const init = {
-    apiVersion,
-    kind: "InitConfiguration",
-    localAPIEndpoint: { advertiseAddress: ADVERTISED },
-    nodeRegistration: { name, criSocket: "unix:///absent.sock" },
-  };
-  const settings = {
-    apiVersion,
-    kind: "ClusterConfiguration",
-    kubernetesVersion: target,
-    encryptionAlgorithm: "ECDSA-P256",
-  };
-  host.write("init.yaml", [init, settings].map((one) => JSON.stringify(one)).join("\n---\n"));
-  for (const phase of ["certs all", "control-plane all", "etcd local", "upload-config all"]) {
-    const { status, stderr } = await run(`${host.bin}/kubeadm`, [
-      "init",
-      "phase",
-      ...phase.split(" "),
-      "--config",
-      "/init.yaml",
-    ]);
-    expect(status, stderr).toBe(0);
-  }
 }
 
 /** What the kubelet of a control-plane node would add. */
@@ -121,7 +71,7 @@ async function addStaticPods(cluster: Cluster, name: string): Promise<void> {
     });
 }
 
-test.skipIf(CANNOT)(
+test.skipIf(NO_REAL_KUBEADM)(
   "real kubeadm plans, dry-runs the first node and upgrades workers with their patches",
   async ({ cluster }) => {
     const annotations = { "kubeadm.alpha.kubernetes.io/cri-socket": "unix:///absent.sock" };
@@ -138,7 +88,8 @@ test.skipIf(CANNOT)(
       worker: kubeadmNode(cluster, two),
       other: kubeadmNode(cluster, three),
     };
-    for (const host of [hosts.first, hosts.configured]) await initialise(host, one);
+    for (const host of [hosts.first, hosts.configured])
+      await initialise(host, one, ["certs all", "upload-config all"]);
     cluster.onClose(async () => {
       for (const config of ["kubeadm", "kubelet"])
         await cluster.delete(["ConfigMap", `${config}-config`, "kube-system"]);
@@ -168,11 +119,12 @@ test.skipIf(CANNOT)(
       slipway_etcd_backup: false,
     };
 
-    const outcomes = await runRecipe("kubeadm", hosts, { stages: ["prepare", "upgrade"], vars }).finally(() =>
+    const outcomes = await runRecipe("kubeadm", hosts, { vars }).finally(() =>
       clearInterval(finishHealthJobs),
     );
 
     expect(failuresOf(outcomes)).toEqual({});
+    expect(Object.values(outcomes).flatMap(({ warnings }) => warnings)).toEqual([]);
     expect(checked.size).toBe(2);
     for (const host of [hosts.first, hosts.configured]) {
       const said = host.read("../said");

@@ -53,10 +53,10 @@ export class Host {
   };
 
   constructor() {
-    for (const folder of [this.bin, this.path("run"), this.path("var/cache")])
+    for (const folder of [this.bin, this.path("run"), this.path("tmp"), this.path("var/cache")])
       mkdirSync(folder, { recursive: true });
     for (const tool of TOOLS.split(" ")) symlinkSync(which(tool)!, join(this.bin, tool));
-    const interpreter = `#!/bin/sh\nPATH='${this.bin}' exec '${python}' "$@"\n`;
+    const interpreter = `#!/bin/sh\nPATH='${this.bin}' TMPDIR='${this.path("tmp")}' exec '${python}' "$@"\n`;
     writeFileSync(this.vars.ansible_python_interpreter, interpreter, { mode: 0o755 });
     this.program("systemctl", SYSTEMCTL).program("uname", "echo x86_64");
     for (const name of ["reboot", "shutdown"]) this.program(name, "");
@@ -99,9 +99,9 @@ export class Host {
   }
 
   /** Every file with its checksum. */
-  contents(): Record<string, string> {
-    const files = readdirSync(this.root, { recursive: true, encoding: "utf8" });
+  contents(folder = ""): Record<string, string> {
+    const files = readdirSync(this.path(folder), { recursive: true, encoding: "utf8" });
     const sumOf = (path: string) => (statSync(path).isFile() ? sha256(readFileSync(path)) : "folder");
-    return Object.fromEntries(files.map((file) => [file, sumOf(this.path(file))]));
+    return Object.fromEntries(files.map((file) => [file, sumOf(join(this.root, folder, file))]));
   }
 }

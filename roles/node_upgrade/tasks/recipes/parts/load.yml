@@ -15,10 +15,25 @@
       "$@" </dev/null
   vars:
     slipway__recipe_scripts:
-      [common, packages, apt, dnf, os_patch, kubeadm_repository, kubeadm, rancher, etcd]
+      [
+        common,
+        packages,
+        apt,
+        dnf,
+        os_patch,
+        kubeadm_repository,
+        kubeadm,
+        kubeadm_edits,
+        rancher,
+        etcd,
+        sqlite,
+      ]
     slipway__recipe_settings:
       ROOT: "{{ slipway__root | default('') }}"
       VERSION: "{{ slipway_target_version | default('', true) | string | regex_replace('^v', '') }}"
+      NODE: "{{ slipway_node.name | default('') }}"
+      RESUMED: "{{ slipway_node.resumed | default(false) | bool | lower }}"
+      ACCEPT: "{{ [slipway_accept | default([], true)] | flatten | join(',') }}"
       KUBELET_VERSION: "{{ slipway_node.kubelet_version | default('', true) }}"
       CONTROL_PLANE: "{{ slipway_node.control_plane | default(false) | bool | lower }}"
       ETCD: "{{ slipway_node.etcd | default(false) | bool | lower }}"

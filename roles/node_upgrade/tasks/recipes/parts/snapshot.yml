@@ -15,17 +15,20 @@
          | map(attribute='slipway__recipe_place') | sort(attribute='first', reverse=true) }}
     slipway__recipe_taker: "{{ slipway__recipe_places | selectattr('able') | map(attribute='host') | first | default('') }}"
     slipway__recipe_unmet: >-
-      {{ not slipway__recipe_taker and slipway__recipe_place.first and slipway_etcd_backup | default('auto') | lower in ['true', 'yes'] }}
+      {{ not slipway__recipe_taker and slipway__recipe_place.first and not slipway__recipe_place.resumed
+         and (slipway_etcd_backup | default('auto') | lower in ['true', 'yes'] or slipway__recipe_etcd.rc | default(3) != 3) }}
   when:
     - slipway__recipe_places[0].first
     - inventory_hostname == slipway__recipe_taker or slipway__recipe_unmet
   block:
     - name: Require a host for the snapshot
       ansible.builtin.fail:
-        msg: slipway_etcd_backup is true, but no host that can take an etcd snapshot is part of this roll.
+        msg: >-
+          No host that can take an etcd snapshot is part of this roll. Here, {{ slipway__recipe_etcd.stderr | default('none was tried') }}.
+          To go on without one, set slipway_etcd_backup to false.
       when: slipway__recipe_unmet
 
-    - name: Save the etcd snapshot, and verify its checksum
+    - name: Save the snapshot, and verify it
       ansible.builtin.command: >-
         sh -s take_snapshot {{ slipway__recipe_distribution }} {{ slipway__recipe_places[0].resumed | lower }}
       register: slipway__recipe_snapshot

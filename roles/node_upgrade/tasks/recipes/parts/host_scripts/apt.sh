@@ -39,10 +39,31 @@ apt_aside() { apt-get -c "$scratch/apt.conf" "$@"; }
 # apt_refresh_with APT-GET. By default apt-get only warns of a repository that is down or wrongly signed.
 apt_refresh_with() { apt_patiently "$1" update -qq -o APT::Update::Error-Mode=any >/dev/null; }
 
-apt_pending_with() {
+# apt_keeping APT-GET ARGUMENT... pins $KEPT_PACKAGES for this one call, as a hold would outlast a failure.
+apt_keeping() {
+  local own
+  own=$(apt_path Dir::Etc::Preferences/f)
+  {
+    [ -z "$KEPT_PACKAGES" ] || printf 'Package: %s\nPin: release a=now\nPin-Priority: 1001\n\n' "$KEPT_PACKAGES"
+    [ ! -f "$own" ] || cat "$own"
+  } >"$scratch/preferences"
+  "$@" -o Dir::Etc::Preferences="$scratch/preferences"
+}
+
+# apt_plan COMMAND...: "Inst NAME" or "Remv NAME" for each package.
+apt_plan() {
   local plan
-  plan=$("$1" dist-upgrade -qq --simulate 2>&1) || fail "apt-get cannot upgrade this host: $plan"
-  echo "$plan" | awk '$1 == "Inst" || $1 == "Remv" { sub(/:.*/, "", $2); print $2 }'
+  plan=$("$@" dist-upgrade -qq --simulate 2>&1) || fail "apt-get cannot upgrade this host: $plan"
+  echo "$plan" | awk '$1 == "Inst" || $1 == "Remv" { sub(/:.*/, "", $2); print $1, $2 }'
+}
+
+# A pin does not keep a package from being removed to settle a conflict.
+apt_pending_with() {
+  local plan removed
+  plan=$(apt_plan apt_keeping "$1")
+  removed=$(echo "$plan" | sed -n 's/^Remv //p' | mark_kept | cut -d ' ' -f 2 | paste -sd ' ' -)
+  [ -z "$removed" ] || fail "Patching would remove $removed. Hold it with apt-mark, or settle the conflict by hand."
+  echo "$plan" | cut -d ' ' -f 2
 }
 
 apt_preview_updates() {
@@ -51,16 +72,25 @@ apt_preview_updates() {
   find "$(apt_path Dir::State::Lists/d)" -maxdepth 1 -type f ! -name lock -exec cp -p {} "$scratch/lists" \;
   apt_refresh_with apt_aside
   apt_pending_with apt_aside
+  apt_plan apt_aside | sed -n 's/^Inst //p' | mark_kept
 }
 
-apt_pending_updates() { apt_pending_with apt-get; }
+apt_pending_updates() {
+  make_scratch
+  apt_pending_with apt-get
+}
 
 apt_download_updates() {
+  make_scratch
   apt_refresh_with apt-get
-  apt_patiently apt-get dist-upgrade -y --download-only
+  apt_patiently apt_keeping apt-get dist-upgrade -y --download-only
 }
 
-apt_install_updates() { apt_patiently apt-get dist-upgrade -y -o Dpkg::Options::=--force-confold; }
+apt_install_updates() {
+  make_scratch
+  apt_pending_with apt-get >/dev/null
+  apt_patiently apt_keeping apt-get dist-upgrade -y -o Dpkg::Options::=--force-confold
+}
 
 # Prints why the host needs a reboot, or nothing if it is known to need none.
 apt_reboot_reason() {
@@ -72,6 +102,7 @@ apt_reboot_reason() {
   if has needrestart; then report=$(needrestart -b -r l 2>/dev/null) || report=""; fi
   case $report in
     *"NEEDRESTART-KSTA: "[23]*) echo "a newer kernel is installed" ;;
+    *"NEEDRESTART-UCSTA: 2"*) echo "newer microcode is installed" ;;
     *NEEDRESTART-SVC:*) echo "services still run with old libraries" ;;
     *"NEEDRESTART-KSTA: 1"*) ;;
     *) apt_flags_kernels || echo "the host cannot tell whether it needs one" ;;

@@ -9,6 +9,20 @@ fail() {
 # A preflight passes these lines on to the plan.
 warn() { printf 'warning: %s\n' "$*"; }
 
+# refuse NAME MESSAGE: fails, unless slipway_accept has it by its name, its node's, or both.
+refuse() {
+  local rest="$ACCEPT," item name
+  while [ -n "$rest" ]; do
+    item=$(printf '%s' "${rest%%,*}" | tr -d "][ \"'")
+    rest=${rest#*,}
+    [ "$item" != HostNotReady ] || item="$item:*"
+    for name in "$1" "$NODE" "$NODE/$1"; do
+      case HostNotReady:$name in $item) [ "${item%%:*}" != HostNotReady ] || { warn "$2" && return; } ;; esac
+    done
+  done
+  fail "$2 To go ahead all the same, add HostNotReady:$1 to slipway_accept."
+}
+
 has() { command -v "$1" >/dev/null; }
 
 now() { date +%s; }
@@ -39,21 +53,21 @@ require_unit() {
   [ "$(unit_property "$1" LoadState)" = loaded ] || fail "systemd has no unit $1 that it can start."
 }
 
-# The units of K3s and RKE2 have no time limit, so a plain restart can wait for ever.
+# restart_unit UNIT [ADVICE]. The units of K3s and RKE2 have no time limit, so a plain restart can wait for ever.
 restart_unit() {
   local deadline=$(($(now) + RESTART_TIMEOUT)) job state
   systemctl daemon-reload
-  systemctl restart --no-block "$1"
+  systemctl restart --no-block "$1" || fail "$1 cannot be restarted.${2:+ $2}"
   while :; do
     # Until the job is done, "active" may still be the old process.
     job=$(unit_property "$1" Job)
     state=$(unit_property "$1" ActiveState)
     if [ "${job:-0}" = 0 ]; then
       [ "$state" != active ] || return 0
-      [ "$state" != failed ] || fail "$1 failed after its restart. See journalctl -u $1."
+      [ "$state" != failed ] || fail "$1 failed after its restart. See journalctl -u $1.${2:+ $2}"
     fi
     [ "$(now)" -lt "$deadline" ] ||
-      fail "$1 has not restarted after $RESTART_TIMEOUT s (it is $state). See journalctl -u $1, or raise slipway_restart_timeout."
+      fail "$1 has not restarted after $RESTART_TIMEOUT s (it is $state). See journalctl -u $1, or raise slipway_restart_timeout.${2:+ $2}"
     sleep 1
   done
 }

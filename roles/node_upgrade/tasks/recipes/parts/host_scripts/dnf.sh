@@ -5,7 +5,9 @@ dnf_run() { if has dnf; then dnf "$@"; else yum "$@"; fi; }
 # By default some distributions skip a repository that is down.
 dnf_strictly() { dnf_run "$@" '--setopt=*.skip_if_unavailable=0'; }
 
-dnf_pending_updates() {
+dnf_keeping() { "$@" ${KEPT_PACKAGES:+"--exclude=$(echo "$KEPT_PACKAGES" | tr ' ' ,)"}; }
+
+dnf_updates() {
   local list status=0
   list=$(dnf_strictly check-update -q -y "$@") || status=$?
   case $status in
@@ -15,17 +17,21 @@ dnf_pending_updates() {
   esac
 }
 
+dnf_pending_updates() { dnf_keeping dnf_updates; }
+
 dnf_preview_updates() {
+  local all
   make_scratch
-  dnf_pending_updates --setopt=cachedir="$scratch"
+  all=$(dnf_updates --setopt=cachedir="$scratch")
+  echo "$all" | mark_kept all
 }
 
 dnf_download_updates() {
   dnf_run clean expire-cache
-  dnf_strictly upgrade -y --downloadonly
+  dnf_keeping dnf_strictly upgrade -y --downloadonly
 }
 
-dnf_install_updates() { dnf_run upgrade -y; }
+dnf_install_updates() { dnf_keeping dnf_run upgrade -y; }
 
 # Exit status 1 means both "reboot" and any error, such as a missing plugin.
 dnf_reboot_reason() {

@@ -1,4 +1,4 @@
-# The etcd snapshot. Each function takes the distribution: kubeadm, k3s or rke2.
+# The snapshot of the datastore: etcd, or SQLite. Each function takes the distribution: kubeadm, k3s or rke2.
 SNAPSHOT_NAME=slipway-v$(echo "$VERSION" | tr + -)
 
 etcd_flag() { sed -n "s/^[ -]*--$1=\([^,]*\).*/\1/p" "$MANIFESTS/etcd.yaml"; }
@@ -24,34 +24,60 @@ kubeadm_etcdctl() {
   ETCDCTL_API=3 timeout "$RESTART_TIMEOUT" "$@"
 }
 
-# Fails with the reason why no snapshot can be taken on this host.
+# Ends with this status where the host has no datastore, which is no fault.
+NO_DATASTORE=3
+
+no_datastore() {
+  echo "it holds no datastore (the cluster's is external, or on other hosts)" >&2
+  exit "$NO_DATASTORE"
+}
+
+# Fails with the reason why no snapshot can be taken on this host. Prints "resumed" if its upgrade has begun.
 check_snapshot() {
   local said size
+  [ "$RESUMED" != true ] || echo resumed
+  [ -z "$(kept_snapshot)" ] || return 0
   if [ "$1" = kubeadm ]; then
-    [ -f "$MANIFESTS/etcd.yaml" ] || fail "it runs no etcd (the cluster's is external)"
+    [ -f "$MANIFESTS/etcd.yaml" ] || no_datastore
     said=$(kubeadm_etcdctl endpoint health 2>&1) || fail "etcd was not reached: $(echo "$said" | tail -n 2)"
     size=$(kubeadm_etcd_size)
+    # etcdctl saves it there first.
+    require_room $((FREE_SPACE + size)) "$(etcd_flag data-dir)"
+  elif [ "$ETCD" = true ]; then
+    size=$(size_of "$(data_folder "$1")/server/db/etcd")
   else
-    [ "$ETCD" = true ] || fail "it runs no etcd (the cluster uses SQLite or an external store)"
-    size=$(size_of "$ROOT/var/lib/rancher/$1/server/db/etcd")
+    [ -f "$(sqlite_file "$1")" ] || no_datastore
+    check_sqlite "$(sqlite_file "$1")"
+    size=$(size_of "$(sqlite_file "$1")")
   fi
   require_room $((FREE_SPACE + size)) "$SNAPSHOTS"
 }
 
 # etcd ends a snapshot with the SHA-256 sum of all that comes before.
 is_whole() {
+  case $1 in *.sqlite) is_whole_sqlite "$1"; return ;; esac
   [ "$(wc -c <"$1")" -gt 32 ] &&
     [ "$(head -c -32 "$1" | sha256sum | cut -c 1-64)" = "$(tail -c 32 "$1" | od -An -v -tx1 | tr -d ' \n')" ]
 }
 
 newest_snapshot() { ls -td "$SNAPSHOTS/$SNAPSHOT_NAME"-* 2>/dev/null | head -n 1; }
 
+# A resumed roll keeps the one from before its upgrade began.
+kept_snapshot() {
+  local earlier
+  earlier=$(newest_snapshot)
+  if [ "$RESUMED" = true ] && [ -n "$earlier" ] && is_whole "$earlier"; then echo "$earlier"; fi
+}
+
 save_snapshot() {
-  local file program="$K3S"
+  local file program="$K3S" stem
+  stem=$SNAPSHOTS/$SNAPSHOT_NAME-$(date -u +%Y%m%dT%H%M%SZ)
   if [ "$1" = kubeadm ]; then
     file=$(etcd_flag data-dir)/slipway-snapshot.db
     kubeadm_etcdctl snapshot save "$file" || { rm -f "$file" "$file.part" && return 1; }
-    mv "$file" "$SNAPSHOTS/$SNAPSHOT_NAME-$(date -u +%Y%m%dT%H%M%SZ).db"
+    mv "$file" "$stem.db"
+  elif [ "$ETCD" != true ]; then
+    copy_sqlite "$(sqlite_file "$1")" "$stem.sqlite" || { rm -f "$stem".sqlite* && return 1; }
   else
     [ "$1" = k3s ] || program=$(rke2_binary)
     timeout "$RESTART_TIMEOUT" "$program" etcd-snapshot save --name "$SNAPSHOT_NAME" \
@@ -59,19 +85,17 @@ save_snapshot() {
   fi
 }
 
-# take_snapshot DISTRIBUTION RESUMED: prints the path. A resumed roll keeps the one from before its upgrade began.
+# take_snapshot DISTRIBUTION RESUMED: prints the path. RESUMED is that of the first control-plane node.
 take_snapshot() {
   local earlier file
   umask 077
   mkdir -p "$SNAPSHOTS"
+  RESUMED=$2
+  kept_snapshot | grep . && return
   earlier=$(newest_snapshot)
-  if [ "$2" = true ] && [ -n "$earlier" ] && is_whole "$earlier"; then
-    echo "$earlier"
-    return
-  fi
-  save_snapshot "$1" >&2 || fail "The etcd snapshot failed, or took longer than $RESTART_TIMEOUT s."
+  save_snapshot "$1" >&2 || fail "The snapshot failed, or took longer than $RESTART_TIMEOUT s."
   file=$(newest_snapshot)
-  [ "$file" != "$earlier" ] || fail "No new etcd snapshot appeared in $SNAPSHOTS."
-  is_whole "$file" || { rm -f "$file" && fail "The etcd snapshot did not match its checksum, and was removed."; }
+  [ "$file" != "$earlier" ] || fail "No new snapshot appeared in $SNAPSHOTS."
+  is_whole "$file" || { rm -f "$file" && fail "The snapshot was damaged, and was removed."; }
   echo "$file"
 }

@@ -1,7 +1,6 @@
 MANIFESTS=$ROOT/etc/kubernetes/manifests
 
 check_kubeadm_settings() {
-  local usual=$ROOT/etc/kubernetes/patches
   if [ -n "$CONFIG" ]; then
     [ -z "$PATCHES" ] ||
       fail "kubeadm takes --config or --patches, not both. Unset slipway_kubeadm_patches, and name the folder in the config as apply.patches.directory and node.patches.directory."
@@ -10,8 +9,6 @@ check_kubeadm_settings() {
       fail "$CONFIG has no UpgradeConfiguration. The file of kubeadm init does not serve for an upgrade."
   elif [ -n "$PATCHES" ]; then
     [ -d "$PATCHES" ] || fail "slipway_kubeadm_patches names $PATCHES, which is not a folder on this host."
-  elif [ -d "$usual" ] && [ -n "$(ls "$usual")" ]; then
-    warn "/etc/kubernetes/patches has files, and the upgrade would undo them. To keep them, set slipway_kubeadm_patches."
   fi
 }
 
@@ -20,6 +17,7 @@ check_kubeadm() {
   has kubeadm || fail "kubeadm was not found on this host."
   require_unit kubelet
   check_kubeadm_settings
+  check_edits
   packages preview_version kubeadm kubelet kubectl
   require_room "$FREE_SPACE" "$(packages cache_folder)" "$ROOT/usr/bin"
   # kubeadm copies etcd's data there.

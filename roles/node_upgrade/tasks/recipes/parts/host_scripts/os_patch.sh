@@ -1,5 +1,7 @@
 # Nothing else notices that these were updated and still run as they were. A reboot removes the flag.
-NODE_PROGRAMS='kubelet|k3s|rke2-.*|containerd.*|cri-o|runc|crun|docker.*|moby-.*'
+NODE_PROGRAMS='kubelet|k3s|rke2-.*|containerd.*|cri-o|runc|crun|docker.*|moby-.*|.*microcode.*|.*ucode.*'
+# Patching leaves Kubernetes at its version, unless the roll has a target version.
+KEPT_PACKAGES=$([ -n "$VERSION" ] || echo kubelet kubeadm k3s rke2-common rke2-server rke2-agent)
 OUR_REBOOT_FLAG=$ROOT/run/slipway-reboot-required
 
 reboot_setting() {
@@ -13,20 +15,23 @@ reboot_setting() {
 
 reboot_reason() {
   if [ -e "$OUR_REBOOT_FLAG" ]; then
-    echo "the kubelet or the container runtime was updated"
+    echo "the kubelet, the container runtime or the microcode was updated"
   else
     packages reboot_reason
   fi
 }
 
+# mark_kept [ALL]: of the packages on its input, prints "kept NAME" for those that stay; with ALL, also the others.
+mark_kept() { awk -v kept=" $KEPT_PACKAGES " -v all="${1:-}" 'NF && index(kept, " " $1 " ") { print "kept", $1; next } all'; }
+
 # Prints "needed" if there is anything to do.
 check_updates() {
-  local reboot pending moved
+  local reboot preview pending kept
   reboot=$(reboot_setting)
-  pending=$(packages preview_updates)
-  moved=$(echo "$pending" | grep -xE 'kubelet|kubeadm|k3s|rke2-(common|server|agent)' | paste -sd ' ' -)
-  [ -z "$moved" ] ||
-    warn "patching would also upgrade $moved. To keep Kubernetes at its version, hold or exclude these packages."
+  preview=$(packages preview_updates)
+  pending=$(echo "$preview" | sed '/^kept /d')
+  kept=$(echo "$preview" | sed -n 's/^kept //p' | paste -sd ' ' -)
+  [ -z "$kept" ] || warn "patching leaves alone $kept, so that Kubernetes stays at its version."
   if [ -n "$pending" ] || { [ "$reboot" != never ] && [ -n "$(reboot_reason || echo unknown)" ]; }; then
     echo needed
   fi

@@ -50,9 +50,29 @@ check_k3s_room() { require_room "$FREE_SPACE" "${K3S%/*}" "$ROOT/var/lib/rancher
 replace_k3s() {
   chmod 755 "$K3S.download"
   require_release "$K3S.download"
+  # On a second try, the one that was kept is still the old one.
+  if ! (require_release "$K3S") 2>/dev/null; then
+    cp -p "$K3S" "$K3S.previous.part"
+    mv -f "$K3S.previous.part" "$K3S.previous"
+  fi
   mv -f "$K3S.download" "$K3S"
   # A renamed file keeps its SELinux label, and K3s needs its own.
-  if has restorecon; then restorecon "$K3S"; fi
+  if has restorecon; then restorecon "$K3S" || fail "$K3S cannot be labelled. $(where_old_k3s_is)"; fi
+  where_old_k3s_is
+}
+
+where_old_k3s_is() { [ ! -f "$K3S.previous" ] || echo "The old binary is kept as $K3S.previous."; }
+
+restart_k3s() { restart_unit "$1" "$(where_old_k3s_is)"; }
+
+# data_folder k3s|rke2
+data_folder() {
+  local named
+  named=$({
+    cat "$ROOT/etc/rancher/$1/config.yaml" "$ROOT/etc/rancher/$1"/config.yaml.d/*.yaml
+    unit_property "${K3S_SERVICE:-$1}" ExecStart
+  } 2>/dev/null | tr -d "\r\"'" | sed -n -E 's,(^data-dir: *|.* (--data-dir|-d)[= ])(/[^ ]*).*,\3,p' | tail -n 1)
+  echo "$ROOT${named:-/var/lib/rancher/$1}"
 }
 
 # The one that the unit runs: sudo's PATH may lack it, and a host may have two.
