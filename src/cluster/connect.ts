@@ -5,7 +5,7 @@ import type { Call, Client } from "./api/client.ts";
 import { ApiReader, type Send } from "./api/reader.ts";
 import { ApiWriter, JournalOnlyWriter } from "./api/writers.ts";
 import { Secrets } from "./secrets.ts";
-import { ownSurroundings, type Surroundings } from "./surroundings.ts";
+import { thisMachine, type Machine } from "./machine.ts";
 import { childOf, unlessAborted } from "./waiting.ts";
 
 export interface Settings {
@@ -13,7 +13,7 @@ export interface Settings {
   /** Seconds for which a server that has never answered is tried. */
   patience: number;
   clock: Clock;
-  around?: Surroundings;
+  machine?: Machine;
   /** Takes a line for each request to the API server. */
   trace?: (line: string) => void;
 }
@@ -29,7 +29,7 @@ export interface Connection {
 
 /** Reads nothing and dials nothing before the first request. */
 export function connect(args: ConnectionArgs, settings: Settings): Connection {
-  const { checkMode, patience, clock, trace, around = ownSurroundings } = settings;
+  const { checkMode, patience, clock, trace, machine = thisMachine } = settings;
   const lifetime = new AbortController();
   const journal: string[] = [];
   const secrets = new Secrets();
@@ -39,7 +39,7 @@ export function connect(args: ConnectionArgs, settings: Settings): Connection {
     const { openClient } = await import("./open.ts");
     return openClient({
       args,
-      around,
+      machine,
       secrets,
       clock,
       trace,
@@ -61,7 +61,7 @@ export function connect(args: ConnectionArgs, settings: Settings): Connection {
         write: checkMode ? new JournalOnlyWriter(journal, signal) : new ApiWriter(journal, send, signal),
         web: {
           get: async (url, request = {}) =>
-            (await import("./http/web.ts")).getText(url, request, { env: around.env, secrets, signal }),
+            (await import("./http/web.ts")).getText(url, request, { env: machine.env, secrets, signal }),
         },
         server: async () => (await (client ??= open())).url,
         contextName: async () => (await (client ??= open())).contextName,

@@ -5,8 +5,8 @@ import { chooseProfile } from "./config/profile.ts";
 
 /** Reads the configuration, and makes a client for the server that it names. */
 export async function openClient(given: Omit<ClientSetting, "endpoint">): Promise<Client> {
-  const { args, around, secrets } = given;
-  const profile = await chooseProfile(args, around);
-  const setting = { ...given, endpoint: endpointOf(profile, args, around.env, secrets) };
+  const { args, machine, secrets } = given;
+  const profile = await chooseProfile(args, machine);
+  const setting = { ...given, endpoint: endpointOf(profile, args, machine.env, secrets) };
   return new Client(new Credentials(profile, setting), setting, profile.context);
 }

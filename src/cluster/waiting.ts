@@ -40,7 +40,7 @@ export function backoff(failures: number): number {
 }
 
 /** Lets a bounded number of callers in at a time, in the order in which they came. */
-export class Turnstile {
+export class Semaphore {
   #inside = 0;
   readonly #queue: (() => void)[] = [];
 

@@ -12,7 +12,7 @@ export const systemClock: Clock = {
   },
 };
 
-export interface Surroundings {
+export interface ContextParts {
   bind(signal: AbortSignal): Cluster;
   clock: Clock;
   progress(progress: Progress): void;
@@ -21,7 +21,7 @@ export interface Surroundings {
 }
 
 /** A step's first context, and what ends it with every context made from it. */
-export function openContext({ bind, clock, progress, interrupt }: Surroundings): [Context, () => void] {
+export function openContext({ bind, clock, progress, interrupt }: ContextParts): [Context, () => void] {
   const cleanups: (() => void)[] = [];
 
   function derive(seconds: number, parent?: AbortSignal): Context {

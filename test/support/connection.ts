@@ -10,10 +10,10 @@ export interface OpenOptions extends Partial<Settings> {
 /** The product's client in this process. It sees nothing of the user's own kubeconfig, proxy or pod. */
 export function openConnection(args: Partial<ConnectionArgs>, { env, ...settings }: OpenOptions = {}) {
   const empty = temporaryFolder();
-  const around = { env: { PATH: process.env.PATH, HOME: empty, ...env }, accountFolder: empty };
+  const machine = { env: { PATH: process.env.PATH, HOME: empty, ...env }, accountFolder: empty };
   const connection = connect(
     { chunk_size: 500, ...args },
-    { checkMode: false, patience: 10, clock: systemClock, around, ...settings },
+    { checkMode: false, patience: 10, clock: systemClock, machine, ...settings },
   );
   const controller = new AbortController();
   return {

@@ -70,7 +70,7 @@ export class Client {
     readonly contextName: string | undefined,
   ) {
     this.#credentials = credentials;
-    this.#transport = new Transport(setting.endpoint, setting.around.env, setting.lifetime);
+    this.#transport = new Transport(setting.endpoint, setting.machine.env, setting.lifetime);
     this.#warmUp = new WarmUp(setting.clock, () => this.#askReadiness());
     this.#transport.onReconnect = () => this.#hasSucceeded && this.#warmUp.connectionLost();
   }

@@ -2,7 +2,7 @@ import type { ConnectionArgs } from "../../options/connection.ts";
 import type { Clock } from "../../ports.ts";
 import type { Endpoint, Identity } from "../http/endpoint.ts";
 import type { Secrets } from "../secrets.ts";
-import type { Surroundings } from "../surroundings.ts";
+import type { Machine } from "../machine.ts";
 
 export interface Credential extends Identity {
   /** Completes "the server did not accept …". */
@@ -17,7 +17,7 @@ export type Issued = Omit<Credential, "authorization"> & { token?: string };
 
 export interface CredentialSetting {
   args: ConnectionArgs;
-  around: Surroundings;
+  machine: Machine;
   endpoint: Endpoint;
   secrets: Secrets;
   clock: Clock;

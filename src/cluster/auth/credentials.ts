@@ -55,10 +55,10 @@ export class Credentials {
 
   /** The context and the server stay as they were, whatever `kubectl config use-context` has done since. */
   async #rereadProfile(): Promise<void> {
-    const { args, around, endpoint } = this.setting;
+    const { args, machine, endpoint } = this.setting;
     const { context, canBeReread } = this.#profile;
     if (!canBeReread) return;
-    const profile = await chooseProfile({ ...args, context }, around);
+    const profile = await chooseProfile({ ...args, context }, machine);
     if (serverOf(profile.cluster, args).href === endpoint.url.href) this.#profile = profile;
   }
 

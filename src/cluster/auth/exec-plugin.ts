@@ -37,7 +37,7 @@ export async function runPlugin({ cluster, user }: Profile, setting: CredentialS
   };
   const variables = (exec.env ?? []).map(({ name = "", value = "" }) => [name, value] as const);
   const env = {
-    ...setting.around.env,
+    ...setting.machine.env,
     ...Object.fromEntries(variables),
     KUBERNETES_EXEC_INFO: JSON.stringify({ kind: "ExecCredential", apiVersion, spec }),
   };

@@ -42,13 +42,13 @@ async function askIssuer(user: User, config: ProviderConfig, setting: Credential
     "client-secret": secret,
     "refresh-token": refresh = "",
   } = config;
-  const { around, secrets, lifetime } = setting;
+  const { machine, secrets, lifetime } = setting;
   const caFile = pathFrom(user, config["idp-certificate-authority"]);
   const ca = pemOf(user, "idp-certificate-authority", caFile, config["idp-certificate-authority-data"]);
   const fetch: CustomFetch = async (url, { method, headers, body }) => {
     const request = { method, headers, body: body ? String(body) : undefined, ca };
     const { status, text } = await sendOnce(new URL(url), request, {
-      env: around.env,
+      env: machine.env,
       secrets,
       signal: lifetime,
     });

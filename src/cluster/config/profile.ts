@@ -4,7 +4,7 @@ import { InputError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/nearest.ts";
 import { listed } from "../../core/text.ts";
 import type { ConnectionArgs } from "../../options/connection.ts";
-import type { Surroundings } from "../surroundings.ts";
+import type { Machine } from "../machine.ts";
 import { clusterFrom, noCluster, noUser, userFrom, type Cluster, type User } from "./entries.ts";
 import { loadKubeconfig, type Loaded } from "./kubeconfig.ts";
 
@@ -21,15 +21,15 @@ export function bringsCredentials(args: ConnectionArgs): boolean {
   return Boolean(args.api_key || args.username || (args.client_cert && args.client_key));
 }
 
-export async function chooseProfile(args: ConnectionArgs, around: Surroundings): Promise<Profile> {
+export async function chooseProfile(args: ConnectionArgs, machine: Machine): Promise<Profile> {
   if (args.host && bringsCredentials(args) && !args.kubeconfig && !args.context) {
-    return { cluster: await knownCluster(args.host, around), user: noUser };
+    return { cluster: await knownCluster(args.host, machine), user: noUser };
   }
-  const loaded = await loadKubeconfig(args.kubeconfig, around.env);
+  const loaded = await loadKubeconfig(args.kubeconfig, machine.env);
   const name = args.context || loaded.config.getCurrentContext();
   if (name) return profileOf(loaded, name, args);
   if (args.host) return { cluster: noCluster, user: noUser };
-  const account = args.kubeconfig ? undefined : inClusterAccount(around);
+  const account = args.kubeconfig ? undefined : inClusterAccount(machine);
   if (account) return account;
   throw new InputError(`no cluster to connect to: ${whyNoContext(loaded)}`);
 }
@@ -60,7 +60,7 @@ export function isServerOf({ server }: Cluster, host: string): boolean {
 }
 
 /** A host with its own credentials needs no kubeconfig, but one that is there may know how to trust it. */
-async function knownCluster(host: string, { env }: Surroundings): Promise<Cluster> {
+async function knownCluster(host: string, { env }: Machine): Promise<Cluster> {
   try {
     const { config } = await loadKubeconfig(undefined, env);
     const clusters = [config.getCurrentCluster() ?? noCluster, ...config.getClusters()] as Cluster[];
@@ -72,7 +72,7 @@ async function knownCluster(host: string, { env }: Surroundings): Promise<Cluste
 }
 
 /** client-node's own would speak plain http to the ports 80, 8080 and 8001. */
-function inClusterAccount({ env, accountFolder }: Surroundings): Profile | undefined {
+function inClusterAccount({ env, accountFolder }: Machine): Profile | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   if (!host || !port || !existsSync(join(accountFolder, "token"))) return undefined;
   const origin = { place: "the in-cluster account", folder: accountFolder };

@@ -1,12 +1,12 @@
 import { Agent, request } from "node:http";
 import type { Socket } from "node:net";
 import type { Exchange, Link, Request, Response } from "./link.ts";
-import { Turnstile } from "../waiting.ts";
+import { Semaphore } from "../waiting.ts";
 
 const MOST_IN_FLIGHT = 8;
 
 export class Http1Link implements Link {
-  readonly turnstile = new Turnstile(MOST_IN_FLIGHT);
+  readonly inFlight = new Semaphore(MOST_IN_FLIGHT);
   usable = true;
   readonly #agent = new Agent({ keepAlive: true, maxFreeSockets: MOST_IN_FLIGHT });
   #spare: Socket | undefined;

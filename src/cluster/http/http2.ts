@@ -2,14 +2,14 @@ import { connect, constants, type ClientHttp2Session } from "node:http2";
 import type { Socket } from "node:net";
 import { Fault } from "./faults.ts";
 import type { Exchange, Link, Request, Response } from "./link.ts";
-import { Turnstile } from "../waiting.ts";
+import { Semaphore } from "../waiting.ts";
 
 const MOST_IN_FLIGHT = 50;
 const WINDOW_BYTES = 4 << 20;
 const PING_EVERY_MS = 2500;
 
 export class Http2Link implements Link {
-  readonly turnstile = new Turnstile(MOST_IN_FLIGHT);
+  readonly inFlight = new Semaphore(MOST_IN_FLIGHT);
   readonly #session: ClientHttp2Session;
 
   constructor(

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Readable } from "node:stream";
 import type { Headers } from "./endpoint.ts";
-import type { Turnstile } from "../waiting.ts";
+import type { Semaphore } from "../waiting.ts";
 
 export interface Request {
   method: string;
@@ -28,7 +28,7 @@ export interface Exchange {
 /** An HTTP/2 connection, or a pool of HTTP/1.1 connections. */
 export interface Link {
   /** Bounds the requests in flight. */
-  readonly turnstile: Turnstile;
+  readonly inFlight: Semaphore;
   /** False once it takes no new requests. */
   readonly usable: boolean;
   start(request: Request): Exchange;

@@ -52,11 +52,11 @@ export class Transport {
   async send(attempt: Attempt, signal: AbortSignal): Promise<Reply> {
     const link = await unlessAborted(this.#link(attempt), signal);
     if (attempt.streamed) return this.#exchange(link, attempt, signal);
-    await link.turnstile.enter(signal);
+    await link.inFlight.enter(signal);
     try {
       return await this.#exchange(link, attempt, signal);
     } finally {
-      link.turnstile.leave();
+      link.inFlight.leave();
     }
   }
 

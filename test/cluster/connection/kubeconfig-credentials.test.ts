@@ -152,7 +152,7 @@ describe.concurrent("credentials from elsewhere than a file", () => {
     copyFileSync(cluster.sandbox.authority.cert, join(accountFolder, "ca.crt"));
     const { hostname, port } = new URL(cluster.sandbox.server);
     const env = { HOME: accountFolder, KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port };
-    using client = openConnection({}, { around: { env, accountFolder } });
+    using client = openConnection({}, { machine: { env, accountFolder } });
     expect(await usersSeen(cluster, client)).toEqual([cluster.user]);
   });
 });
