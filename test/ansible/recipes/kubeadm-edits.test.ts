@@ -34,16 +34,14 @@ function edit(host: Host, name: string, from: string | RegExp, to: string): Host
 const withSecret = (host: Host) =>
   edit(host, "kube-apiserver", "    - kube-apiserver\n", "$&    - --oidc-client-id=hunter2\n");
 
-/** A worker on cgroup v1, whose own file allows that. */
-const oldCgroups = (configMap: string) =>
+const SHARED = "kind: KubeletConfiguration\nmaxPods: 110\n";
+
+const worker = (config: string) =>
   new Host()
-    .set({ slipway_target_version: "v1.35.0", slipway_node: node({ kubelet_version: "v1.34.3" }) })
-    .write("sys/fs/cgroup/memory/tasks")
-    .write("etc/kubernetes/kubelet.conf")
-    .write("var/lib/kubelet/config.yaml", "failCgroupV1: false\n")
+    .write("var/lib/kubelet/config.yaml", `${config}resolvConf: /run/resolv.conf\nsyncFrequency: 0s\n`)
     .program("dnf", "")
     .program("kubeadm", "")
-    .program("kubectl", `echo '${configMap}'`);
+    .program("kubectl", `echo '${SHARED}'`);
 
 test.skipIf(NO_REAL_KUBEADM)(
   "real kubeadm shows what its upgrade would undo, and nothing is written",
@@ -67,10 +65,15 @@ test.skipIf(NO_REAL_KUBEADM)(
       changed: edit(await controlPlane(), "etcd", "cpu: 100m", "cpu: 2"),
       removed: edit(await controlPlane(), "kube-scheduler", /.*--bind-address.*\n/, ""),
       unknown: (await controlPlane()).program("kubectl", "echo 'connection refused' >&2; exit 1"),
-      cgroups: oldCgroups("maxPods: 9"),
-      cgroupsKept: oldCgroups("failCgroupV1: false"),
+      worker: worker(SHARED),
+      cgroups: worker(`${SHARED}failCgroupV1: false\n`),
+      workerPatched: worker(SHARED.replace("110", "77")).write(
+        "p/kubeletconfiguration.json",
+        '{"maxPods":77}',
+      ),
     };
     hosts.named.set({ slipway_kubeadm_patches: hosts.named.path(PATCHES) });
+    hosts.workerPatched.set({ slipway_kubeadm_patches: hosts.workerPatched.path("p") });
     const patches = { patches: { directory: `/${PATCHES}` } };
     for (const [host, parts] of [
       [hosts.configured, { apply: patches, node: patches }],
@@ -79,7 +82,11 @@ test.skipIf(NO_REAL_KUBEADM)(
       host
         .write("upgrade.yaml", dump({ apiVersion, kind: "UpgradeConfiguration", ...parts }, { noRefs: true }))
         .set({ slipway_kubeadm_config: host.path("upgrade.yaml") });
-    const contents = () => Object.values(hosts).map((host) => [host.contents("etc"), host.contents("var")]);
+    const contents = () =>
+      Object.values(hosts).map((host) => [
+        host.read(manifest("etcd")) && host.contents("etc"),
+        host.contents("var"),
+      ]);
     const before = contents();
     const vars = {
       slipway_target_version: version,
@@ -97,7 +104,7 @@ test.skipIf(NO_REAL_KUBEADM)(
       ),
       changed: like(/edits to etcd.yaml: cpu\./),
       removed: like(/edits to kube-scheduler.yaml: --bind-address\./),
-      cgroups: like(/would take failCgroupV1: false from the kubelet/),
+      cgroups: like(/edits to the kubelet's config.yaml: failCgroupV1\./),
     });
     const warned = Object.entries(outcomes).filter(([, { warnings }]) => warnings.length > 0);
     expect(Object.fromEntries(warned.map(([name, { warnings }]) => [name, warnings]))).toEqual({

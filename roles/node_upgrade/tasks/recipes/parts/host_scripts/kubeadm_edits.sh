@@ -47,42 +47,46 @@ END
 # Order and quoting do not count, nor do an image's tag and what tells etcd how it once joined. A value may be a secret.
 differences() {
   awk '
-    function name(line) { sub(/[=:].*/, "", line); if (!named[line]++) names = names (names == "" ? "" : ", ") line }
+    function name(line) { sub(/[=:].*/, "", line); if (!named[line]++) print line }
     { gsub(/[\r"\047]/, ""); sub(/(^|[ \t])#.*/, ""); sub(/^[ \t]*(- +)?/, ""); sub(/[ \t]+$/, "") }
     /^image:/ { sub(/:[^:\/ ]*$/, "") }
     /^(---|creationTimestamp:.*|status:.*|--initial-cluster(-state)?=.*)?$/ { next }
     FILENAME == ARGV[1] { left[$0]++; next }
     left[$0]-- <= 0 { name(/^--|:/ ? $0 : "a value") }
-    END { for (line in left) if (left[line] > 0 && line ~ /^--/) name(line); print names }' "$1" "$2"
+    END { for (line in left) if (left[line] > 0 && line ~ /^--/) name(line) }' "$1" "$2"
 }
+
+as_list() { paste -sd , - | sed 's/,/, /g'; }
 
 check_manifests() {
   if ! said=$(draft_manifests "$1" 2>&1); then
     [ "$RESUMED" = true ] || warn "its manifests could not be checked for hand edits: $(echo "$said" | tail -n 2 | tr '\n' ' ')"
-    return
+    return 0
   fi
   for component in kube-apiserver kube-controller-manager kube-scheduler etcd; do
     [ -f "$MANIFESTS/$component.yaml" ] || continue
     draft=$(find "$scratch/draft" -name "$component.yaml")
     [ -n "$draft" ] || { warn "kubeadm would write no $component.yaml, so it was not checked for hand edits." && continue; }
-    edits=$(differences "$draft" "$MANIFESTS/$component.yaml")
+    edits=$(differences "$draft" "$MANIFESTS/$component.yaml" | as_list)
     [ -z "$edits" ] || (refuse "$component.yaml" \
       "The upgrade would undo edits to $component.yaml: $edits. Put them in the ConfigMap kubeadm-config, or in a patch.") ||
       refused=true
   done
-  [ -z "${refused:-}" ]
 }
 
-# The start check has believed the host's file.
-check_cgroup_setting() {
-  allows='failCgroupV1"?: *false'
-  [ "$(minor_of "$VERSION")" -ge 35 ] && [ -d "$ROOT/sys/fs/cgroup/memory" ] || return 0
-  grep -qsE "$allows" "$ROOT/var/lib/kubelet/config.yaml" || return 0
-  [ -z "$1" ] || ! grep -qs failCgroupV1 "$1"/kubeletconfiguration* || return 0
-  shared=$(config_map kubelet.conf kubelet-config kubelet 2>&1) ||
-    { warn "the ConfigMap kubelet-config could not be checked for failCgroupV1: false." && return; }
-  echo "$shared" | grep -qE "$allows" ||
-    refuse kubelet-config "The upgrade would take failCgroupV1: false from the kubelet, which then would not start. Put it in the ConfigMap kubelet-config."
+# kubeadm takes two settings from the host, and writes out empty ones. A setting that a patch names is that patch's.
+check_kubelet_config() {
+  [ -f "$ROOT/var/lib/kubelet/config.yaml" ] || return 0
+  said=$(config_map kubelet.conf kubelet-config kubelet 2>&1 >"$scratch/shared") ||
+    { warn "its kubelet's config.yaml could not be checked for hand edits: $(echo "$said" | tail -n 1)" && return; }
+  sed -E '/^(containerRuntimeEndpoint|resolvConf):|:( "?0s?"?| ""| [{][}]| null)?[[:space:]]*$/d' \
+    "$ROOT/var/lib/kubelet/config.yaml" >"$scratch/own"
+  edits=$(differences "$scratch/shared" "$scratch/own" | while read -r name; do
+    [ "$name" != "a value" ] && pattern=$name || pattern=""
+    [ -n "$1" ] && grep -qsF -- "$pattern" "$1"/kubeletconfiguration* || echo "$name"
+  done | as_list)
+  [ -z "$edits" ] || refuse config.yaml \
+    "The upgrade would undo edits to the kubelet's config.yaml: $edits. Put them in the ConfigMap kubelet-config, or in a patch."
 }
 
 check_edits() (
@@ -90,9 +94,10 @@ check_edits() (
   if [ -z "$patches" ] && [ -d "$USUAL_PATCHES" ] && [ -n "$(ls "$USUAL_PATCHES")" ]; then
     refuse patches "The upgrade would undo the patches in /etc/kubernetes/patches. To keep them, set slipway_kubeadm_patches, or name the folder under both apply and node in slipway_kubeadm_config."
     # They are given up, so what they did is no hand edit.
-    given_up=$USUAL_PATCHES
+    patches=$USUAL_PATCHES
   fi
   make_scratch
-  check_cgroup_setting "$patches"
-  [ ! -f "$MANIFESTS/kube-apiserver.yaml" ] || check_manifests "${given_up:-$patches}"
+  (check_kubelet_config "$patches") || refused=true
+  [ ! -f "$MANIFESTS/kube-apiserver.yaml" ] || check_manifests "$patches"
+  [ -z "${refused:-}" ]
 )
