@@ -89,9 +89,10 @@ async function judge(
     violations["unfinished reruns"].push("still cordoned");
   for (const before of deployments) {
     const { spec, metadata } = await cluster.get(before);
-    const marks = Object.keys({ ...metadata.labels, ...metadata.annotations }).filter((key) =>
-      key.startsWith("slipway"),
-    );
+    const pods = (await cluster.podsOf(before)).filter((pod) => !pod.metadata.deletionTimestamp);
+    const marks = [metadata, ...pods.map((pod) => pod.metadata)]
+      .flatMap(({ labels, annotations }) => Object.keys({ ...labels, ...annotations }))
+      .filter((key) => key.startsWith("slipway"));
     if (JSON.stringify(spec) !== JSON.stringify(before.spec) || marks.length > 0) {
       violations["surges left behind"].push(
         `${metadata.name}: ${spec.replicas} replicas, marks: ${marks.join()}`,

@@ -1,11 +1,12 @@
-import { readSurge } from "../../core/drain/surge.ts";
 import { Stopped } from "../../core/errors.ts";
-import type { Deployment, Objects } from "../../core/kube/objects.ts";
+import type { Objects, Pod } from "../../core/kube/objects.ts";
+import { isHealthy, isSurged, SURGE_KEY, workloadOf } from "../../core/kube/pods.ts";
 import { summaryOf } from "../../core/record/gather.ts";
 import { ReadinessLog } from "../../core/record/readiness.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import {
   builtInKinds,
+  keyOf,
   stateOf,
   type BuiltIn,
   type BuiltInKind,
@@ -29,11 +30,32 @@ export interface Observation {
   onWatching?: () => void;
 }
 
-/** A surge's extra replica is not one that the workload needs. */
-function countsOf(kind: BuiltInKind, object: BuiltIn): WorkloadState {
-  const state = stateOf(kind, object);
-  const surge = kind === "Deployment" ? readSurge(object as Deployment).record : undefined;
-  return surge ? { ...state, desired: Math.min(state.desired, surge.from) } : state;
+/** How long a Deployment's status may lag behind the pod that takes a surged pod's place. */
+const STATUS_LAG_MS = 2000;
+
+/** Counts a Deployment's ready pods that a surge has taken out of its ReplicaSet: its status does not. */
+async function watchSurged(context: Context, onDrop: (deployment: string) => void): Promise<(deployment: string) => number> {
+  const serving = new Map<string, string>();
+  const ending = new Set<string>();
+  let view: LiveView<Pod> | undefined = undefined;
+  function look(): void {
+    const pods = [...(view?.items.values() ?? [])].filter((pod) => isSurged(pod) && isHealthy(pod));
+    for (const pod of pods) serving.set(pod.metadata.uid, keyOf(workloadOf(pod)!));
+    for (const [uid, deployment] of serving) {
+      if (ending.has(uid) || pods.some(({ metadata }) => metadata.uid === uid)) continue;
+      ending.add(uid);
+      const cancel = context.clock.after(STATUS_LAG_MS, () => {
+        serving.delete(uid);
+        ending.delete(uid);
+        look();
+        onDrop(deployment);
+      });
+      context.signal.addEventListener("abort", cancel);
+    }
+  }
+  view = await context.read.watch("Pod", { labelSelector: SURGE_KEY }, look);
+  look();
+  return (deployment) => [...serving.values()].filter((one) => one === deployment).length;
 }
 
 /** Reads the controllers' own counts: a watch on every pod would be far heavier. */
@@ -47,11 +69,22 @@ async function watchWorkloads(context: Context, log: ReadinessLog, onChange: () 
     else log.suspend(now);
     onChange();
   };
+  const latest = new Map<string, { uid: string; state: WorkloadState }>();
+  function note(key: string): void {
+    const { uid, state } = latest.get(key) ?? {};
+    if (uid && state) log.note(uid, { ...state, ready: state.ready + surgedOf(key) }, context.clock.now());
+  }
+  const surgedOf = await watchSurged(context, (key) => {
+    note(key);
+    look();
+  });
   const watch = async (kind: BuiltInKind): Promise<void> => {
     const query = kind === "ReplicaSet" ? { labelSelector: "!pod-template-hash" } : {};
     const view = await context.read.watch(kind, query, look, (object) => {
       const { name, uid, resourceVersion } = object.metadata;
-      log.note(uid, countsOf(kind, object), context.clock.now());
+      const state = stateOf(kind, object);
+      latest.set(keyOf(state), { uid, state });
+      note(keyOf(state));
       return { metadata: { name, uid, resourceVersion } };
     });
     views.set(kind, view);

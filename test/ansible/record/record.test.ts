@@ -59,10 +59,7 @@ test("a roll is watched and paused, and its record over both runs agrees with an
   const seen = await watcher.seen();
   const evictions = (await cluster.audit.evictions()).map(({ name }) => name);
   const gone = seen.removed.filter(({ metadata }) => evictions.includes(metadata.name));
-  // The only other pods that go are the extra replicas, when each surge ends.
-  expect(seen.removed.filter((pod) => !gone.includes(pod)).map(({ metadata }) => metadata.name)).toEqual(
-    Array(2).fill(expect.stringMatching(/^surged-/)),
-  );
+  expect(seen.removed).toEqual(gone);
   const named = (name: string) => report.workloads.find((one: Manifest) => one.name === name);
   expect(report).toMatchObject({
     roll: { state: "finished", evicted: evictions.length },

@@ -37,7 +37,7 @@ test("killed in each phase and run again each time, a roll ends as an unbroken o
 
   await killAfter(requestTo("POST", "/configmaps"));
   await killAfter(recording('"phase":"cordoned"'));
-  await killAfter(requestTo("PATCH", "/deployments/"));
+  await killAfter(requestTo("PATCH", "/pods/"));
   await killAfter(anyEviction);
   expect(await phases()).toEqual(["cordoned", "pending"]);
 

@@ -54,12 +54,13 @@ test("the role hears of a node that is skipped after its cordon, and stops past 
 test("a surge that cannot be taken back stops the role", async ({ cluster, proxy }) => {
   const [node] = await cluster.nodes(2);
   await cluster.deployment({ on: node });
-  const step = await begun(cluster, { in_role: true, drain: { surge: true }, kubeconfig: proxy.kubeconfig });
+  const step = await begun(cluster, { in_role: true, drain: { timeout: 4 }, kubeconfig: proxy.kubeconfig });
   await step("cordon", node);
   const refusal = { status: 403, body: { kind: "Status", code: 403, message: "no" } };
-  proxy.after(anyEviction, () =>
-    proxy.answer(requestTo("PATCH", "/deployments/"), refusal, { times: Infinity }),
-  );
+  const patching = requestTo("PATCH", "/pods/");
+  proxy.after(patching, () => {
+    for (const write of [patching, anyEviction]) proxy.answer(write, refusal, { times: Infinity });
+  });
 
   expect(await step("drain", node)).toMatchObject({
     stopping: true,
