@@ -34,7 +34,10 @@ export interface Observation {
 const STATUS_LAG_MS = 2000;
 
 /** Counts a Deployment's ready pods that a surge has taken out of its ReplicaSet: its status does not. */
-async function watchSurged(context: Context, onDrop: (deployment: string) => void): Promise<(deployment: string) => number> {
+async function watchSurged(
+  context: Context,
+  onDrop: (deployment: string) => void,
+): Promise<(deployment: string) => number> {
   const serving = new Map<string, string>();
   const ending = new Set<string>();
   let view: LiveView<Pod> | undefined = undefined;

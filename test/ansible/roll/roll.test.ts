@@ -87,7 +87,7 @@ test("five blockers on five nodes are all named by one check, and stop the real 
     podSpec: { nodeSelector: { "kubernetes.io/hostname": e } },
   });
   await cluster.budget(pinned, { minAvailable: 1 });
-  await cluster.budget(single, { minAvailable: 1 });
+  await cluster.budget(single, { maxUnavailable: 0 });
   await Promise.all([
     cluster.budget(doubled, { minAvailable: 1 }),
     cluster.budget(doubled, { maxUnavailable: 1 }),

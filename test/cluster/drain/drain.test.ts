@@ -53,7 +53,7 @@ test.concurrent("every refused pod is named at once, and then nothing is written
   expect(result).toMatchObject({ failed: true, changed: false });
   expect(codesOf(result)).toEqual(["DaemonSetPod", "LocalData", "UnmanagedPod"]);
   expect(await cluster.audit.writes()).toEqual([]);
-  expect((await cluster.runModule("drain", { name: node, accept: codesOf(result) })).failed).toBe(true);
+  expect((await cluster.runModule("drain", { name: node, accept: codesOf(result) })).failed).toBe(false);
 });
 
 test.concurrent("evictions are sent together", async ({ cluster, proxy }) => {

@@ -35,7 +35,7 @@ test("of rolls that begin at the same moment, one gets the lock", async ({ clust
 
 test("a long step renews the lock, and stops when the roll is aborted", async ({ cluster, proxy }) => {
   const [node] = await cluster.nodes(2);
-  await cluster.budget(await cluster.deployment({ on: node }), { minAvailable: 1 });
+  await cluster.budget(await cluster.deployment({ on: node }), { maxUnavailable: 0 });
   const step = await begun(cluster, {
     accept: ["BudgetNeverAllows"],
     lock_duration: 1,
@@ -200,7 +200,7 @@ test("an account that lacks a permission of the roll is refused before any write
 test("the roll's timeout limits a drain that has none of its own", async ({ cluster }) => {
   const [node] = await cluster.nodes(2);
   await cluster.budget(await cluster.deployment({ on: node }), { minAvailable: 1 });
-  const step = await begun(cluster, { accept: ["BudgetNeverAllows"], timeout: 3 });
+  const step = await begun(cluster, { accept: ["BudgetNeverAllows"], timeout: 3, drain: { surge: false } });
   await step("cordon", node);
 
   expect(await step("drain", node)).toMatchObject({

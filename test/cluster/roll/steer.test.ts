@@ -9,7 +9,7 @@ test("status shows what a drain waits for, and a skip ends that wait and puts th
   proxy,
 }) => {
   const [stuck, other] = await cluster.nodes(3);
-  const budget = await cluster.budget(await cluster.deployment({ on: stuck }), { minAvailable: 1 });
+  const budget = await cluster.budget(await cluster.deployment({ on: stuck }), { maxUnavailable: 0 });
   const step = await begun(cluster, {
     accept: ["BudgetNeverAllows"],
     max_unavailable: 2,
