@@ -162,6 +162,8 @@ test("an install from the branch fails at its first task, with a command that ma
     ({ output }) => /build this copy with: (npm .* run build)/.exec(output)?.[1] ?? expect.fail(output),
   );
   expect([same, ...failures.map(({ status }) => status)]).toEqual([command, 2, 2]);
+  // This spares the command its own `npm ci`.
+  symlinkSync(join(ROOT, "node_modules"), join(collections, "ansible_collections/slipway/k8s/node_modules"));
   await succeeding(run("sh", ["-c", command!], { env: NPM_SETTINGS }));
   await succeeding(cluster.runPlaybook({ playbook, env }));
   expect(await cluster.isCordoned(node)).toBe(true);

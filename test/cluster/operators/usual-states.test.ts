@@ -152,7 +152,13 @@ test("KubeVirt: a hotplug pod goes with its VM, whose emptyDirs matter only if t
   );
   expect(await cluster.runModule("drain", { name: on, timeout: 20 })).toMatchObject({ failed: false });
   expect(webhook.asked.map(({ name }) => name)).toEqual([launcher.metadata.name]);
-  expect(await cluster.runModule("wait_for_unmount", { name: on, timeout: 30 })).toMatchObject({
+  expect(
+    await cluster.runModule("wait_for_unmount", {
+      name: on,
+      mountinfo_path: cluster.mountinfoPath(on),
+      timeout: 30,
+    }),
+  ).toMatchObject({
     failed: false,
     findings: [],
   });
