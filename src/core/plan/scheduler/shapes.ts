@@ -1,6 +1,6 @@
 import { runningSpec } from "../../admission/replacement.ts";
 import type { Node, Pod, PodSpec, Volume } from "../../kube/objects.ts";
-import { controllerOf } from "../../kube/pods.ts";
+import { claimNamesOf, controllerOf } from "../../kube/pods.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { memo } from "./memo.ts";
 import { Peers, type PeerRules } from "./peers.ts";
@@ -42,6 +42,21 @@ export interface Lookups {
 }
 
 const ROOM_FOR = "room for volumes of ";
+
+/** A quick test for replicas without claims. They follow each other, and share the parts that they have alike. */
+function isCopyOf(pod: Pod, other: Pod): boolean {
+  const [{ metadata: a, spec }, { metadata: b }] = [pod, other];
+  if (a.namespace !== b.namespace || a.labels !== b.labels || a.annotations !== b.annotations) return false;
+  if (a.ownerReferences !== b.ownerReferences || !spec?.nodeName || !other.spec?.nodeName) return false;
+  const fields = Object.keys(spec) as (keyof PodSpec)[];
+  return (
+    fields.length === Object.keys(other.spec).length &&
+    fields.every((field) => field === "nodeName" || spec[field] === other.spec![field]) &&
+    runningSpec(pod) === spec &&
+    runningSpec(other) === other.spec &&
+    claimNamesOf(pod).length === 0
+  );
+}
 
 /** `shapes` is in the order of `pods`. */
 export function shapesOf(
@@ -88,7 +103,7 @@ export function shapesOf(
       preempts: pod.spec?.preemptionPolicy !== "Never",
     };
   };
-  const shapes = pods.map((pod) => {
+  const lookUp = (pod: Pod): Shape => {
     const [volumes, drivers] = [volumesOf(pod), driversOf(pod)];
     const { namespace, labels, annotations } = pod.metadata;
     const names = volumes.map(({ metadata }) => metadata.name);
@@ -104,7 +119,13 @@ export function shapesOf(
       systems.get(pod),
     ]);
     return memo(known, key, () => ({ pod, shape: shapeOf(pod, volumes, drivers) })).shape;
-  });
+  };
+  const shapes: Shape[] = [];
+  for (const [index, pod] of pods.entries()) {
+    const before = pods[index - 1];
+    const isCopy = before && isCopyOf(pod, before) && systems.get(pod) === systems.get(before);
+    shapes.push(isCopy ? shapes[index - 1]! : lookUp(pod));
+  }
   for (const { pod, shape } of known.values()) peers.complete(pod, shape.peers);
 
   const resources = [...columns.keys()];
