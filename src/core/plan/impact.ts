@@ -1,5 +1,4 @@
 import { runsToCompletion } from "../drain/jobs.ts";
-import { lossesOf } from "../drain/losses.ts";
 import type { Surged } from "../drain/report.ts";
 import type { ObjectRef } from "../kube/objects.ts";
 import { ownerOf } from "../kube/pods.ts";
@@ -20,7 +19,7 @@ export interface Impact {
 }
 
 /** `troubles` are those of the expected world. */
-export function impactOf({ replicas, rolled, policy, around }: Model, troubles: Trouble[]): Impact {
+export function impactOf({ replicas, rolled, around }: Model, troubles: Trouble[]): Impact {
   const evicted = replicas.filter(
     ({ pod, verdict }) => verdict.when !== "stays" && rolled.has(pod.spec?.nodeName ?? ""),
   );
@@ -39,8 +38,8 @@ export function impactOf({ replicas, rolled, policy, around }: Model, troubles: 
         replicas: around.owner(workload.ref)?.spec?.replicas,
       };
     }),
-    losses: evicted.flatMap(({ pod }) =>
-      lossesOf(pod, policy, around).map(({ what, finding }) => ({
+    losses: evicted.flatMap(({ pod, losses }) =>
+      losses.map(({ what, finding }) => ({
         pod: { namespace: pod.metadata.namespace ?? "", name: pod.metadata.name },
         workload: finding.workload,
         node: pod.spec?.nodeName ?? "",

@@ -1,7 +1,8 @@
 import { covers, neverAllows, tally, type Tally } from "../drain/budgets.ts";
 import { isReady, titleOf, type Budget, type Node, type Pod } from "../kube/objects.ts";
 import { judgePod, type Verdict } from "../drain/judge.ts";
-import { filterPod, type Filtered, type PodPolicy } from "../drain/pod-rules.ts";
+import { lossesOf } from "../drain/losses.ts";
+import { filterPod, type Filtered, type Loss, type PodPolicy } from "../drain/pod-rules.ts";
 import { surgeObjection as objectionToSurge } from "../drain/scaling.ts";
 import type { Surroundings } from "../drain/surroundings.ts";
 import { isFailing, twinOf } from "../drain/unready.ts";
@@ -33,6 +34,8 @@ export interface Replica extends PlacedPod {
   /** What a drain of its node does to it. One that "rejoins" is away until the uncordon. */
   fate: "stays" | "moves" | "vanishes" | "rejoins";
   verdict: Verdict;
+  /** What the options allow its eviction to destroy. */
+  losses: Loss[];
   /** Whether it is ready when it has a node. */
   healthy: boolean;
   /** Of a pod that is not: a ready one that its replacement will be like. */
@@ -88,6 +91,7 @@ export const compareNames = byName.compare;
 /** How long a new pod may be unready, in a roll that is resumed, and still pass for starting. */
 const STARTING_MS = 10 * 60_000;
 
+const NO_LOSSES: Loss[] = [];
 const UNJUDGED: Verdict = { when: "stays", reason: "", findings: [] };
 
 export function buildModel(state: ClusterState, terms: Terms): Model {
@@ -121,6 +125,7 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
       home: isTerminating(pod) ? PENDING : (homes.get(pod.spec?.nodeName ?? "") ?? PENDING),
       fate: workload?.boundTo ? "stays" : fate,
       verdict: UNJUDGED,
+      losses: NO_LOSSES,
       healthy: isHealthy(pod) || recovers(pod, terms),
       workload,
       budgets: [],
@@ -157,6 +162,7 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
   });
   for (const one of replicas) {
     const { lifted } = (one.verdict = judgePod(one.pod, terms.policy, around));
+    if (one.verdict.when !== "stays") one.losses = lossesOf(one.pod, terms.policy, around);
     if (lifted)
       one.budgets = one.budgets.filter(({ sums }) => !lifted.some(({ budget }) => budget === sums.budget));
   }

@@ -16,7 +16,7 @@ import type { Pool } from "./pools.ts";
 import { unmatchedFindings } from "./checks/unmatched.ts";
 import type { ClusterState } from "../snapshot/state.ts";
 import { troubleFindings } from "./checks/troubles.ts";
-import { forecast } from "./forecast/forecast.ts";
+import { forecast, type DrainLimit } from "./forecast/forecast.ts";
 import type { Estimate, Narrowed } from "./outline.ts";
 import { waveRulesOf } from "./simulate/wave-rules.ts";
 import { simulateRoll } from "./simulate/find-order.ts";
@@ -37,8 +37,7 @@ export interface Roll extends WaveOptions {
 
 export interface DrainRules {
   policy: PodPolicy;
-  /** Seconds that a drain may take; 0 for no limit. */
-  timeout: number;
+  limit: DrainLimit;
 }
 
 export interface Plan {
@@ -66,10 +65,10 @@ function withCaveat(one: Finding, accept: readonly string[] = []): Finding {
   return { ...one, message: `${one.message}; this is accepted, but the roll may stop at it` };
 }
 
-export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: DrainRules): Plan {
+export function plan(state: ClusterState, roll: Roll, { policy, limit }: DrainRules): Plan {
   const inProgress = new Set(roll.inProgress);
   const terms: Terms = {
-    policy: { ...rules.policy, avoidsDowntime: true, accept: roll.accept },
+    policy: { ...policy, avoidsDowntime: true, accept: roll.accept },
     rolled: new Set([...roll.nodes, ...inProgress]),
     inProgress,
     now: roll.now,
@@ -84,25 +83,23 @@ export function plan(state: ClusterState, roll: Roll, { timeout, ...rules }: Dra
   const waves = simulated.map((wave) => wave.nodes.map((node) => nodes[node]!.metadata.name));
   const { Service: services } = state.objects;
   const backends = backendsOf(services ?? [], model.replicas);
-  const { estimate, findings: slowDrains } = forecast(model, simulated, backends, roll, timeout);
+  const { estimate, findings: slowDrains } = forecast(model, simulated, backends, roll, limit);
   const dark =
     services && darkServices(model, services, backends, { waves: simulated, troubles: troubles[0] ?? [] });
   const found = [
-    ...state.findings
-      .filter(({ object }) => rules.policy.surge || object.kind !== "HorizontalPodAutoscaler")
-      .filter(({ node }) => !node || terms.rolled.has(node)),
+    ...state.findings.filter(({ node }) => !node || terms.rolled.has(node)),
     ...skewFindings(nodes, terms, state.serverVersion, roll.targetVersion),
     ...removedApiFindings(state, roll.targetVersion),
     ...beyondTheTable(roll.targetVersion),
     ...(roll.gates?.findings ?? []),
     ...nodeFindings(nodes, terms),
     ...quorumFindings(state.nodes, state.objects.Pod ?? [], waves, inProgress),
-    ...podFindings(model, state.objects.Pod ?? [], rules.policy.gracePeriod === undefined ? timeout : 0),
+    ...podFindings(model, state.objects.Pod ?? [], policy.gracePeriod === undefined ? limit.seconds : 0),
     ...withDarkServices(troubleFindings(model, troubles), dark ?? [], backends),
     ...admissionFindings(model, state, troubles[0] ?? []),
     ...slowDrains,
   ];
-  found.push(...unmatchedFindings(state, roll, rules.policy, found));
+  found.push(...unmatchedFindings(state, roll, policy, found));
 
   const turns = new Map(waves.flat().map((name, turn) => [name, turn]));
   const turnOf = ({ node = "" }: Finding): number => turns.get(node) ?? -1;

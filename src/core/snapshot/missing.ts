@@ -26,7 +26,6 @@ export function missingKinds(
     ReplicationController: owns("ReplicationController"),
     StatefulSet: owns("StatefulSet"),
     DaemonSet: () => pods.some(isDaemon),
-    HorizontalPodAutoscaler: owns("Deployment"),
     PersistentVolumeClaim: () =>
       pods.some(({ spec }) => spec?.volumes?.some((volume) => volume.persistentVolumeClaim)),
     PersistentVolume: () => objects.PersistentVolumeClaim?.some(({ spec }) => spec?.volumeName) ?? false,

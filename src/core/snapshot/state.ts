@@ -47,7 +47,7 @@ export const losses: Record<Exclude<PlanKind, "Node" | "Pod">, string> = {
   ReplicationController: "ReplicationControllers' replica counts were taken from their pods",
   StatefulSet: "StatefulSets' replica counts were taken from their pods, and their order was not followed",
   DaemonSet: "every DaemonSet that a pod names was taken to exist",
-  HorizontalPodAutoscaler: "a surge may be planned for a Deployment that an autoscaler owns",
+  HorizontalPodAutoscaler: "a remedy may name a replica count that an autoscaler owns",
   PersistentVolumeClaim: "pods were not held to where their volumes are",
   PersistentVolume: "pods were not held to where their volumes are",
   Namespace: "a namespaceSelector could match namespaces by name only, and Pod Security was not checked",

@@ -13,7 +13,7 @@ import { isOut, unfinished } from "../../core/roll/node-record.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { count } from "../../core/text.ts";
 import type { command } from "../../options/commands/upgrade-plan.ts";
-import { podPolicyOf, timeoutOf, type DrainOptions } from "../../options/drain-options.ts";
+import { limitOf, podPolicyOf, timeoutOf, type DrainOptions } from "../../options/drain-options.ts";
 import { validateGates } from "../../options/gate-options.ts";
 import { DEFAULT_TIMEOUT } from "../../options/shared.ts";
 import type { ArgsOf } from "../../options/table.ts";
@@ -29,7 +29,10 @@ type Args = ArgsOf<typeof command.options>;
 /** Pure, and the same for the same state. A plan that is not feasible has the settings that would pass it. */
 export function planRoll(state: ClusterState, { drain, ...roll }: Roll & { drain: DrainOptions }): Plan {
   const planWith = (options: DrainOptions): Plan =>
-    plan(state, roll, { policy: podPolicyOf(options), timeout: timeoutOf(options) });
+    plan(state, roll, {
+      policy: podPolicyOf(options),
+      limit: { seconds: timeoutOf(options), slides: limitOf(options) === undefined },
+    });
   const planned = planWith(drain);
   if (planned.feasible) return planned;
   return {

@@ -92,7 +92,11 @@ test("a drain that would outlast its timeout is a warning, which gives a timeout
     },
   ]);
   expect(slowOf({ timeout: "10m", delete_options: { terminate_grace_period: 5 } })).toHaveLength(1);
-  expect([...slowOf({ timeout: "44m" }), ...slowOf({ timeout: 0 })]).toEqual([]);
+  const sluggish = planOf([nodes(2), paced("web", times(2, "n1"), [900], ONE)]).findings;
+  expect(sluggish).toMatchObject([
+    { message: expect.stringContaining("stops after 10 min without progress") },
+  ]);
+  expect([...slowOf({}), ...slowOf({ timeout: "44m" }), ...slowOf({ timeout: 0 })]).toEqual([]);
 });
 
 test("steering spares the pods a second eviction, and so the roll its time", () => {

@@ -2,7 +2,7 @@ import type { Pod } from "../../kube/objects.ts";
 import { listed } from "../../text.ts";
 import type { Model } from "../model.ts";
 import { requiredNodeTerms, untoleratedTaint } from "../scheduler/could-host.ts";
-import { reachOf } from "../scheduler/pools.ts";
+import { reachOf } from "../scheduler/node-sets.ts";
 import { OS_LABEL, systemOf } from "../scheduler/systems.ts";
 import type { Trouble } from "../simulate/trouble.ts";
 
@@ -42,7 +42,7 @@ export function obstacleOf(
 ): Obstacle {
   const { pod, shape } = replica;
   const { nodes } = model.fleet;
-  const { selected, members, otherSystem } = shape.pool;
+  const { selected, members, otherSystem } = shape.usable;
   const ties = tiesOf(model, pod);
   if (selected.length === 0)
     return {

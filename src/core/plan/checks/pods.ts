@@ -1,5 +1,4 @@
 import { judgePod } from "../../drain/judge.ts";
-import { lossesOf } from "../../drain/losses.ts";
 import { NOT_SELECTED } from "../../drain/pod-rules.ts";
 import { finding, podFinding, type Finding } from "../../findings/finding.ts";
 import { refTo, type Pod } from "../../kube/objects.ts";
@@ -19,8 +18,7 @@ const judged: Check = ({ pod, verdict }, { inProgress }) =>
     ? verdict.findings.filter(({ code }) => code !== "StuckTerminating")
     : verdict.findings;
 
-const losses: Check = ({ pod, fate }, { policy, around }) =>
-  fate === "stays" ? [] : lossesOf(pod, policy, around).map((loss) => loss.finding);
+const losses: Check = ({ fate, losses }) => (fate === "stays" ? [] : losses.map((loss) => loss.finding));
 
 const slowToStop =
   (timeout: number): Check =>
@@ -50,7 +48,7 @@ const pinnedSiblings: Check = ({ pod, verdict, workload, home }) => {
   const operator = verdict.lifted?.length && verdict.when !== "never" ? operatorOf(pod) : undefined;
   if (!operator?.needsSiblingsElsewhere) return [];
   const pinned = workload?.replicas.find(
-    (one) => one.pod !== pod && one.home === home && one.shape.pool.nodes.length < 2,
+    (one) => one.pod !== pod && one.home === home && one.shape.usable.nodes.length < 2,
   );
   if (!pinned) return [];
   const { name } = pinned.pod.metadata;
@@ -75,7 +73,7 @@ const lostClaims: Check = ({ pod, fate, workload }, { directory }) =>
     );
 
 const otherSystems: Check = ({ pod, shape }, { fleet }) => {
-  const others = shape.pool.otherSystem.map((node) => fleet.nodes[node]!);
+  const others = shape.usable.otherSystem.map((node) => fleet.nodes[node]!);
   if (!others[0]) return [];
   const names = listed(others.map(({ metadata }) => metadata.name));
   const message = `nothing keeps its replacement off ${names}, whose system is ${systemOf(others[0])}; it cannot start there, so the plan counts no room there`;
@@ -94,7 +92,7 @@ function unknownsOf(
     const attachesOnce =
       volume?.spec?.csi && claim?.spec?.accessModes?.every((mode) => !mode.endsWith("Many"));
     if (!volume) unknown.push(`where the volume of the claim ${name} is`);
-    else if (attachesOnce && shape.pool.nodes.length > 1 && isShared(`${pod.metadata.namespace}/${name}`))
+    else if (attachesOnce && shape.usable.nodes.length > 1 && isShared(`${pod.metadata.namespace}/${name}`))
       unknown.push(`whether the pods that share the ReadWriteOnce claim ${name} land together`);
   }
   const set = workload?.ref.kind === "StatefulSet" ? directory.get("StatefulSet", workload.ref) : undefined;

@@ -118,11 +118,11 @@ function describe(model: Model, trouble: Trouble): Finding {
       return say("error", "NoPodsCreated", message, `fix ${before} first`);
     }
     case "preempted": {
-      const message = `it would be preempted to make room for ${pathOf(trouble.by.pod.metadata)}, which has a higher priority`;
+      const message = `it would be preempted on ${nameOf(model, trouble.place)} to make room for ${pathOf(trouble.by.pod.metadata)}, which has a higher priority`;
       return say("warning", "NoCapacity", message, "add capacity, unless it is meant to give way");
     }
     case "preempted past budget": {
-      const message = `it would be preempted to make room for ${pathOf(trouble.by.pod.metadata)}, which has a higher priority, and that breaks ${budgetTitle(trouble.budget.sums.budget)}`;
+      const message = `it would be preempted on ${nameOf(model, trouble.place)} to make room for ${pathOf(trouble.by.pod.metadata)}, which has a higher priority, and that breaks ${budgetTitle(trouble.budget.sums.budget)}`;
       return say(
         "error",
         "NoCapacity",
@@ -165,7 +165,7 @@ function cureForDowntime(model: Model, { workload, shape, pod }: Replica, pods: 
     howToRaise(ref, 2, model.around) ??
     `run ${titleOf(ref)} with 2 replicas`;
   if (model.fleet.nodes.length === 1) return pods === 1 ? `add a node and ${more}` : "add a node";
-  if (shape.pool.nodes.length < 2 && !hasOwnVolume) return "let it run on other nodes";
+  if (shape.usable.nodes.length < 2 && !hasOwnVolume) return "let it run on other nodes";
   if (pods === 1) return more;
   return "spread its pods over nodes";
 }

@@ -10,7 +10,7 @@ import { poolsByNode } from "../pools.ts";
 import type { Wave } from "../simulate/roll-simulation.ts";
 import type { WaveOptions } from "../wave-options.ts";
 import { ASSUMED_START, ASSUMED_STOP, graceOf, Pace } from "./pace.ts";
-import { timeWave, type Chain, type PodTimes, type WaveTime } from "./wave-time.ts";
+import { queuesOf, timeWave, type Chain, type WaveTime } from "./wave-time.ts";
 
 /** What the role's own steps cost a wave, until a roll has measured it. */
 const ASSUMED_WAVE = 1.5;
@@ -19,13 +19,20 @@ const ANSIBLE = 2;
 /** How much longer than the forecast a timeout should be. */
 const MARGIN = 1.5;
 
-/** How long the waves will take, and the drains that would outlast `timeout`, which is 0 for none. */
+export interface DrainLimit {
+  /** 0 for no limit. */
+  seconds: number;
+  /** Whether it counts from the drain's last progress, and not from its start. */
+  slides: boolean;
+}
+
+/** How long the waves will take, and the drains that would outlast their limit. */
 export function forecast(
   model: Model,
   waves: Wave[],
   backends: Map<Service, Replica[]>,
   options: WaveOptions,
-  timeout: number,
+  limit: DrainLimit,
 ): { estimate: Estimate; findings: Finding[] } {
   const { timings, balancerWait = 0 } = options;
   const poolOf = poolsByNode(options.pools);
@@ -35,8 +42,6 @@ export function forecast(
   const local = new Set([...backends].flatMap(([service, pods]) => (hasLocalTraffic(service) ? pods : [])));
   const waitOf = ({ nodes }: Wave): number =>
     nodes.some((node) => servesLoadBalancers(model.fleet.nodes[node]!)) ? balancerWait : 0;
-  const timeOf = (wave: Wave, times: PodTimes): WaveTime =>
-    timeWave(wave.evictions, times, (replica) => (local.has(replica) ? waitOf(wave) : 0));
   const secondsOf = (wave: Wave, { drained, replaced, afterUncordon }: WaveTime): number => {
     const { nodes } = wave;
     const tasks = Math.max(...nodes.map((node) => measured.get(nameOf(model, node)) ?? typicalTasks));
@@ -49,15 +54,20 @@ export function forecast(
     stop: (replica: Replica) => pace.measuredStop(replica) ?? graceOf(replica),
   };
 
+  const isTooSlow = ({ seconds, longestPause }: Chain): boolean =>
+    limit.seconds > 0 && (limit.slides ? longestPause : seconds) > limit.seconds;
+
   const seconds: number[] = [];
   const slow: Chain[] = [];
   const once = waves.length > 0 && timings?.runSeconds !== undefined ? timings.runSeconds + ANSIBLE : 0;
   let atWorst = once;
   for (const wave of waves) {
-    const time = timeOf(wave, pace);
+    const [queues, wait] = [queuesOf(wave.evictions), waitOf(wave)];
+    const notBefore = (replica: Replica): number => (local.has(replica) ? wait : 0);
+    const time = timeWave(queues, pace, notBefore);
     seconds.push(Math.round(10 * secondsOf(wave, time)) / 10);
-    atWorst += secondsOf(wave, timeOf(wave, slowest));
-    if (timeout > 0) slow.push(...time.chains.filter((chain) => chain.seconds > timeout));
+    atWorst += secondsOf(wave, timeWave(queues, slowest, notBefore));
+    slow.push(...time.chains.filter(isTooSlow));
   }
   const total = Math.round(seconds.reduce((sum, one) => sum + one, once));
   const evicted = waves.flatMap(({ evictions }) => evictions.map(({ replica }) => replica));
@@ -68,7 +78,7 @@ export function forecast(
   ].join(" ");
   return {
     estimate: { seconds: total, waves: seconds, basis },
-    findings: tooSlow(model, slow, pace, timeout),
+    findings: tooSlow(model, slow, pace, limit),
   };
 }
 
@@ -122,9 +132,12 @@ function aboutWaves(
 }
 
 /** One warning for each workload. All give the one timeout that does for the whole roll. */
-function tooSlow(model: Model, slow: Chain[], pace: Pace, timeout: number): Finding[] {
+function tooSlow(model: Model, slow: Chain[], pace: Pace, limit: DrainLimit): Finding[] {
   const longestFirst = slow.toSorted((a, b) => b.seconds - a.seconds);
   const enough = 60 * Math.ceil((MARGIN * (longestFirst[0]?.seconds ?? 0)) / 60);
+  const ends = limit.slides
+    ? `stops after ${duration(limit.seconds)} without progress`
+    : `its timeout is ${duration(limit.seconds)}`;
   const byWorkload = groupBy(longestFirst, ({ last }) => last.replica.family);
   return [...byWorkload.values()].map(([{ last, budget, pods, atOnce, seconds }]) => {
     const { pod, workload } = last.replica;
@@ -134,7 +147,7 @@ function tooSlow(model: Model, slow: Chain[], pace: Pace, timeout: number): Find
     const cause = isChain
       ? `${pacer} lets ${count(pods, "pod")} go ${atOnce} at a time${start ? `, and each takes about ${start} to get ready` : ""}`
       : "its pods are slow to start or to stop";
-    const message = `the drain would take about ${duration(seconds)}, and its timeout is ${duration(timeout)}: ${cause}`;
+    const message = `the drain would take about ${duration(seconds)}, and ${ends}: ${cause}`;
     const remedy = [
       { set: "drain.timeout", to: `${enough / 60}m` },
       ...(isChain && budget ? [", or let the budget allow more pods to be down"] : []),

@@ -7,6 +7,8 @@ export interface PodTimes {
   stop(replica: Replica): number;
 }
 
+export type Queue = [Eviction, ...Eviction[]];
+
 /** Pods that leave a node one after another, as a budget lets them, written or not. */
 export interface Chain {
   /** The one that goes last. */
@@ -16,6 +18,8 @@ export interface Chain {
   atOnce: number;
   /** Until the last has gone. */
   seconds: number;
+  /** The longest time in which none goes. */
+  longestPause: number;
 }
 
 /** Seconds from a wave's first eviction. */
@@ -32,31 +36,43 @@ export interface WaveTime {
 /** From an eviction to its replacement's start, and from its being ready to the next eviction. */
 const CONTROLLERS = 0.15;
 
+/** A wave's evictions by what paces them. A pod that waits for its node keeps its place in a budget, so it is last. */
+export function queuesOf(evictions: Eviction[]): Queue[] {
+  const waitsLast = [...evictions.filter((one) => !waits(one)), ...evictions.filter(waits)];
+  return [...groupBy(waitsLast, ({ replica }) => pacerOf(replica)).values()];
+}
+
 /** `notBefore` is the second until which a pod stays, whatever its budget allows. */
 export function timeWave(
-  evictions: Eviction[],
+  queues: Queue[],
   times: PodTimes,
   notBefore: (replica: Replica) => number,
 ): WaveTime {
   const time: WaveTime = { chains: [], drained: 0, replaced: 0, afterUncordon: 0 };
   const lastReady = new Map<Workload, number>();
   const queued = new Map<Workload, number>();
-  for (const members of groupBy(evictions, ({ replica }) => pacerOf(replica)).values()) {
+  for (const members of queues) {
     const budget = budgetOf(members[0].replica);
     const atOnce = allowanceOf(members[0].replica) ?? members.length;
     // Under a budget that never allows, each pod gets a successor of its own.
     const surgesAll = budget?.hopeless && members.some(({ isSurged }) => isSurged);
     const free: number[] = [];
-    const chain: Chain = { last: members[0], budget, pods: members.length, atOnce, seconds: 0 };
-    // A pod that waits for its node keeps its place in the budget, so the others must pass first.
-    const waitsLast = members.toSorted((a, b) => Number(waits(a)) - Number(waits(b)));
-    for (const [turn, eviction] of waitsLast.entries()) {
+    const chain: Chain = {
+      last: members[0],
+      budget,
+      pods: members.length,
+      atOnce,
+      seconds: 0,
+      longestPause: 0,
+    };
+    for (const [turn, eviction] of members.entries()) {
       const { replica, lands, isSurged } = eviction;
       const { workload } = replica;
       const start = workload && replica.healthy ? times.start(workload) + CONTROLLERS : 0;
       const allowed = Math.max(free[turn % atOnce] ?? 0, notBefore(replica));
       const gone = allowed + (isSurged || surgesAll ? start : 0) + times.stop(replica);
-      if (gone >= chain.seconds) Object.assign(chain, { last: eviction, seconds: gone });
+      chain.longestPause = Math.max(chain.longestPause, gone - chain.seconds);
+      if (gone >= chain.seconds) [chain.last, chain.seconds] = [eviction, gone];
       time.drained = Math.max(time.drained, gone);
       if (!workload) continue;
       if (waits(eviction)) {

@@ -5,12 +5,15 @@ import type { Shape } from "./shapes.ts";
 
 export type Conflict = "host ports" | "pod anti-affinity" | "pod affinity" | "topology spread";
 
+const NO_CONFLICT = (): undefined => undefined;
+
 /** Tests nodes against the pods that are there. Holds until the next move. */
 export function conflictsFor<T extends PlacedPod>(
   layout: Layout<T>,
   { ports, peers }: Shape,
 ): (node: number) => Conflict | undefined {
   const { avoids, joins, joinsItself, spreads } = peers;
+  if (ports.length + avoids.length + joins.length + spreads.length === 0) return NO_CONFLICT;
   const countAt = (counter: Counter, node: number): number =>
     layout.countsOf(counter).get(counter.domainOf[node]!) ?? 0;
   const isFirst = joinsItself && joins.every((counter) => layout.countsOf(counter).size === 0);

@@ -1,4 +1,5 @@
 import type { Container, Node, PodSpec } from "../../kube/objects.ts";
+import { memo } from "./memo.ts";
 
 type Quantities = Record<string, string> | undefined;
 export type Amounts = Map<string, number>;
@@ -12,6 +13,13 @@ export function isQuantity(text: string): boolean {
 
 /** In the scheduler's units, rounded up as it rounds: thousandths of a CPU, and whole units of all else. */
 export function amountOf(resource: string, quantity: string): number {
+  return memo(resource === "cpu" ? parsed.cpu : parsed.other, quantity, () => parse(resource, quantity));
+}
+
+/** A cluster has few distinct quantities, and each pod has several. */
+const parsed = { cpu: new Map<string, number>(), other: new Map<string, number>() };
+
+function parse(resource: string, quantity: string): number {
   const [, digits = "0", exponent = "0", binary, decimal = ""] = QUANTITY.exec(quantity) ?? [];
   const power = (exponents[decimal] ?? Number(exponent)) + (resource === "cpu" ? 3 : 0);
   const factor = binary ? 1024 ** ("KMGTPE".indexOf(binary) + 1) : 1;

@@ -1,7 +1,7 @@
 import { conflictsFor } from "./filters.ts";
 import { PENDING, type Layout, type PlacedPod } from "./layout.ts";
 import { memo } from "./memo.ts";
-import type { Pool } from "./pools.ts";
+import type { NodeSet } from "./node-sets.ts";
 import type { Demand, Shape } from "./shapes.ts";
 
 /** How a scheduler chooses among the nodes that fit. */
@@ -16,7 +16,7 @@ export interface ScoreWeights {
 
 /** Like the real scheduler, this one stops looking in a large cluster once it has a choice. */
 const ENOUGH_CHOICE = 6;
-const SMALL_POOL = 32;
+const SMALL_SET = 32;
 /** Of the room on a node that has just come back. */
 const NEARLY_EMPTY = 0.75;
 
@@ -31,7 +31,7 @@ export class Scheduler<T extends PlacedPod> {
   #returned: number[] = [];
   /** Which nodes have the steering taint. */
   isTainted?: (node: number) => boolean;
-  readonly #vacancies = new Map<Pool, Map<Demand, Vacancies>>();
+  readonly #vacancies = new Map<NodeSet, Map<Demand, Vacancies>>();
 
   constructor(
     private readonly layout: Layout<T>,
@@ -43,7 +43,7 @@ export class Scheduler<T extends PlacedPod> {
     const shareOf = (node: number): number => this.layout.freeShare(node);
     const most = wave.reduce((best, node) => Math.max(best, shareOf(node)), 0);
     const empty = this.#returned.filter((node) => shareOf(node) > NEARLY_EMPTY * most);
-    this.#returned = [...wave, ...empty.slice(0, SMALL_POOL + 8 * wave.length)];
+    this.#returned = [...wave, ...empty.slice(0, SMALL_SET + 8 * wave.length)];
   }
 
   /** A node that can take the pod, if there is any. */
@@ -63,7 +63,7 @@ export class Scheduler<T extends PlacedPod> {
   /** Makes room by turning pods of lower priority out of one node, and gives that node and those pods. */
   preempt({ shape }: T, mayGo: (lower: T[]) => T[]): { node: number; victims: T[] } | undefined {
     const { layout } = this;
-    for (const node of this.#sample(shape.pool.nodes, SMALL_POOL)) {
+    for (const node of this.#sample(shape.usable.nodes, SMALL_SET)) {
       if (layout.closed.has(node)) continue;
       const lower = mayGo(layout.residents[node]!.filter((other) => other.shape.priority < shape.priority));
       if (lower.length === 0) continue;
@@ -87,7 +87,7 @@ export class Scheduler<T extends PlacedPod> {
   /** A node of another operating system that the real scheduler would give the pod. */
   wrongPlaceFor(shape: Shape): number | undefined {
     const { layout } = this;
-    return shape.pool.otherSystem.find(
+    return shape.usable.otherSystem.find(
       (node) =>
         !layout.closed.has(node) &&
         layout.shortage(node, shape.demand) < 0 &&
@@ -95,12 +95,12 @@ export class Scheduler<T extends PlacedPod> {
     );
   }
 
-  /** Why the open nodes of its pool turn a pod away, as far as a sample of them shows. */
+  /** Why the open nodes that a pod may use turn it away, as far as a sample of them shows. */
   obstacles(shape: Shape): string[] {
     const { layout } = this;
     const conflictAt = conflictsFor(layout, shape);
     const reasons = new Set<string>();
-    for (const node of shape.pool.nodes.slice(0, SMALL_POOL)) {
+    for (const node of shape.usable.nodes.slice(0, SMALL_SET)) {
       if (layout.closed.has(node)) continue;
       const lacking = layout.fleet.resources[layout.shortage(node, shape.demand)];
       const reason =
@@ -112,26 +112,26 @@ export class Scheduler<T extends PlacedPod> {
 
   #fitting(shape: Shape, isSteered: boolean): number[] {
     const { layout } = this;
-    const { pool, demand } = shape;
+    const { usable, demand } = shape;
     const conflictAt = conflictsFor(layout, shape);
     const fits = (node: number): boolean =>
       layout.shortage(node, demand) < 0 && !layout.closed.has(node) && !conflictAt(node);
-    if (pool.nodes.length <= SMALL_POOL) return pool.nodes.filter(fits);
+    if (usable.nodes.length <= SMALL_SET) return usable.nodes.filter(fits);
 
     const returned = this.#sample(this.#returned, isSteered ? ENOUGH_CHOICE : 2);
-    const found = returned.filter((node) => pool.members.has(node) && fits(node));
+    const found = returned.filter((node) => usable.members.has(node) && fits(node));
     // A node that came back has no taint, so most of the others would lose to it.
     if (isSteered && found.length > 1) return found;
-    const start = Math.floor(this.random() * pool.nodes.length);
-    const at = (step: number): number => pool.nodes[(start + step) % pool.nodes.length]!;
+    const start = Math.floor(this.random() * usable.nodes.length);
+    const at = (step: number): number => usable.nodes[(start + step) % usable.nodes.length]!;
     let roomy = 0;
-    for (let step = 0; step < SMALL_POOL && found.length < ENOUGH_CHOICE; step++) {
+    for (let step = 0; step < SMALL_SET && found.length < ENOUGH_CHOICE; step++) {
       if (layout.shortage(at(step), demand) < 0) roomy++;
       if (fits(at(step))) found.push(at(step));
     }
     if (found.length > 0) return found;
-    if (roomy > SMALL_POOL / 4) {
-      for (let step = SMALL_POOL; step < pool.nodes.length; step++) if (fits(at(step))) return [at(step)];
+    if (roomy > SMALL_SET / 4) {
+      for (let step = SMALL_SET; step < usable.nodes.length; step++) if (fits(at(step))) return [at(step)];
       return [];
     }
     const vacancies = this.#vacanciesFor(shape);
@@ -143,19 +143,19 @@ export class Scheduler<T extends PlacedPod> {
   }
 
   /** In a full cluster, the few nodes that may have room: without them each pod would try every node. */
-  #vacanciesFor({ pool, demand }: Shape): Set<number> {
+  #vacanciesFor({ usable, demand }: Shape): Set<number> {
     const { layout } = this;
     const hasRoom = (node: number): boolean => layout.shortage(node, demand) < 0;
-    const ofPool = memo(this.#vacancies, pool, () => new Map<Demand, Vacancies>());
-    let known = ofPool.get(demand);
-    if (!known || layout.vacated.length - known.seen > pool.nodes.length)
-      ofPool.set(
+    const ofSet = memo(this.#vacancies, usable, () => new Map<Demand, Vacancies>());
+    let known = ofSet.get(demand);
+    if (!known || layout.vacated.length - known.seen > usable.nodes.length)
+      ofSet.set(
         demand,
-        (known = { nodes: new Set(pool.nodes.filter(hasRoom)), seen: layout.vacated.length }),
+        (known = { nodes: new Set(usable.nodes.filter(hasRoom)), seen: layout.vacated.length }),
       );
     for (; known.seen < layout.vacated.length; known.seen++) {
       const node = layout.vacated[known.seen]!;
-      if (hasRoom(node) && pool.members.has(node)) known.nodes.add(node);
+      if (hasRoom(node) && usable.members.has(node)) known.nodes.add(node);
     }
     return known.nodes;
   }

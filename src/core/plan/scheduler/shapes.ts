@@ -4,7 +4,7 @@ import { claimNamesOf, controllerOf } from "../../kube/pods.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { memo } from "./memo.ts";
 import { Peers, type PeerRules } from "./peers.ts";
-import { Pools, type Pool } from "./pools.ts";
+import { NodeSets, type NodeSet } from "./node-sets.ts";
 import { amountsOf, hostPortsOf, requestsOf, type HostPort } from "./requests.ts";
 import { systemsOf } from "./systems.ts";
 
@@ -13,7 +13,7 @@ export type Demand = readonly { resource: number; amount: number }[];
 
 /** All that the scheduler's filters need to know of a pod. Pods that ask alike share one. */
 export interface Shape {
-  pool: Pool;
+  usable: NodeSet;
   /** What the pod's replacement asks for. */
   demand: Demand;
   /** What today's pod takes of its node, where that is not the same. */
@@ -64,7 +64,7 @@ export function shapesOf(
   pods: Pod[],
   { volumesOf, namespaceLabels, replacementOf, attachedBy, attachLimitsOf }: Lookups,
 ): { fleet: Fleet; shapes: Shape[] } {
-  const pools = new Pools(nodes);
+  const nodeSets = new NodeSets(nodes);
   const systems = systemsOf(nodes, pods);
   const peers = new Peers(nodes, namespaceLabels);
   const columns = new Map(["cpu", "memory", "pods"].map((name, index) => [name, index]));
@@ -92,9 +92,11 @@ export function shapesOf(
     );
   };
   const shapeOf = (pod: Pod, volumes: Volume[], drivers: string[]): Shape => {
-    const [demand, held] = [demandOf(replacementOf(pod), drivers), demandOf(runningSpec(pod), drivers)];
+    const [today, next] = [runningSpec(pod), replacementOf(pod)];
+    const held = demandOf(today, drivers);
+    const demand = next === today ? held : demandOf(next, drivers);
     return {
-      pool: pools.of(pod.spec, volumes, systems.get(pod)),
+      usable: nodeSets.of(pod.spec, volumes, systems.get(pod)),
       demand: pod.spec?.nodeName ? demand : held,
       held: pod.spec?.nodeName && held !== demand ? held : undefined,
       ports: hostPortsOf(pod.spec),

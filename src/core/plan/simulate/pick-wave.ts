@@ -59,7 +59,9 @@ export function pickWave(
 
 /** The StatefulSets that go one member at a time, and have a member on the node. */
 function membersOn({ residents }: Layout<Replica>, node: number): Workload[] {
-  return residents[node]!.filter(({ verdict }) => verdict.unwritten === "oneAtATime").map(({ workload }) => workload!);
+  return residents[node]!.filter(({ verdict }) => verdict.unwritten === "oneAtATime").map(
+    ({ workload }) => workload!,
+  );
 }
 
 function readyPodsOn({ residents }: Layout<Replica>, node: number): Map<Workload, number> {

@@ -7,8 +7,8 @@ export type Trouble = { replica: Replica; node: number } & (
   | { kind: "surged" }
   /** It ends only once its work runs on another node, and none can take it. */
   | { kind: "cannot migrate"; obstacles: string[] }
-  | { kind: "preempted"; by: Replica }
-  | { kind: "preempted past budget"; by: Replica; budget: CountedBudget }
+  | { kind: "preempted"; by: Replica; place: number }
+  | { kind: "preempted past budget"; by: Replica; place: number; budget: CountedBudget }
   /** The only room is on a node of another operating system, where it would be put and never start. */
   | { kind: "wrong system"; place: number }
   /** Its workload has no ready pod for a while. `objection` is why a surge would not cure that. */

@@ -51,7 +51,7 @@ export class WaveSimulation {
 
   keep(): void {
     this.world.layout.commit();
-    this.world.scheduler.noteReturn(this.wave);
+    this.world.noteReturn(this.wave);
   }
 
   takeBack(): void {
@@ -197,9 +197,13 @@ export class WaveSimulation {
   }
 
   #isLast(replica: Replica): boolean {
-    const { verdict, workload } = replica;
-    if (!verdict.unwritten || !workload) return false;
-    return this.#works(replica) && this.world.layout.headcount(workload.id) === 1;
+    const { family, verdict } = replica;
+    return (
+      family >= 0 &&
+      this.world.layout.headcount(family) === 1 &&
+      verdict.unwritten !== undefined &&
+      this.#works(replica)
+    );
   }
 
   #mayGo(replica: Replica): boolean {
@@ -229,7 +233,7 @@ export class WaveSimulation {
     return placed;
   }
 
-  /** What the real scheduler does with a pod that fits on no node of its pool. */
+  /** What the real scheduler does with a pod that fits on no node that it can use. */
   #makeRoom(replica: Replica, queue: Replica[]): number | undefined {
     const { layout, scheduler } = this.world;
     const origin = this.#origins.get(replica) ?? this.wave[0]!;
@@ -247,7 +251,7 @@ export class WaveSimulation {
       const budget = victim.budgets.find(
         ({ id, sums }) => this.#works(victim) && layout.headcount(id) < sums.needed,
       );
-      const about = { replica: victim, node: origin, by: replica };
+      const about = { replica: victim, node: origin, by: replica, place: node! };
       this.troubles.push(
         budget ? { kind: "preempted past budget", ...about, budget } : { kind: "preempted", ...about },
       );
@@ -360,11 +364,11 @@ export class WaveSimulation {
     const { layout } = this.world;
     for (const replica of waiting) {
       const [place, { node: origin }] = [layout.placeOf(replica), this.#at(replica)];
-      if (place < 0 || this.crowding.has(origin) || replica.shape.pool.nodes.length < 2) continue;
+      if (place < 0 || this.crowding.has(origin) || replica.shape.usable.nodes.length < 2) continue;
       layout.move(replica, PENDING);
       const conflictAt = conflictsFor(layout, replica.shape);
       const hasOther = this.wave.some(
-        (node) => node !== place && replica.shape.pool.members.has(node) && !conflictAt(node),
+        (node) => node !== place && replica.shape.usable.members.has(node) && !conflictAt(node),
       );
       if (hasOther) this.crowding.add(origin);
       layout.move(replica, place);

@@ -2,7 +2,7 @@ import { zoneOf } from "../../kube/node-roles.ts";
 import { isReady } from "../../kube/objects.ts";
 import { Layout, PENDING } from "../scheduler/layout.ts";
 import { memo } from "../scheduler/memo.ts";
-import type { Pool } from "../scheduler/pools.ts";
+import type { NodeSet } from "../scheduler/node-sets.ts";
 import { Scheduler, type ScoreWeights } from "../scheduler/scheduler.ts";
 import { levelsOf, soleTarget, wouldPile, type PlaceOf } from "../scheduler/steering.ts";
 import { seeded, shuffled } from "./chance.ts";
@@ -37,6 +37,9 @@ export class World {
   readonly behaviour: Behaviour;
   readonly random: () => number;
   readonly #levels: PlaceOf<number>[];
+  /** The nodes that are done, in their order. */
+  readonly #returned: number[] = [];
+  readonly #untainted = new Map<NodeSet, { nodes: number[]; seen: number }>();
 
   constructor(model: Model, seed: number) {
     const { fleet, replicas, headcounts } = model;
@@ -56,39 +59,55 @@ export class World {
   steer(nodes: number[], toDo: ReadonlySet<number>): void {
     const { layout } = this;
     const wave = new Set(nodes);
-    const targets = new Map<Pool, unknown[]>();
-    function* untainted(pool: Pool): Generator<number> {
-      for (const node of pool.nodes) if (!toDo.has(node) && !layout.closed.has(node)) yield node;
-    }
-    const heldBack = new Set<Pool>();
+    const targets = new Map<NodeSet, unknown[]>();
+    const heldBack = new Set<NodeSet>();
     for (const { steered, shape, fate, workload } of nodes.flatMap((node) => layout.residents[node]!)) {
-      const { pool } = shape;
-      if (fate !== "moves" || !workload || heldBack.has(pool)) continue;
-      const sole = memo(targets, pool, () =>
-        this.#levels.map((placeOf) => soleTarget(untainted(pool), placeOf)),
-      );
+      const { usable } = shape;
+      if (fate !== "moves" || !workload || heldBack.has(usable)) continue;
+      const sole = memo(targets, usable, () => this.#soleTargets(usable, toDo));
       if (sole.every((target) => target === undefined) || !steered) continue;
       const homes = workload.replicas.map((replica) => layout.placeOf(replica)).filter((home) => home >= 0);
       const piles = (placeOf: PlaceOf<number>, level: number): boolean =>
         sole[level] !== undefined && wouldPile(homes, wave, sole[level], placeOf);
-      if (this.#levels.some(piles)) heldBack.add(pool);
+      if (this.#levels.some(piles)) heldBack.add(usable);
     }
-    const pools = [...heldBack];
+    const nodeSets = [...heldBack];
     this.scheduler.isTainted = (node) =>
-      toDo.has(node) && !wave.has(node) && !pools.some(({ members }) => members.has(node));
+      toDo.has(node) && !wave.has(node) && !nodeSets.some(({ members }) => members.has(node));
+  }
+
+  noteReturn(wave: number[]): void {
+    this.#returned.push(...wave);
+    this.scheduler.noteReturn(wave);
+  }
+
+  /** At each level, the one place that the set's untainted nodes are in, if there is just one. */
+  #soleTargets(usable: NodeSet, toDo: ReadonlySet<number>): unknown[] {
+    const known = this.#untainted.get(usable);
+    const added = known
+      ? this.#returned.slice(known.seen).filter((node) => usable.members.has(node))
+      : usable.nodes;
+    const all = [
+      ...(known?.nodes ?? []),
+      ...added.filter((node) => !toDo.has(node) && !this.layout.closed.has(node)),
+    ];
+    // No node gets the taint back, so the first, and at each level one in another place, stand for all.
+    const [first] = all;
+    const others = this.#levels.flatMap(
+      (placeOf) => all.find((node) => placeOf(node) !== placeOf(first!)) ?? [],
+    );
+    const nodes = first === undefined ? [] : [first, ...others];
+    this.#untainted.set(usable, { nodes, seen: this.#returned.length });
+    return this.#levels.map((placeOf) => soleTarget(nodes, placeOf));
   }
 
   inOrder(order: Order, replicas: Iterable<Replica>): Replica[] {
     const mixed = shuffled(replicas, this.random);
     if (order === "chance") return mixed;
     const sign = order === "hardest first" ? 1 : -1;
-    return mixed
-      .map((replica) => {
-        const { pool, demand } = replica.shape;
-        return { replica, choice: pool.nodes.length, size: demand[0]?.amount ?? 0 };
-      })
-      .sort((a, b) => sign * (a.choice - b.choice || b.size - a.size))
-      .map(({ replica }) => replica);
+    const choiceOf = ({ shape }: Replica): number => shape.usable.nodes.length;
+    const sizeOf = ({ shape }: Replica): number => shape.demand[0]?.amount ?? 0;
+    return mixed.sort((a, b) => sign * (choiceOf(a) - choiceOf(b) || sizeOf(b) - sizeOf(a)));
   }
 }
 

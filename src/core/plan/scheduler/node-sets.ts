@@ -11,7 +11,7 @@ import { systemOf } from "./systems.ts";
 import { wantedLabels } from "./selector-index.ts";
 
 /** The nodes that a pod may use whatever else runs there. A node is its index in the cluster's list. */
-export interface Pool {
+export interface NodeSet {
   /** Those that its selector, its node affinity and its volumes allow. */
   selected: number[];
   /** Those of them whose taints it tolerates, and on which it can start. */
@@ -39,10 +39,10 @@ export function reachOf({ metadata, spec }: Volume): NodeTerm[][] {
   return terms ? [terms, ...byLabel] : byLabel;
 }
 
-export class Pools {
+export class NodeSets {
   readonly #all: number[];
   readonly #byLabel = new Map<string, number[]>();
-  readonly #known = new Map<string, Pool>();
+  readonly #known = new Map<string, NodeSet>();
 
   constructor(private readonly nodes: Node[]) {
     this.#all = [...nodes.keys()];
@@ -51,7 +51,7 @@ export class Pools {
         memo(this.#byLabel, `${key}=${value}`, () => []).push(index);
   }
 
-  of(spec: PodSpec | undefined, volumes: Volume[] = [], system?: string): Pool {
+  of(spec: PodSpec | undefined, volumes: Volume[] = [], system?: string): NodeSet {
     const own = requiredNodeTerms(spec);
     const reach = volumes.flatMap(reachOf);
     return memo(
@@ -71,7 +71,7 @@ export class Pools {
     );
   }
 
-  /** Each local volume makes a pool of its own, so a pool must not cost a look at every node. */
+  /** Each local volume makes a set of its own, so a set must not cost a look at every node. */
   #shortlist(spec: PodSpec | undefined, termLists: NodeTerm[][]): number[] {
     const shortest = (lists: number[][]): number[] =>
       lists.reduce((best, list) => (list.length < best.length ? list : best), this.#all);
