@@ -22,7 +22,7 @@ export default defineConfig({
   test: {
     globalSetup: ["test/support/scratch-setup.ts"],
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 } },
+      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000, isolate: false } },
       { test: { name: "recipes", include: [RECIPES], testTimeout: 400_000, maxConcurrency: 1 } },
       // These mostly wait, so they go first, beside the tests that need no sandbox. Ansible needs both cores.
       sandboxed("cluster", 120_000, 1),

@@ -13,6 +13,9 @@ export const ANSIBLE_SETTINGS = {
   PYTHONUNBUFFERED: "1",
 };
 
+/** Only under vitest, so that the benchmark and the demo show Ansible's own speed. */
+const QUICK_PYTHON = process.env.SLIPWAY_SCRATCH ? { PYTHONPATH: join(ROOT, "test/support/python") } : {};
+
 export interface ModuleOptions extends RunOptions {
   check?: boolean;
   diff?: boolean;
@@ -76,7 +79,7 @@ export function runCli(args: string[], options?: RunOptions): Running<Finished &
 
 /** Runs ansible-doc, ansible-galaxy and the like, with the collection that `npm run collection` assembled. */
 export function runAnsible(program: string, args: string[], options: RunOptions = {}): Running {
-  const env = { ...ANSIBLE_SETTINGS, ...options.env };
+  const env = { ...ANSIBLE_SETTINGS, ...QUICK_PYTHON, ...options.env };
   return run(program, args, { ...options, env, path: [...(options.path ?? []), ...ansibleFolders] });
 }
 
