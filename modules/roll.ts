@@ -1,5 +1,11 @@
-import { rollWithKeeper } from "../src/ansible/keeper.ts";
-import { runModule } from "../src/ansible/module.ts";
+import { advanceWithKeeper } from "../src/ansible/keeper.ts";
+import { answer, serve } from "../src/ansible/module.ts";
 import { command } from "../src/options/commands/roll.ts";
+import { roleCommand } from "../src/options/role/protocol.ts";
+import { roll } from "../src/steps/roll/roll.ts";
 
-runModule(command, rollWithKeeper);
+serve((given, signal) =>
+  given.step === "advance" || given.step === "keep"
+    ? answer(roleCommand, advanceWithKeeper, given, signal)
+    : answer(command, roll, given, signal),
+);

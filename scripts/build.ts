@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { documentationOf } from "../src/ansible/documentation.ts";
 import { formats } from "../src/options/kubeconfig.ts";
 import { ajvSettings, allOptionsOf, schemaOf } from "../src/options/schema.ts";
+import { roleCommand } from "../src/options/role/protocol.ts";
 import type { Command, Table } from "../src/options/table.ts";
 import { slimClientNode } from "./packaging/client-node.ts";
 import { loadCommands, modulesAmong, replaceFile, root } from "./packaging/files.ts";
@@ -66,12 +67,16 @@ async function buildModule(command: Command): Promise<void> {
   // In a copy that ansible-galaxy made of a git branch, they go where Ansible looks.
   const stem = `${existsSync(join(root, "MANIFEST.json")) ? "plugins/" : ""}modules/${command.name}`;
   const toYaml = (value: unknown): string => dump(value, { lineWidth: 110, noRefs: true });
-  await bundle(`modules/${command.name}.ts`, `${stem}.cjs`, [command], moduleHeader);
+  const served = command.name === "roll" ? [command, roleCommand] : [command];
+  await bundle(`modules/${command.name}.ts`, `${stem}.cjs`, served, moduleHeader);
   replaceFile(join(root, `${stem}.yml`), `---\n${toYaml(documentationOf(command, toYaml))}`);
 }
 
 const commands = await loadCommands();
-const tables = { ...Object.fromEntries(commands.map((one) => [one.name, allOptionsOf(one)])), ...formats };
+const tables = {
+  ...Object.fromEntries([...commands, roleCommand].map((one) => [one.name, allOptionsOf(one)])),
+  ...formats,
+};
 const validators = new Map(Object.entries(tables).map(([name, table]) => [name, validatorCode(name, table)]));
 // One bundle that fails does not hold back the others.
 const outcomes = await Promise.allSettled([

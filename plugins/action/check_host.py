@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..plugin_utils import survey, task_files
+from ..plugin_utils import plays, run_folder, survey, task_files
 from ..plugin_utils.host import HostAction, reason
 
 
@@ -20,29 +20,19 @@ class ActionModule(HostAction):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        strategy = self._task.get_play().strategy
-        if strategy.endswith(("free", "host_pinned")):
-            raise AnsibleActionFail(
-                "slipway takes a wave's hosts through each step together, "
-                f"so the play needs strategy: linear, not {strategy}. Nothing was changed."
-            )
-        name = self._task.args["host"]
-        variables = self._variables_of(name, task_vars or {})
-        report: dict[str, Any] = {"name": name, "problems": []}
-        result: dict[str, Any] = {"report": report, "files": {}, "handlers": [], "has_shell": True}
+        name, task_vars, run = self._task.args["host"], task_vars or {}, run_folder.load()
+        if name not in run.get("unchecked", []):
+            return {"changed": False}
+        is_own = name == task_vars["inventory_hostname"]
+        variables = task_vars if is_own else plays.variables_of(name, run["unchecked"][name], self._task)
+        report: dict[str, Any] = {"problems": []}
+        result: dict[str, Any] = {"report": report, "files": {}, "handlers": [], "has_shell": True, "folders": run["folders"]}
         try:
             self._check(variables, result)
         except AnsibleError as error:
             report["problems"].append(reason(error))
-        return {"changed": False, **result}
-
-    def _variables_of(self, name: str, task_vars: dict[str, Any]) -> dict[str, Any]:
-        """A later batch has no turn before the first cordon, and hostvars lacks the play's variables."""
-        if name == task_vars["inventory_hostname"]:
-            return task_vars
-        manager = self._task.get_variable_manager()
-        host = manager._inventory.get_host(name)
-        return dict(manager.get_vars(play=self._task.get_play(), host=host, task=self._task))
+        run_folder.save(result, name)
+        return {"changed": False}
 
     def _check(self, variables: dict[str, Any], result: dict[str, Any]) -> None:
         templar = self._templar.copy_with_new_env(available_variables=variables)
@@ -52,14 +42,22 @@ class ActionModule(HostAction):
         report["variables"] = [key for key in variables if key.startswith("slipway_") and key[8:9] != "_"]
         report["settings"] = {key: _digest(value) for key, value in asked["settings"].items()}
 
-        folders = [str(Path.cwd()), *asked["folders"]]
+        folders = [str(Path.cwd()), *result.pop("folders"), *asked["folders"]]
         files = result["files"] = task_files.files_by_hook(asked["tasks"], asked["hooks"], folders)
         report["tasks"] = Path(files["upgrade"][0]).name
         report["hooks"] = [hook for hook in task_files.HOOKS if files[hook]]
         tasks = task_files.load("slipway_upgrade_tasks", files["upgrade"][0], self._task)
+        _check_tags(tasks, variables, result, has_own_tags=bool(self._task._parent.tags))
+        if files["after_control_plane"] and plays.PART not in variables:
+            raise AnsibleError("the hook after_control_plane is for the playbook; between plays of your own, put a play")
+        report["delegates"] = not any(map(task_files.may_connect, tasks))
+        # Ansible warns if raw is given an environment, so that is left out where it would mark nothing.
+        is_raw = all(task_files.action_of(task) == "raw" for task in tasks if task.delegate_to or task_files.may_connect(task))
+        result["marks"] = ["raw"] if is_raw else ["raw", "module"]
+        result.update(boot_id_path=asked["boot_id_path"], mountinfo_path=asked["mountinfo_path"])
         result["handlers"] = _topics([task.notify for task in tasks], templar)
         if asked["handlers"]:
-            path = task_files.find("slipway_upgrade_handlers", asked["handlers"], folders[:1])
+            path = task_files.find("slipway_upgrade_handlers", asked["handlers"], folders)
             handlers = task_files.load("slipway_upgrade_handlers", path, self._task, handlers=True)
             result["handlers"] = _topics([one.name or one.listen for one in handlers], templar)
             tasks += handlers
@@ -68,10 +66,8 @@ class ActionModule(HostAction):
                 tasks += task_files.load(f"slipway_hooks.{hook}", path, self._task)
 
         try:
-            if asked["mountinfo_path"]:
-                report["shows_volumes"] = survey.shows_volumes(self.mount_table(asked["mountinfo_path"]))
-            else:
-                self.output_of("true", become=False)
+            boot, table = self.boot_and_mounts(asked["boot_id_path"], asked["mountinfo_path"])
+            report.update(boot, shows_volumes=survey.shows_volumes(table) if asked["mountinfo_path"] else None)
         except AnsibleError:
             # Such as Talos, which is upgraded through an API.
             result["has_shell"] = bool(asked["mountinfo_path"]) or any(map(task_files.connects, tasks))
@@ -86,6 +82,17 @@ class ActionModule(HostAction):
             report["survey"] = survey.of_host(self, variables, templar, tasks, become=become)
         elif become:
             self.output_or_refusal("true", become=True)
+
+
+def _check_tags(tasks: list[Any], variables: dict[str, Any], result: dict[str, Any], *, has_own_tags: bool) -> None:
+    """Notes the tags that narrow the tasks. A role with tags of the user's own is left out by other tags, as any role."""
+    only, skip = (sorted(set(variables[f"ansible_{kind}_tags"]) - {"all"}) for kind in ("run", "skip"))
+    chosen = set(task_files.chosen_by_tags(tasks, variables)) if only or skip else {True}
+    if chosen != {True}:
+        result["tags"] = " ".join(f"--{flag} {','.join(tags)}" for flag, tags in (("tags", only), ("skip-tags", skip)) if tags)
+    if chosen == {False}:
+        result["left_out"] = has_own_tags and bool(only)
+        raise AnsibleError(f"{result['tags']} leaves out all its tasks, so it would be drained for nothing")
 
 
 def _listed(value: Any) -> list[Any]:

@@ -1,55 +1,102 @@
-"""For the role: reads a host's boot ID and mount table. It reports, and does not fail."""
+"""For the role: reads on a host what its step needs, and notes that the step was taken. It reports, and does not fail."""
 
 from __future__ import annotations
 
 import base64
 import shlex
+import subprocess
 import time
+from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..plugin_utils.console import reporting
+from ..plugin_utils import permit, run_folder
+from ..plugin_utils.console import reporting, say
+from ..plugin_utils.etcd import ask_etcd
 from ..plugin_utils.host import HostAction, reason
+
+QUORUM_SECONDS = 60
+# The processes whose command line has the mark, and the program that the first has got to. No arguments: they may be secret.
+OLD_TASK = """set -- $(grep -ls 'SLIPWAY_TAS[K]={mark}' /proc/[0-9]*/cmdline | cut -d/ -f3); last=$1
+while child=$(grep -ls "^PPid:.${{last:-none}}$" /proc/[0-9]*/status | cut -d/ -f3 | tail -n 1); [ "$child" ]; do last=$child; done
+[ -z "$1" ] || echo "process $last, $(cat /proc/$last/comm 2>/dev/null)"
+"""
 
 
 class ActionModule(HostAction):
-    """`known` is the last result for this host, and `report` what the role adds to the new one.
+    """`at` is where the task stands, as for the step `advance`. `report` has what the user's tasks may have set."""
 
-    With `held`, the table is reread for up to `timeout` seconds, until it has none of those strings.
-    """
-
-    _VALID_ARGS = frozenset(["known", "report", "boot_id_path", "mountinfo_path", "held", "timeout"])
+    _VALID_ARGS = frozenset(["at", "report", "failure"])
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        args = self._task.args
-        known = args["known"]
-        report = {key: known["report"][key] for key in ("name", "error") if key in known["report"]}
-        report.update(args["report"])
-        try:
-            if args["boot_id_path"] and known["has_shell"]:
-                report.update(self._boot(args["boot_id_path"]))
-            if args["mountinfo_path"]:
-                table = self._table_without(args["held"], float(args["timeout"]))
-                report["mountinfo"] = base64.b64encode(table).decode()
-        except AnsibleError as error:
-            report.setdefault("error", {"task": "Reach the host", "error": reason(error)})
-        kept = {key: known[key] for key in ("files", "handlers", "has_shell")}
-        return {"changed": False, **kept, "report": report}
+        args, name = self._task.args, (task_vars or {})["inventory_hostname"]
+        run, known = run_folder.load(), run_folder.load(name)
+        node, step = run.get("hosts", {}).get(name, {}), run_folder.order_for(run, name)
+        if args["at"] == "opening" and not self._task.check_mode:
+            step = "look" if node.get("name") in run.get("run", {}).get("ahead", []) else None
+        if not step or (args["at"] != "tasks" and step not in ("look", "read", "reread")):
+            return {"changed": False}
 
-    def _boot(self, path: str) -> dict[str, str]:
-        """Each is empty on a host that does not tell."""
-        boot_id, booted_at = f"cat {shlex.quote(path)}", "sed -n 's/^btime //p' /proc/stat"
-        text = self.output_of(f'echo "$({boot_id} 2>/dev/null),$({booted_at} 2>/dev/null)"', become=False)
-        return dict(zip(("boot_id", "booted_at"), text.rsplit(",", 1), strict=True))
+        report = known["report"]
+        if "failure" in args:
+            report.setdefault("error", args["failure"])
+        else:
+            report.update(args["report"])
+            why = permit.refusal(run, name, step) if args["at"] == "tasks" else None
+            if why:
+                report.setdefault("error", {"task": "permit", "error": why, "in_handler": True})
+            report["did"] = [*report.get("did", []), step]
+            try:
+                self._read(step, run, node, known)
+            except AnsibleError as error:
+                say(f"{name}: {reason(error)}")
+                report.setdefault("error", {"task": "Reach the host", "error": "it could not be read"})
+        run_folder.save(known, name)
+        return {"changed": False}
 
-    def _table_without(self, held: list[str], timeout: float) -> bytes:
-        began = time.monotonic()
-        with reporting(lambda: f"waiting for {len(held)} mount(s) to go, such as {held[:3]!a}"):
-            while True:
-                table = self.mount_table(self._task.args["mountinfo_path"])
-                held = [pattern for pattern in held if pattern.encode() in table]
-                if not held or 0 < timeout <= time.monotonic() - began:
-                    return table
-                time.sleep(1)
+    def _read(self, step: str, run: dict[str, Any], node: dict[str, Any], known: dict[str, Any]) -> None:
+        report, asked, timeout = known["report"], node.get("role", {}), float(run.get("timeout", 0))
+        if step == "look" and asked["busy"]:
+            old = _until_none(lambda: self._old_task(asked["mark"], has_shell=known["has_shell"]), timeout)
+            if old:
+                report.setdefault("error", {"task": "Wait for an earlier run's task", "error": old})
+        if not known["has_shell"]:
+            return
+        if step in ("look", "preflight") and "etcd" in asked:
+            report["etcd"] = ask_etcd(self, asked["etcd"], min(QUORUM_SECONDS, timeout or QUORUM_SECONDS) if step == "look" else 0)
+        if step in ("look", "read", "upgrade"):
+            boot, table = self.boot_and_mounts(known["boot_id_path"], "" if step == "upgrade" else known["mountinfo_path"])
+            report.update(boot)
+        if step == "reread":
+            held, tables = run["run"]["turn"]["held"][node["name"]], [b""]
+
+            def remaining() -> str:
+                tables[0] = self.mount_table(known["mountinfo_path"])
+                left = [pattern for pattern in held if pattern.encode() in tables[0]]
+                return f"{len(left)} mount(s) have yet to go, such as {left[:3]!a}" if left else ""
+
+            _until_none(remaining, timeout)
+            table = tables[0]
+        if step in ("read", "reread") and known["mountinfo_path"]:
+            report["mountinfo"] = base64.b64encode(table).decode()
+
+    def _old_task(self, mark: str, *, has_shell: bool) -> str:
+        """A task outlives a run that is killed. One that was delegated may be on the controller."""
+        script = OLD_TASK.format(mark=mark)
+        found = self.output_of(f"({script})", become=False) if has_shell else ""
+        found = found or subprocess.run(["/bin/sh", "-c", script], capture_output=True, text=True, check=False).stdout.strip()
+        return found and f"a task that an earlier run began is still running ({found!a}), and is left to end"
+
+
+def _until_none(trouble: Callable[[], str], timeout: float) -> str:
+    """Asks again each second, for up to `timeout`, and gives the last answer."""
+    began, latest = time.monotonic(), trouble()
+    if latest:
+        say(f"{time.strftime('%H:%M:%S')} waiting: {latest}")
+    with reporting(lambda: latest):
+        while latest and not 0 < timeout <= time.monotonic() - began:
+            time.sleep(1)
+            latest = trouble()
+    return latest

@@ -15,9 +15,14 @@ FIRST_REPORT_SECONDS = 5
 REPORT_SECONDS = 20
 
 
+def is_heard() -> bool:
+    """False where standard output is a callback's JSON, and a program reads that."""
+    return "json" not in constants.DEFAULT_STDOUT_CALLBACK
+
+
 def say(text: str) -> None:
     """Prints a message, but never into a callback's JSON."""
-    Display().display(text, stderr="json" in constants.DEFAULT_STDOUT_CALLBACK)
+    Display().display(text, stderr=not is_heard())
 
 
 @contextmanager

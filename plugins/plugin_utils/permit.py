@@ -1,66 +1,46 @@
-"""The permit: a file that is there for as long as this run holds the roll's lock.
-
-Its modification time is when the lock expires. The keeper moves that on, and removes the file if the lock is
-taken. It lies in Ansible's own temporary folder, so it never outlives the run.
-"""
+"""The permit, which each of the user's tasks asks for. The keeper writes its files: see src/steps/roll/keep.ts."""
 
 from __future__ import annotations
 
-import atexit
-import functools
-import os
-import shutil
-import sys
 import time
-from pathlib import Path
-
-from ansible import constants
+from typing import Any
 
 from .console import reporting
+from .run_folder import FOLDER
 
-PERMIT = Path(constants.DEFAULT_LOCAL_TMP, "slipway-permit")
-A_YEAR = 365 * 24 * 3600
-
-
-def grant() -> None:
-    """For a run that no keeper follows."""
-    PERMIT.touch()
-    os.utime(PERMIT, (time.time(), time.time() + A_YEAR))
+PERMIT = FOLDER / "permit"
+PULSE = FOLDER / "keeper"
+LONGEST_SILENCE = 5
 
 
-def withdraw() -> None:
-    PERMIT.unlink(missing_ok=True)
+def refusal(run: dict[str, Any], host: str, step: str | None) -> str | None:
+    """Why no further task may begin on the host. Once it has said so, it says the same for the rest of the run."""
+    node = run.get("hosts", {}).get(host, {})
+    withdrawn = FOLDER / f"withdrawn-{node.get('name')}"
+    if not run.get("run", {}).get("hasKeeper"):
+        return "the run has ended" if "end" in run and step != "preflight" else None
+    if step == "upgrade" and (FOLDER / f"uncordoned-{node['name']}").exists():
+        return "someone has uncordoned the node, so it may have pods again"
+    if not withdrawn.exists():
+        # The API server may be away because this node's tasks have stopped it.
+        why = _lock_trouble(float(run["timeout"]), may_expire=bool(node.get("control_plane")))
+        if not why:
+            return None
+        withdrawn.write_text(why, encoding="utf-8")
+    return withdrawn.read_text(encoding="utf-8")
 
 
-def holds(api_may_be_away: bool, timeout: float) -> bool:
+def _lock_trouble(timeout: float, *, may_expire: bool) -> str | None:
     """An expired lock may have been taken unseen, so this waits for the keeper to renew it."""
-    deadline = time.time() + (timeout or A_YEAR)
+    began = time.time()
     try:
         with reporting(lambda: "waiting for the API server to confirm that this run still holds the lock"):
-            while PERMIT.stat().st_mtime < time.time() and not api_may_be_away:
-                if time.time() > deadline:
-                    withdraw()
+            while PERMIT.stat().st_mtime < time.time() and not may_expire:
+                if PULSE.stat().st_mtime < time.time() - LONGEST_SILENCE:
+                    return "the process that keeps the roll's lock was killed or stopped, and the lock has expired"
+                if 0 < timeout < time.time() - began:
+                    return "the API server did not confirm that this run still holds the lock"
                 time.sleep(0.2)
     except FileNotFoundError:
-        return False
-    return True
-
-
-@functools.cache
-def fail_if_left_open() -> None:
-    """After end_play or end_host in a play of the user's own, no task of the role is left to fail the run."""
-
-    def check() -> None:
-        if not PERMIT.exists():
-            return
-        print(
-            "The roll is unfinished: the run ended before its nodes were verified, perhaps at a meta task "
-            "such as end_play. See slipway status, and run the same playbook again.",
-            file=sys.stderr,
-            flush=True,
-        )
-        sys.stdout.flush()
-        shutil.rmtree(PERMIT.parent, ignore_errors=True)
-        os._exit(2)
-
-    atexit.register(check)
+        return "this run has lost the roll's lock"
+    return None

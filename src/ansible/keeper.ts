@@ -1,59 +1,56 @@
-import { spawn, type ChildProcessByStdio } from "node:child_process";
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
-import type { Writable } from "node:stream";
+import { spawn } from "node:child_process";
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RollArgs } from "../steps/roll/args.ts";
-import { roll } from "../steps/roll/roll.ts";
-import { serveSteps } from "./step-server.ts";
-
-type Keeper = ChildProcessByStdio<Writable, null, null>;
+import { Blocked } from "../core/errors.ts";
+import type { Context } from "../ports.ts";
+import { advance, type Advanced } from "../steps/roll/advance.ts";
+import { keep } from "../steps/roll/keep.ts";
+import { stateOfProcess } from "../steps/roll/process.ts";
+import type { RoleArgs } from "../steps/roll/scene.ts";
+import type { Step } from "../steps/shared/step.ts";
 
 const POLL_MS = 10;
+/** A keeper gives a sign of life ten times a second. */
+const LONGEST_SILENCE_MS = 5000;
 
-/** Runs this same module, which then waits for its arguments. They go through a pipe, as they may hold secrets. */
-function spawnKeeper(): Keeper {
+/** Whether the keeper is at work. One that is stopped, or that `isOutdated`, is ended. */
+function isAtWork(pulse: string, isOutdated: boolean): boolean {
+  if (!existsSync(pulse)) return false;
+  const pid = Number(readFileSync(pulse, "utf8"));
+  const isSilent = Date.now() - statSync(pulse).mtimeMs > LONGEST_SILENCE_MS;
+  const state = stateOfProcess(pid);
+  if (state === "running" && !isSilent && !isOutdated) return true;
+  // A process that runs and is silent may be another, which has got the keeper's id since.
+  if (state === "stopped" || (state === "running" && !isSilent))
+    process.kill(pid, state === "stopped" ? "SIGKILL" : "SIGTERM");
+  rmSync(pulse);
+  return false;
+}
+
+/** Runs this same module as the keeper. Its arguments go through a pipe, as they may hold secrets. */
+async function startKeeper(args: RoleArgs, pulse: string, context: Context): Promise<void> {
   const keeper = spawn(process.execPath, process.argv.slice(1, 2), {
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   });
   for (const emitter of [keeper, keeper.stdin]) emitter.on("error", () => undefined);
   keeper.unref();
-  return keeper;
-}
-
-async function startKeeping(
-  keeper: Keeper,
-  args: RollArgs,
-  permit: string,
-  signal: AbortSignal,
-): Promise<boolean> {
-  keeper.stdin.end(JSON.stringify({ ...args, step: "keep", hosts: undefined, connect_timeout: "24h" }));
+  keeper.stdin.end(JSON.stringify({ ...args, step: "keep", hosts: [], connect_timeout: "24h" }));
   const hasEnded = (): boolean => keeper.exitCode !== null || keeper.signalCode !== null;
-  // Ansible removes the module's file as soon as this process has answered.
-  while (!existsSync(permit) && !hasEnded() && !signal.aborted) await sleep(POLL_MS);
-  return existsSync(permit);
+  while (!existsSync(pulse) && !hasEnded() && !context.signal.aborted) await sleep(POLL_MS);
 }
 
-/** The roll's steps, with a begin that leaves a keeper beside the run that asked for one. */
-export const rollWithKeeper: typeof roll = async (context, args) => {
-  if (!args.keeper || !context.write.stores) return roll(context, args);
-  const { permit } = args.keeper;
-  if (args.step === "keep") {
-    const server = serveSteps(join(dirname(permit), "keeper"), context.signal);
-    return roll(context, args).finally(() => server.close());
-  }
-
-  // It starts while the roll is planned, and ends by itself if it gets no arguments.
-  const keeper = spawnKeeper();
-  try {
-    const outcome = await roll(context, args);
-    const { run } = outcome;
-    if (!run?.kept || (await startKeeping(keeper, { ...args, run }, permit, context.signal))) return outcome;
-    await roll(context, { ...args, step: "release", run });
-    const msg = "the process that keeps the roll's lock could not start, so no node was touched: run again";
-    return { msg, failed: true, findings: outcome.findings };
-  } finally {
-    keeper.stdin.end();
-  }
+/** The role's step, with a keeper beside the run from its first write on. One that has died is replaced. */
+export const advanceWithKeeper: Step<RoleArgs, Partial<Advanced>> = async (context, args) => {
+  const { keeper } = args;
+  if (!keeper) return advance(context, args);
+  if (args.step === "keep") return keep(context, args, keeper);
+  const pulse = join(keeper.folder, "keeper");
+  return advance(context, args, async (run) => {
+    if (isAtWork(pulse, keeper.restart)) return;
+    await startKeeper({ ...args, run: { ...run } }, pulse, context.within(args.timeout));
+    if (!existsSync(pulse))
+      throw new Blocked("the process that keeps the roll's lock has ended, and could not be started", []);
+  });
 };

@@ -51,12 +51,16 @@ export async function answer<T extends Table, Extra>(
 }
 
 /** The whole of a module: an arguments file in, exactly one JSON object out. */
-export function runModule<T extends Table, Extra>(command: Command<T>, step: Step<ArgsOf<T>, Extra>): void {
+export function serve(take: (given: Mapping, signal: AbortSignal) => Promise<Execution<unknown>>): void {
   void readArguments(process.argv[2])
-    .then((given) => answer(command, step, given, stopOnInterrupt()))
+    .then((given) => take(given, stopOnInterrupt()))
     .catch(badInput)
     .then(({ result, status }) => {
       process.exitCode = status;
       process.stdout.write(`${toJson(result)}\n`);
     });
+}
+
+export function runModule<T extends Table, Extra>(command: Command<T>, step: Step<ArgsOf<T>, Extra>): void {
+  serve((given, signal) => answer(command, step, given, signal));
 }

@@ -38,7 +38,11 @@ export const rollCommands: Record<string, Subcommand> = {
     summary: "Let the roll go on without a node; if that is half upgraded, it stays cordoned",
     operands: { label: "NODE", many: "nodes" },
     preset: { step: "skip" },
-    examples: [["skip node2", "Leave node2 out of the unfinished roll"]],
+    only: ["namespace", "undo", "timeout"],
+    examples: [
+      ["skip node2", "Leave node2 out of the unfinished roll"],
+      ["skip --undo node2", "Take it back in"],
+    ],
   }),
   abort: subcommand({
     ...steering,

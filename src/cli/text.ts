@@ -23,12 +23,12 @@ export function textOf({ msg, findings, diff }: Result, spell: Spelling): string
     summarize(
       typed.filter((one) => one.severity === severity),
       10,
-    ).flatMap((line) => {
-      const [cause, remedy] = line.split(/\. (?=Remedy: )/);
-      return [`${severity} ${cause}`, ...(remedy ? [`  ${remedy}`] : [])];
-    }),
+      "\n  ",
+    ).map((line) => `${severity} ${line}`),
   );
-  return [...(diff ? changedLines(diff) : []), msg.split("\n")[0] ?? "", ...lines].map(printable).join("\n");
+  return [...[...(diff ? changedLines(diff) : []), msg.split("\n")[0] ?? ""].map(printable), ...lines].join(
+    "\n",
+  );
 }
 
 /** Rows in aligned columns. */

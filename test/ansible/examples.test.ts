@@ -13,6 +13,7 @@ import {
   type Manifest,
 } from "../support/index.ts";
 import { statesOf, upgradeIn } from "../support/roll.ts";
+import { begun } from "../support/run.ts";
 
 const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)].filter((name) =>
   name.endsWith(".md"),
@@ -85,10 +86,8 @@ test("every example in the README, the manual and the reference runs", async ({ 
 
   for (const { page, language, text } of blocks) {
     if (language === "sh") {
-      const { run } = needsUnfinishedRoll(text)
-        ? await cluster.runModule("roll", { step: "begin", hosts: nodes.map((name) => ({ name })) })
-        : {};
-      if (run) await cluster.runModule("roll", { step: "release", run });
+      const run = needsUnfinishedRoll(text) && (await begun(cluster));
+      if (run) await cluster.remove(["Lease", "slipway-roll", "kube-system"]);
       await succeeds(page, scriptOf(text));
       if (run) await succeeds(page, "slipway abort");
     }

@@ -80,15 +80,3 @@ export async function taintedNodes(cluster: Cluster): Promise<string[]> {
     .filter(({ spec }) => spec.taints?.some(isOurs))
     .map(({ metadata }) => metadata.name);
 }
-
-export function begin(cluster: Cluster, args: Manifest = {}) {
-  const hosts = cluster.nodeNames.map((name) => ({ name }));
-  return cluster.runModule("roll", { step: "begin", hosts, ...args });
-}
-
-/** Begins a roll, and gives what runs its later steps. */
-export async function begun(cluster: Cluster, args: Manifest = {}) {
-  const { run, msg } = await begin(cluster, args);
-  if (!run) throw new Error(msg);
-  return (step: string, ...nodes: string[]) => cluster.runModule("roll", { step, run, nodes, ...args });
-}

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { command as drain } from "../../src/options/commands/drain.ts";
-import { command as roll } from "../../src/options/commands/roll.ts";
+import { roleCommand as roll } from "../../src/options/role/protocol.ts";
 import { parseArguments } from "../../src/options/parse.ts";
 
 const parse = (args: object, env = {}) => parseArguments(drain, { name: "n", ...args }, env);
@@ -32,7 +32,7 @@ describe("values are read as Ansible writes them", () => {
 
   test("the roll ignores DaemonSets unless told not to", () => {
     const ignores = (args: object) =>
-      parseArguments(roll, { step: "status", drain: args }, {}).drain.delete_options.ignore_daemonsets;
+      parseArguments(roll, { step: "advance", drain: args }, {}).drain.delete_options.ignore_daemonsets;
     expect(
       [{}, { delete_options: { force: true } }, { delete_options: { ignore_daemonsets: false } }].map(
         ignores,
@@ -63,7 +63,7 @@ describe("bad input is refused by its cause", () => {
   ])("%j", (given, words) => expect(() => parse(given)).toThrow(words));
 
   test("an unquoted version is refused, as 1.30 has become 1.3", () => {
-    expect(() => parseArguments(roll, { step: "begin", target_version: 1.3 }, {})).toThrow(
+    expect(() => parseArguments(roll, { step: "advance", target_version: 1.3 }, {})).toThrow(
       "in YAML, in quotes",
     );
   });

@@ -9,7 +9,7 @@ import { knownVariables } from "../../src/options/role/variables.ts";
 import * as library from "../../src/index.ts";
 import { connectionOptions } from "../../src/options/connection.ts";
 import type { Table } from "../../src/options/table.ts";
-// People's playbooks and scripts use these names. Add those of a new release; never remove one.
+// People's playbooks and scripts use these names. Add those of a new release; remove one only with a step in the changelog.
 import released from "./released.json" with { type: "json" };
 
 /** Each option's path and aliases, with its choices (the roll's steps are such) and environment variable. */

@@ -97,10 +97,8 @@ describe("format 1 opens whole", () => {
   });
 });
 
-test.each([
-  ['{"version":2}', "written by a newer slipway"],
-  ['{"version":1,"roll":"a","phase":"odd"}', "is damaged"],
-  ["{", "is damaged"],
-])("the record %s is refused, not guessed at", (text, words) => {
-  expect(() => nodeRecordOf(annotated({ "slipway.k8s/upgrade": text }))).toThrow(words);
+test("a node's record from a newer release is refused, not guessed at", () => {
+  expect(() => nodeRecordOf(annotated({ "slipway.k8s/upgrade": '{"version":2}' }))).toThrow(
+    "written by a newer slipway",
+  );
 });

@@ -15,14 +15,17 @@ slipway_on_blocked: stop
 slipway_gates: []
 slipway_skip_gates: []
 slipway_soak: 0
+slipway_pause_after: []
 slipway_window: ""
 slipway_timeout: "{{ slipway_drain.timeout | default('10m') }}"
 slipway_prefer_upgraded: true
-slipway_exclude_from_load_balancers: false
+slipway_exclude_from_load_balancers: auto
+slipway_load_balancer_wait: 30s
 slipway_report: ""
 slipway_mountinfo_path: /proc/1/mountinfo
 slipway_boot_id_path: /proc/sys/kernel/random/boot_id
 slipway_kubeconfig: ""
+slipway_kubeconfig_from: ""
 slipway_context: ""
 slipway_delegate: localhost
 slipway_namespace: kube-system

@@ -11,14 +11,14 @@ argument_specs:
       slipway_hosts:
         type: raw
         description: >-
-          The hosts to upgrade, as an inventory pattern; C(all) if not set. For the playbook only, as an extra
-          variable.
+          All hosts of the roll, as an inventory pattern. For the playbook: an extra variable, C(all) if not
+          set. Plays of your own each take some of them.
       slipway_upgrade_tasks:
         type: str
         default: ""
         description: >-
           Required. Your task file, or a recipe such as C(recipes/os_patch.yml). A relative path is looked for
-          in the working folder, then beside the playbook.
+          in the working folder, then beside your playbook.
       slipway_upgrade_handlers:
         type: str
         description: A file of handlers for those tasks. For the playbook only, as an extra variable.
@@ -26,8 +26,8 @@ argument_specs:
         type: dict
         default: {}
         description: >-
-          Task files to run at C(preflight), C(prepare), C(before_drain), C(after_uncordon), C(on_failure) and
-          C(on_finish).
+          Task files to run at C(preflight), C(prepare), C(before_drain), C(after_uncordon),
+          C(after_control_plane), C(on_failure) and C(on_finish).
       slipway_name:
         type: raw
         default: ""
@@ -90,6 +90,10 @@ argument_specs:
         type: raw
         default: 0
         description: How long gates, nodes and workloads must stay good after each wave.
+      slipway_pause_after:
+        type: raw
+        default: []
+        description: "C(canary), C(control_plane), or a list of both: pause once there, as C(slipway pause) would."
       slipway_window:
         type: raw
         default: ""
@@ -104,9 +108,15 @@ argument_specs:
         default: true
         description: Steer evicted pods to upgraded nodes, so that most are evicted only once.
       slipway_exclude_from_load_balancers:
-        type: bool
-        default: false
-        description: Label a node so that load balancers leave it out while it is upgraded.
+        type: raw
+        default: auto
+        description: >-
+          Whether a node leaves the load balancers while it is upgraded. C(auto): where the cluster has a
+          Service of type LoadBalancer.
+      slipway_load_balancer_wait:
+        type: raw
+        default: 30s
+        description: How long a load balancer needs to let go of a node, or to take it back.
       slipway_report:
         type: str
         default: ""
@@ -130,6 +140,10 @@ argument_specs:
         type: raw
         default: ""
         description: The kubeconfig, as a path on the delegate or a mapping. By default, as kubectl finds it.
+      slipway_kubeconfig_from:
+        type: raw
+        default: ""
+        description: An inventory pattern of control-plane hosts, from which to take the admin's kubeconfig instead.
       slipway_context:
         type: str
         default: ""

@@ -1,28 +1,20 @@
 ---
-# For a play of your own, whose batches (serial) are the waves. The playbook calls the three parts itself.
-- name: Read the order of the play's hosts
-  slipway.k8s.play_order:
-  register: slipway__play
+# One batch's turn. The module says what the hosts are to do; where that takes more rounds, round.yml repeats itself.
+# Only single tasks have the tag `always`: a block or an import would hand it down to the user's.
+- name: Take this batch's turn, whatever the play does with errors
   ignore_errors: false
-  run_once: true # noqa: run-once[task]
-
-- name: Begin the roll
-  ansible.builtin.include_tasks: begin.yml
-  when: slipway__play.hosts[0] in ansible_play_batch or slipway__begun | length == 0
-  vars:
-    slipway__batches: "{{ slipway__play.batches }}"
-
-- name: Upgrade this batch
-  ignore_errors: false
-  when: slipway_node | length > 0
+  ignore_unreachable: false
+  any_errors_fatal: false
   block:
-    - name: Check and prepare the hosts of a later batch
-      ansible.builtin.include_tasks: parts/later_batch.yml
-      when: slipway__later is not defined
-
-    - name: Upgrade the wave
-      ansible.builtin.include_tasks: wave.yml
-
-- name: Finish the roll
-  ansible.builtin.include_tasks: finish.yml
-  when: slipway__play.hosts | select('in', ansible_play_hosts) | last in ansible_play_batch
+    - name: Cordon and drain
+      ansible.builtin.import_tasks: parts/report.yml
+      vars:
+        slipway__at: opening
+        slipway__doing: Cordon and drain
+    - name: Ask for the permit
+      ansible.builtin.import_tasks: parts/report.yml
+      vars:
+        slipway__at: reading
+        slipway__doing: Wait for volumes to unmount
+    - name: Upgrade, verify and settle
+      ansible.builtin.import_tasks: parts/round.yml

@@ -1,6 +1,6 @@
 import { refTo, titleOf, type Budget, type ObjectRef, type Pod } from "../kube/objects.ts";
 import { ownerOf } from "../kube/pods.ts";
-import { count, groupBy, listed } from "../text.ts";
+import { count, groupBy, listed, printable } from "../text.ts";
 import { matchesPattern } from "./pattern.ts";
 import { spellRemedy, type Front, type Remedy, type RemedyPart } from "./remedy.ts";
 
@@ -156,22 +156,22 @@ export function accepting(findings: Finding[], accept: readonly string[] = []): 
 }
 
 /** For people: one line a cause, with at most `most` lines of each code, so that no code is crowded out. */
-export function summarize(findings: Finding[], most = 5): string[] {
+export function summarize(findings: Finding[], most = 5, beforeRemedy = ". "): string[] {
   return [...groupBy(findings, (one) => one.code)].flatMap(([code, ofCode]) => {
     const causes = [...groupBy(ofCode, (one) => `${one.message}\n${one.remedy}`).values()];
-    const lines = causes.slice(0, most).map(lineFor);
+    const lines = causes.slice(0, most).map((alike) => lineFor(alike, beforeRemedy));
     const rest = causes.slice(most);
     const others = listed([...new Set(rest.flat().map((one) => titleOf(one.object)))]);
     return rest.length > 0
-      ? [...lines, `${code}: and ${count(rest.length, "more cause")}, at ${others}`]
+      ? [...lines, `${code}: and ${count(rest.length, "more cause")}, at ${printable(others)}`]
       : lines;
   });
 }
 
-function lineFor(alike: [Finding, ...Finding[]]): string {
+function lineFor(alike: [Finding, ...Finding[]], beforeRemedy: string): string {
   const [{ code, message, remedy }] = alike;
   const names = alike.map(({ object, node }) =>
     node && node !== object.name ? `${titleOf(object)} on ${node}` : titleOf(object),
   );
-  return `${code}: ${listed([...new Set(names)], 10)}: ${message}${remedy ? `. Remedy: ${remedy}` : ""}`;
+  return `${code}: ${printable(listed([...new Set(names)], 10))}: ${printable(message)}${remedy ? `${beforeRemedy}Remedy: ${printable(remedy)}` : ""}`;
 }

@@ -133,6 +133,10 @@ export function conditionOf<C extends { type: string }>(
 }
 
 /** Whether a pod or a node has the condition Ready. */
+export function nameOf({ metadata }: { metadata: { name: string } }): string {
+  return metadata.name;
+}
+
 export function isReady(object: { status?: { conditions?: { type: string; status: string }[] } }): boolean {
   return conditionOf(object, "Ready")?.status === "True";
 }

@@ -8,18 +8,27 @@ export function writeRecord(record: object): string {
   return JSON.stringify({ version: RECORD_VERSION, ...record });
 }
 
-/** `where` names the annotation or key, and its object. A record that cannot be read is never guessed at. */
+/** Undefined for a record that is damaged. `where` names the annotation or key, and its object. */
+export function readRecordIfWhole<T>(
+  text: string | undefined,
+  where: string,
+  isWhole: (record: Partial<T>) => boolean,
+): T | undefined {
+  const record = parseJson(text ?? "null") as (Partial<T> & { version?: unknown }) | null | undefined;
+  const version = record?.version;
+  if (typeof version === "number" && version > RECORD_VERSION)
+    throw new InputError(`${where} was written by a newer slipway (format ${version}): use that release`);
+  return record && version === RECORD_VERSION && isWhole(record) ? (record as T) : undefined;
+}
+
+/** For a record that nothing else can stand in for, and that is therefore never guessed at. */
 export function readRecord<T>(
   text: string | undefined,
   where: string,
   isWhole: (record: Partial<T>) => boolean,
 ): T | undefined {
-  if (text === undefined) return undefined;
-  const record = parseJson(text) as (Partial<T> & { version?: unknown }) | null | undefined;
-  const version = record?.version;
-  if (typeof version === "number" && version > RECORD_VERSION)
-    throw new InputError(`${where} was written by a newer slipway (format ${version}): use that release`);
-  if (!record || version !== RECORD_VERSION || !isWhole(record))
+  const record = readRecordIfWhole(text, where, isWhole);
+  if (text !== undefined && !record)
     throw new InputError(`${where} is damaged: check the object by hand, then remove it`);
-  return record as T;
+  return record;
 }

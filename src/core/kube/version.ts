@@ -29,11 +29,13 @@ export function versionFault(text: string): string | undefined {
   return undefined;
 }
 
-const RKE2 = /\+rke2r\d+$/;
+export function isRke2(version: string): boolean {
+  return /\+rke2r\d+$/.test(version);
+}
 
 /** RKE2 builds its kubelet apart, so a node reports no -rc, and may show another rke2rN than was installed. */
 function asReported(suffix: string): string {
-  return RKE2.test(suffix) ? "+rke2" : suffix;
+  return isRke2(suffix) ? "+rke2" : suffix;
 }
 
 /** Compares only what the target spells out: v1.34.3+k3s1 is at 1.34 and at v1.34.3, but not at v1.34.3+k3s2. */

@@ -1,11 +1,11 @@
 import type { Finding } from "../findings/finding.ts";
-import { median } from "../numbers.ts";
-import { groupBy } from "../text.ts";
-import { titleOf, type Node, type ObjectRef } from "../kube/objects.ts";
 import { isControlPlane } from "../kube/node-roles.ts";
-import { isDone } from "../roll/agenda.ts";
+import { titleOf, type Node, type ObjectRef } from "../kube/objects.ts";
+import { median } from "../numbers.ts";
 import { nodeRecordOf } from "../roll/node-record.ts";
 import type { RollRecord } from "../roll/roll-record.ts";
+import type { NodePhase, OpenState } from "../roll/state.ts";
+import { groupBy } from "../text.ts";
 import type { Evictions, NodeStory, RollSummary, Story } from "./story.ts";
 
 /** The reverse of `titleOf`. */
@@ -30,11 +30,11 @@ function totalsOf(evictions: Evictions[]): Evictions[] {
     .sort((a, b) => b.pods - a.pods);
 }
 
-type Doings = Omit<NodeStory, "name" | "wave">;
+type NodeAccount = Omit<NodeStory, "name" | "wave">;
 
 const NOTHING = { times: {}, evicted: 0, evictions: [], surges: [], findings: [] };
 
-function doingsOf(roll: RollRecord, node: Node): Doings {
+function accountOf(roll: RollRecord, node: Node, phase: NodePhase): NodeAccount {
   const record = nodeRecordOf(node);
   const isOwn = record?.roll === roll.id;
   const {
@@ -50,7 +50,7 @@ function doingsOf(roll: RollRecord, node: Node): Doings {
   const unfinished = failure ? "failed" : isOwn ? "unfinished" : "pending";
   return {
     control_plane: isControlPlane(node) || undefined,
-    outcome: isDone(node, roll.id, roll.target) ? "done" : unfinished,
+    outcome: phase === "done" ? "done" : unfinished,
     // A second attempt cordons anew, and the first one's later times say nothing of it.
     times: Object.fromEntries(Object.entries(times).filter(([, time]) => time >= (times.cordoned ?? ""))),
     version_before: from,
@@ -64,7 +64,7 @@ function doingsOf(roll: RollRecord, node: Node): Doings {
 }
 
 /** A node loses its log when it is put back untouched or leaves the cluster. Its evictions still happened. */
-function joined(past: NodeStory | undefined, now: Doings): Doings {
+function joined(past: NodeStory | undefined, now: NodeAccount): NodeAccount {
   if (!past?.times.cordoned) return now;
   if (!now.times.cordoned)
     return past.outcome === "done"
@@ -90,8 +90,7 @@ function predictedOf(roll: RollRecord, earlier: Story | undefined): Story["predi
 }
 
 /** Gathers a roll from its nodes' logs. What `earlier` has of a node stands where that log has gone since. */
-export function storyOf(roll: RollRecord, nodes: Node[], earlier?: Story): Story {
-  const present = new Map(nodes.map((node) => [node.metadata.name, node]));
+export function storyOf({ roll, nodes }: OpenState, earlier?: Story): Story {
   const known = new Map(earlier?.nodes.map((node) => [node.name, node]));
   const skipped = new Set([...(roll.skipped ?? []), ...(roll.blocked ?? [])]);
   const waveOf = new Map(roll.waves.flatMap((wave, index) => wave.map((name) => [name, index + 1] as const)));
@@ -99,8 +98,10 @@ export function storyOf(roll: RollRecord, nodes: Node[], earlier?: Story): Story
   for (const name of skipped) if (!waveOf.has(name)) waveOf.set(name, known.get(name)?.wave ?? 0);
 
   const stories = [...waveOf].map(([name, wave]): NodeStory => {
-    const [node, past] = [present.get(name), known.get(name)];
-    const now: Doings = node ? doingsOf(roll, node) : { ...NOTHING, outcome: "gone" };
+    const [{ node, phase }, past] = [nodes.get(name)!, known.get(name)];
+    const now: NodeAccount = node
+      ? accountOf(roll, node, phase)
+      : { ...NOTHING, outcome: phase === "done" ? phase : "gone" };
     const story = { ...joined(past, now), name, wave };
     return skipped.has(name) && story.outcome !== "done" ? { ...story, outcome: "skipped" } : story;
   });
@@ -119,12 +120,16 @@ export function withPlan(story: Story, planned: Finding[]): Story {
   return { ...story, predicted_downtime: [...titles].map(refOf) };
 }
 
-export function summaryOf(roll: RollRecord, nodes: NodeStory[] = []): RollSummary {
-  const stop = roll.state === "running" ? roll.stop : undefined;
+export function summaryOf(
+  { roll, status }: Pick<OpenState, "roll" | "status">,
+  nodes: NodeStory[] = [],
+): RollSummary {
+  const stop = status === "failed" || status === "paused" ? roll.stop : undefined;
   return {
     id: roll.id,
     name: roll.name,
-    state: stop ? (stop.cause === "failed" ? "failed" : "paused") : roll.state,
+    state: status!,
+    tags: roll.tags,
     target: roll.target,
     runner: roll.runner,
     started_at: roll.startedAt,

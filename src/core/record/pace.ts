@@ -7,7 +7,7 @@ import { moments, type Moment, type NodeStory, type RollSummary, type Story } fr
 import { secondsBetween } from "./time.ts";
 
 function isClean({ outcome, failure, times }: NodeStory): boolean {
-  return outcome === "done" && !failure && moments.every((moment) => times[moment]);
+  return outcome === "done" && !failure && !times.resumed && moments.every((moment) => times[moment]);
 }
 
 /**

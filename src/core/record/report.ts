@@ -54,12 +54,23 @@ const SLACK_MS = 10_000;
 /** A longer wait between two waves is a pause, and not the roll's own work. */
 export const LONGEST_GAP = 300;
 
-const timesOf = ({ times }: NodeStory): string[] => moments.flatMap((moment) => times[moment] ?? []).sort();
+/** Its moments, as if no time had passed between the run that verified it and the one that took it up. */
+function momentsOf({ times }: NodeStory): NodeStory["times"] {
+  const { verified, resumed, done } = times;
+  if (!verified || !resumed || !done) return times;
+  return {
+    ...times,
+    done: new Date(Date.parse(verified) + Date.parse(done) - Date.parse(resumed)).toISOString(),
+  };
+}
+
+const timesOf = (node: NodeStory): string[] =>
+  moments.flatMap((moment) => momentsOf(node)[moment] ?? []).sort();
 
 function nodeReportOf(node: NodeStory): NodeReport {
   const times = timesOf(node);
   const spent = phases.flatMap((phase, index) => {
-    const [from, to] = [node.times[moments[index]!], node.times[moments[index + 1]!]];
+    const [from, to] = [momentsOf(node)[moments[index]!], momentsOf(node)[moments[index + 1]!]];
     return from && to ? [[phase, secondsBetween(from, to)] as const] : [];
   });
   const seconds = times[0] ? secondsBetween(times[0], times.at(-1)!) : 0;

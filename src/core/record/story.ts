@@ -7,6 +7,7 @@ export interface RollSummary {
   name?: string;
   state: "running" | "paused" | "failed" | "finished" | "aborted";
   target?: string;
+  tags?: string;
   runner?: string;
   started_at: string;
   ended_at?: string;
@@ -35,7 +36,8 @@ export interface NodeStory {
   wave: number;
   control_plane?: boolean;
   outcome: "done" | "failed" | "skipped" | "unfinished" | "pending" | "gone";
-  times: Partial<Record<Moment, string>>;
+  /** `resumed` is when a later run took up the wait for its workloads. */
+  times: Partial<Record<Moment | "resumed", string>>;
   version_before?: string;
   version_after?: string;
   /** How many pods, and then how many of each workload. */

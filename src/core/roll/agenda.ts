@@ -1,43 +1,16 @@
-import { kubeletVersionOf, type Node } from "../kube/objects.ts";
-import { isAtVersion } from "../kube/version.ts";
-import { isOut, nodeRecordOf, phaseIn } from "./node-record.ts";
-import type { RollRecord } from "./roll-record.ts";
+import { isControlPlane } from "../kube/node-roles.ts";
+import { nameOf, type Node } from "../kube/objects.ts";
+import { nodeRecordOf } from "./node-record.ts";
+import { isUpgradedBy, type OpenState } from "./state.ts";
 
-/** What is left of a roll. */
-
-/** Whether nothing is left to do on a node. Its version alone never clears one that a roll has begun on. */
-export function isDone(node: Node, roll: string | undefined, target: string | undefined): boolean {
-  const phase = phaseIn(roll, node);
-  if (phase) return phase === "done";
-  return !isOut(node) && target !== undefined && isAtVersion(kubeletVersionOf(node), target);
-}
-
-/** The nodes that the roll goes past: skipped, blocked, or gone from the cluster. */
-export function passedOver({ skipped = [], blocked = [], gone = [] }: RollRecord): Set<string> {
-  return new Set([...skipped, ...blocked, ...gone]);
-}
-
-/** The nodes of the latest run's waves that it has yet to finish. */
-export function leftToRun(roll: RollRecord, nodes: Node[]): string[] {
-  const done = new Set(
-    nodes.filter((node) => phaseIn(roll.id, node) === "done").map(({ metadata }) => metadata.name),
-  );
-  const past = passedOver(roll);
-  const own = roll.waves.slice(roll.firstWave ?? roll.waves.length).flat();
-  return own.filter((name) => !done.has(name) && !past.has(name));
-}
-
-/** From 1; 0 for a node that is in no wave. */
-export function waveOf({ waves }: RollRecord, node: string | undefined): number {
-  return waves.findIndex((wave) => wave.includes(node ?? "")) + 1;
-}
+/** The order of a roll's waves, and how long they take. */
 
 const RECENT_NODES = 5;
 
 /** Seconds that a node's wave will take: its forecast, or what this roll's latest waves took if that is more. */
-export function expectedSeconds(roll: RollRecord, nodes: Node[], next: string | undefined): number {
-  const spans = nodes
-    .filter((node) => phaseIn(roll.id, node) === "done")
+export function expectedSeconds({ roll, all, nodes }: OpenState, next: string): number {
+  const spans = all
+    .filter((node) => isUpgradedBy(roll, node))
     .map((node) => nodeRecordOf(node)?.log?.times ?? {})
     .map(({ cordoned = "", done = "" }) => ({ end: done, ms: Date.parse(done) - Date.parse(cordoned) }))
     .filter(({ ms }) => ms > 0)
@@ -45,18 +18,34 @@ export function expectedSeconds(roll: RollRecord, nodes: Node[], next: string | 
     .slice(0, RECENT_NODES)
     .sort((a, b) => a.ms - b.ms);
   const measured = (spans[Math.floor(spans.length / 2)]?.ms ?? 0) / 1000;
-  return Math.max(measured, roll.estimate?.waves[waveOf(roll, next) - 1 - (roll.firstWave ?? 0)] ?? 0);
+  const index = (nodes.get(next)?.wave ?? 0) - 1 - (roll.firstWave ?? 0);
+  return Math.max(measured, roll.estimate?.waves[index] ?? 0);
 }
 
-/** The control-plane node on which this roll's tasks began first, or else will. `order` is the run's own. */
-export function firstControlPlane(
-  roll: RollRecord,
-  controlPlane: Node[],
-  order: string[],
-): string | undefined {
-  const begun = controlPlane
-    .filter((node) => (phaseIn(roll.id, node) ?? "cordoned") !== "cordoned")
-    .map((node) => ({ name: node.metadata.name, at: nodeRecordOf(node)?.log?.times.upgrading ?? "" }))
-    .sort((a, b) => a.at.localeCompare(b.at) || waveOf(roll, a.name) - waveOf(roll, b.name));
-  return begun[0]?.name ?? order.find((name) => controlPlane.some(({ metadata }) => metadata.name === name));
+/** The control-plane node on which this roll's tasks began first, or else will. */
+export function firstControlPlane({ roll, all, nodes }: OpenState): string | undefined {
+  const began = (node: Node): string | undefined => {
+    const record = nodeRecordOf(node);
+    return record?.roll === roll.id && record.phase !== "cordoned"
+      ? (record.log?.times.upgrading ?? "")
+      : undefined;
+  };
+  const waveOf = (node: Node): number => nodes.get(nameOf(node))?.wave ?? 0;
+  const candidates = all
+    .filter(
+      (node) => isControlPlane(node) && (began(node) !== undefined || waveOf(node) > (roll.firstWave ?? 0)),
+    )
+    .sort((a, b) => (began(a) ?? "9").localeCompare(began(b) ?? "9") || waveOf(a) - waveOf(b));
+  return candidates[0] && nameOf(candidates[0]);
+}
+
+/** The roll's waves with this one before those of the nodes `ahead`. A later play's batches may not be the plan's. */
+export function withWaveNext(waves: string[][], wave: string[], ahead: string[]): string[][] {
+  if (waves.some((planned) => wave.every((name) => planned.includes(name)))) return waves;
+  const [later, taken] = [new Set(ahead), new Set(wave)];
+  const part = (isLater: boolean): string[][] =>
+    waves
+      .map((names) => names.filter((name) => !taken.has(name) && later.has(name) === isLater))
+      .filter((names) => names.length > 0);
+  return [...part(false), wave, ...part(true)];
 }

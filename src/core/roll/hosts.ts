@@ -1,9 +1,11 @@
 import { InputError } from "../errors.ts";
 import { finding, type Finding } from "../findings/finding.ts";
+import { bootIdOf } from "../gates/boot.ts";
 import { nodeGone } from "../kube/cordon.ts";
 import { NodeDirectory } from "../kube/node-names.ts";
-import type { Node } from "../kube/objects.ts";
+import { isReady, type Node, type ObjectRef } from "../kube/objects.ts";
 import { groupBy, listed } from "../text.ts";
+import { nodeRecordOf } from "./node-record.ts";
 import type { RollRecord } from "./roll-record.ts";
 
 /** An inventory host. `node` is its node's name where the user gave one. */
@@ -14,7 +16,10 @@ export interface Host {
   /** What the role's checks and preflight hooks found. */
   problems?: string[];
   warnings?: string[];
-  error?: { task: string; error: string };
+  error?: { task: string; error: string; detail?: string };
+  boot_id?: string;
+  /** Whether all its tasks run elsewhere. */
+  delegates?: boolean;
   /** A digest of each setting that is one for the whole roll. */
   settings?: Record<string, unknown>;
 }
@@ -49,7 +54,7 @@ export function matchHosts(
     const former = vanished.find((one) => one === asked.toLowerCase());
     const node = former ? undefined : nodeOf(host, directory);
     if (node || vanished.length === 0) matched.set(host.name, node ?? directory.require(asked));
-    else gone.push(nodeGone(former ?? asked));
+    else if (roll?.copies?.[former ?? ""]?.phase !== "done") gone.push(nodeGone(former ?? asked));
   }
   for (const [node, sharers] of groupBy(matched.keys(), (name) => matched.get(name)))
     if (sharers.length > 1)
@@ -65,7 +70,7 @@ export function hostNotReady(name: string, message: string): Finding {
 }
 
 export function hostFindings({ name, problems = [], warnings = [], error }: Host): Finding[] {
-  const failure = error ? [`its task '${error.task}' failed: ${error.error}`] : [];
+  const failure = error ? [`its task '${error.task}' failed: ${error.detail ?? error.error}`] : [];
   return [
     ...[...problems, ...failure].map((problem) => hostNotReady(name, problem)),
     ...warnings.map((warning) => finding("warning", "HostNotReady", { kind: "Host", name }, warning, "")),
@@ -82,4 +87,25 @@ export function checkSettingsAgree(hosts: Host[]): void {
         `slipway_${key} is one setting for the whole roll, but it differs between ${first?.name} and ${listed(differing)}: give them the same value`,
       );
   }
+}
+
+/**
+ * A kubeconfig for staging and an inventory of production would drain one cluster and reboot the other.
+ * Boot IDs tell them apart; machine IDs do not, as clones share one.
+ */
+export function wrongHosts(members: { host: Host; node: Node }[]): Finding[] {
+  const comparable = members.filter(
+    ({ host, node }) =>
+      !host.delegates && !host.problems?.length && isReady(node) && nodeRecordOf(node)?.phase !== "upgrading",
+  );
+  const unknown = comparable.filter(({ host, node }) => !host.boot_id || !bootIdOf(node));
+  const wrong = comparable.filter((one) => !unknown.includes(one) && one.host.boot_id !== bootIdOf(one.node));
+  const about = ({ host }: { host: Host }): ObjectRef => ({ kind: "Host", name: host.name });
+  const differs = "its boot ID is not that of its Node, so it is another machine";
+  const remedy = "check that the kubeconfig's context and the inventory mean the same cluster";
+  const untold = "it or its Node gives no boot ID, so nothing shows that they are the same machine";
+  return [
+    ...wrong.map((one) => finding("error", "WrongHost", about(one), differs, remedy)),
+    ...unknown.map((one) => finding("warning", "NotChecked", about(one), untold, remedy)),
+  ];
 }

@@ -1,5 +1,5 @@
 import { Blocked } from "../errors.ts";
-import { finding } from "../findings/finding.ts";
+import { finding, type Finding } from "../findings/finding.ts";
 import { listed } from "../text.ts";
 import { ROLL_NAME } from "./lock.ts";
 import type { RollRecord } from "./roll-record.ts";
@@ -8,7 +8,8 @@ import type { RollRecord } from "./roll-record.ts";
 export interface Intent {
   name?: string;
   target?: string;
-  /** The names of its task files. Empty where the caller does not tell. */
+  tags?: string;
+  /** The names of its task files. */
   tasks: string[];
 }
 
@@ -19,14 +20,22 @@ export function titleOfRoll({ id, name }: Pick<RollRecord, "id" | "name">): stri
   return `the roll ${name ?? id}`;
 }
 
-function difference(roll: RollRecord, { name, target, tasks }: Intent, idleMs: number): string | undefined {
+export function isSameTarget(a: string | undefined, b: string | undefined): boolean {
+  return a?.replace(/^v/, "") === b?.replace(/^v/, "");
+}
+
+function difference(
+  roll: RollRecord,
+  { name, target, tags, tasks }: Intent,
+  idleMs: number,
+): string | undefined {
   const versus = (what: string, stored?: string, asked?: string): string => {
     const say = (value?: string): string => (value ? `the ${what} ${value}` : `no ${what}`);
     return `has ${say(stored)}, and this run has ${say(asked)}`;
   };
   if (name !== undefined && name !== roll.name) return versus("name", roll.name, name);
-  if (roll.target?.replace(/^v/, "") !== target?.replace(/^v/, ""))
-    return versus("target", roll.target, target);
+  if (!isSameTarget(roll.target, target)) return versus("target", roll.target, target);
+  if (roll.tags !== tags) return versus("tags", roll.tags, tags);
   if (name !== undefined || !roll.tasks?.length) return undefined;
   // A run on some of the hosts may bring only some of the files.
   if (tasks.some((file) => !roll.tasks?.includes(file)))
@@ -38,26 +47,26 @@ function difference(roll: RollRecord, { name, target, tasks }: Intent, idleMs: n
 
 /**
  * The roll that a run goes on with, or undefined where it starts a new one. `activeAt` is when a run last held
- * the lock. A named roll is also joined once it has ended.
+ * the lock. A named roll is also joined once it has finished. One that was aborted stays so.
  */
 export function rollToJoin(
   latest: RollRecord | undefined,
   intent: Intent,
   { namespace, activeAt, now }: { namespace: string; activeAt?: string; now: number },
 ): RollRecord | undefined {
-  const isOpen = latest?.state === "running";
-  if (!latest || (!isOpen && (intent.name === undefined || intent.name !== latest.name))) return undefined;
+  if (!latest || latest.state === "aborted") return undefined;
   const idleMs = now - Math.max(Date.parse(latest.startedAt), Date.parse(activeAt ?? "") || 0);
   const why = difference(latest, intent, idleMs);
+  if (latest.state === "finished") return intent.name !== undefined && !why ? latest : undefined;
   if (!why) return latest;
-  const message = `${titleOfRoll(latest)} ${isOpen ? "is unfinished, and " : ""}${why}`;
-  const remedy = isOpen
-    ? "finish that roll with its own settings, or end it with slipway abort"
-    : "give this roll another slipway_name";
   throw new Blocked("this run has changed nothing, as it is not the same roll", [
-    {
-      ...finding("error", "RollMismatch", { kind: "ConfigMap", namespace, name: ROLL_NAME }, message, remedy),
-      firm: true,
-    },
+    otherRoll(namespace, `${titleOfRoll(latest)} is unfinished, and ${why}`),
   ]);
+}
+
+export function otherRoll(namespace: string, message: string): Finding {
+  const abort = `slipway abort${namespace === "kube-system" ? "" : ` -n ${namespace}`}`;
+  const remedy = `finish that roll with its own settings, or end it with ${abort}`;
+  const object = { kind: "ConfigMap", namespace, name: ROLL_NAME };
+  return { ...finding("error", "RollMismatch", object, message, remedy), firm: true };
 }

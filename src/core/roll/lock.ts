@@ -1,6 +1,6 @@
 import { finding, type Finding } from "../findings/finding.ts";
 import { refTo, type Lease } from "../kube/objects.ts";
-import { readRecord, writeRecord } from "../kube/records.ts";
+import { readRecordIfWhole, writeRecord } from "../kube/records.ts";
 
 /** Of both the Lease and the ConfigMap. */
 export const ROLL_NAME = "slipway-roll";
@@ -23,7 +23,7 @@ export interface Wait {
 }
 
 export function waitOf(lease: Lease | undefined): Wait | undefined {
-  return readRecord<Wait>(
+  return readRecordIfWhole<Wait>(
     lease?.metadata.annotations?.[WAIT_ANNOTATION],
     `the annotation ${WAIT_ANNOTATION} on the Lease ${ROLL_NAME}`,
     ({ headline, waiting }) => typeof headline === "string" && Array.isArray(waiting),

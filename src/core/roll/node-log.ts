@@ -3,8 +3,13 @@ import { titleOf } from "../kube/objects.ts";
 
 /** What happened to one node in a roll. It is kept on the node, and gathered into the roll's history. */
 export interface NodeLog {
-  /** When it was cordoned, was empty, began your tasks, ended them, was uncordoned, and had its workloads back. */
-  times: Partial<Record<"cordoned" | "drained" | "upgrading" | "upgraded" | "verified" | "done", string>>;
+  /**
+   * When it was cordoned, was empty, began your tasks, ended them, was uncordoned, was taken up by a
+   * later run, and had its workloads back.
+   */
+  times: Partial<
+    Record<"cordoned" | "drained" | "upgrading" | "upgraded" | "verified" | "resumed" | "done", string>
+  >;
   /** Its kubelet's version before and after. */
   from?: string;
   to?: string;

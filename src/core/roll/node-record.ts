@@ -1,10 +1,11 @@
-import { cordonPatch, isCordoned, isOurCordon, uncordonPatch, type Annotations } from "../kube/cordon.ts";
 import { finding, type Finding, type Severity } from "../findings/finding.ts";
 import type { BootMark } from "../gates/boot.ts";
-import { isReady, kubeletVersionOf, refTo, type Node } from "../kube/objects.ts";
-import { readRecord, writeRecord } from "../kube/records.ts";
+import { isCordoned, type Annotations } from "../kube/cordon.ts";
+import { refTo, type Node } from "../kube/objects.ts";
+import { readRecordIfWhole, writeRecord } from "../kube/records.ts";
 import type { WorkloadState } from "../workloads/state.ts";
 import { logged, type LogEntry, type NodeLog } from "./node-log.ts";
+import type { RollRecord } from "./roll-record.ts";
 
 export const UPGRADE_ANNOTATION = "slipway.k8s/upgrade";
 
@@ -19,14 +20,17 @@ export type Phase = (typeof phases)[number];
 export interface NodeRecord {
   roll: string;
   phase: Phase;
+  /** Enough of its roll to find the ConfigMap, and to go on if that is lost. */
+  of?: Pick<RollRecord, "name" | "target" | "tags" | "tasks"> & { namespace: string; size: number };
   /** Whether the roll set the cordon. One that it found, even an earlier one of slipway's, is not its to lift. */
   ownsCordon?: boolean;
   /** What the annotations that hold autoscalers off were before. */
   restore?: Annotations;
   /** What was ready before the first eviction. */
   baseline?: { workloads: WorkloadState[]; nodePods: string[] };
-  /** Whether the roll set the label that keeps load balancers away. */
+  /** Whether the roll set the label that keeps load balancers away, and when. */
   ownsExclusion?: boolean;
+  excludedAt?: string;
   /** Whether it was not Ready when the roll came to it. */
   wasDown?: boolean;
   /** The run that last let the user's tasks begin. */
@@ -35,26 +39,23 @@ export interface NodeRecord {
   boot?: BootMark;
   /** Whether the handlers that those tasks notified have run. */
   handlersRan?: boolean;
+  /** The RKE2 release that a roll last installed, and what the node then reported, which can be another. */
+  release?: { installed: string; reported?: string };
   log?: NodeLog;
 }
 
-/** An empty, cordoned node is just what an autoscaler would delete. */
-const HOLD_OFF = {
-  "cluster-autoscaler.kubernetes.io/scale-down-disabled": "true",
-  "karpenter.sh/do-not-disrupt": "true",
-};
-
-export const EXCLUSION_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
-
+/** A damaged record is none. `rollState` makes up for it. */
 export function nodeRecordOf({ metadata }: Node): NodeRecord | undefined {
-  return readRecord<NodeRecord>(
+  return readRecordIfWhole<NodeRecord>(
     metadata.annotations?.[UPGRADE_ANNOTATION],
     `the annotation ${UPGRADE_ANNOTATION} on the node ${metadata.name}`,
     ({ roll, phase }) => typeof roll === "string" && phases.some((known) => known === phase),
   );
 }
 
-export function isUnfinished(record: NodeRecord | undefined): record is NodeRecord {
+export function isUnfinished(
+  record: NodeRecord | undefined,
+): record is NodeRecord & { phase: "cordoned" | "upgrading" } {
   return record?.phase === "cordoned" || record?.phase === "upgrading";
 }
 
@@ -63,18 +64,7 @@ export function isOut(node: Node): boolean {
   return isCordoned(node) && isUnfinished(nodeRecordOf(node));
 }
 
-/** Undefined for a node that this roll has not come to. */
-export function phaseIn(roll: string | undefined, node: Node): Phase | undefined {
-  const record = nodeRecordOf(node);
-  return record?.roll === roll ? record?.phase : undefined;
-}
-
-export function isVerifiedIn(roll: string, node: Node): boolean {
-  const phase = phaseIn(roll, node);
-  return phase === "verified" || phase === "done";
-}
-
-function recording(record: NodeRecord): Annotations {
+export function recording(record: NodeRecord): Annotations {
   return { [UPGRADE_ANNOTATION]: writeRecord(record) };
 }
 
@@ -85,63 +75,6 @@ export function recordPatch(record: NodeRecord): object {
 /** The record with these changes, and the entry added to its log. */
 export function amended(record: NodeRecord, changes: Partial<NodeRecord>, entry: LogEntry = {}): NodeRecord {
   return { ...record, ...changes, log: logged(record.log, entry) };
-}
-
-export interface TakingOut {
-  roll: string;
-  now: number;
-  /** Whether load balancers are to leave the node out. */
-  exclude: boolean;
-}
-
-/** The cordon, the hold on autoscalers and the record of both, in one write. Nothing where all are there. */
-export function takeOutPatch(
-  node: Node,
-  { roll, now, exclude }: TakingOut,
-  changes: Partial<NodeRecord> = {},
-): object | undefined {
-  const known = nodeRecordOf(node);
-  const earlier = isUnfinished(known) ? known : undefined;
-  if (earlier?.roll === roll && isCordoned(node) && !earlier.log?.failure) return undefined;
-  const { annotations = {}, labels = {} } = node.metadata;
-  const before = Object.keys(HOLD_OFF).map((key) => [key, annotations[key] ?? null] as const);
-  const excludes = exclude && !(EXCLUSION_LABEL in labels);
-  const record: NodeRecord = {
-    ...earlier,
-    roll,
-    phase: earlier?.phase ?? "cordoned",
-    ownsCordon: !isCordoned(node) || earlier?.ownsCordon === true,
-    ownsExclusion: excludes || earlier?.ownsExclusion,
-    wasDown: (earlier ? earlier.wasDown : !isReady(node)) || undefined,
-    restore: earlier?.restore ?? Object.fromEntries(before),
-    // A node that was uncordoned meanwhile has other pods now.
-    baseline: isCordoned(node) ? earlier?.baseline : undefined,
-    log: logged(known?.roll === roll ? known.log : undefined, {
-      times: { cordoned: new Date(now).toISOString() },
-      from: kubeletVersionOf(node),
-    }),
-    ...changes,
-  };
-  const patch = cordonPatch(node, now, { ...HOLD_OFF, ...recording(record) });
-  return excludes ? withExclusion(patch, "true") : patch;
-}
-
-function withExclusion(patch: { metadata?: object }, value: string | null): object {
-  return { ...patch, metadata: { ...patch.metadata, labels: { [EXCLUSION_LABEL]: value } } };
-}
-
-/** Undoes `takeOutPatch`, leaving the record `next` or none. */
-export function putBackPatch(node: Node, record: NodeRecord, next: NodeRecord | undefined): object {
-  const annotations = { ...record.restore, ...(next ? recording(next) : { [UPGRADE_ANNOTATION]: null }) };
-  const patch =
-    record.ownsCordon && isOurCordon(node) ? uncordonPatch(annotations) : { metadata: { annotations } };
-  return record.ownsExclusion ? withExclusion(patch, null) : patch;
-}
-
-/** Puts back a node on which the user's tasks have not begun. Nothing for any other. */
-export function putBackUntouchedPatch(node: Node): object | undefined {
-  const record = nodeRecordOf(node);
-  return record?.phase === "cordoned" ? putBackPatch(node, record, undefined) : undefined;
 }
 
 export function unfinished(node: Node, severity: Severity, remedy: string): Finding {
@@ -155,7 +88,7 @@ export function unfinished(node: Node, severity: Severity, remedy: string): Find
 }
 
 export function skippedNode(name: string, node: Node | undefined): Finding {
-  const again = "upgrade it in a roll with another name, or with none";
+  const again = `run slipway skip --undo ${name} while the roll is unfinished, or upgrade it in a new roll`;
   return node && isOut(node)
     ? unfinished(
         node,
@@ -173,6 +106,18 @@ export function mayBeBusy(node: Node): boolean {
 
 export function busyNode(node: Node): Finding {
   const message = "its tasks were interrupted, and the one that had begun may still be running on its host";
-  const remedy = "make sure that it has ended before the node is upgraded again or uncordoned";
+  const remedy =
+    "the next run waits for it; make sure that it has ended before you uncordon the node by hand";
   return finding("warning", "NodeUnfinished", refTo("Node", node), message, remedy);
+}
+
+/** Whether the node still has a hold against autoscalers that the roll put there. */
+export function isHeld({ metadata }: Node, record: NodeRecord | undefined): boolean {
+  return Object.entries(record?.restore ?? {}).some(
+    ([key, was]) => (metadata.annotations?.[key] ?? null) !== was,
+  );
+}
+
+export function isDamaged(node: Node): boolean {
+  return UPGRADE_ANNOTATION in (node.metadata.annotations ?? {}) && !nodeRecordOf(node);
 }

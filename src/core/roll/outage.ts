@@ -1,14 +1,14 @@
 import { finding, isAccepted, type Finding } from "../findings/finding.ts";
 import { isCordoned } from "../kube/cordon.ts";
-import { isReady, refTo, type Node } from "../kube/objects.ts";
 import { isControlPlane } from "../kube/node-roles.ts";
+import { isReady, kubeletVersionOf, nameOf, refTo, type Node } from "../kube/objects.ts";
+import { parseVersion } from "../kube/version.ts";
 import { count, listed } from "../text.ts";
-import { isOut, isVerifiedIn, nodeRecordOf, unfinished } from "./node-record.ts";
+import { isOut, nodeRecordOf, unfinished } from "./node-record.ts";
 import type { RollRecord } from "./roll-record.ts";
+import { isUpgradedBy, type OpenState } from "./state.ts";
 
-/** Which nodes are out, and whether more may go. Begin, each cordon, check mode and finish all ask here. */
-
-const nameOf = ({ metadata }: Node): string => metadata.name;
+/** Which nodes are out, and whether more may go. The plan, each wave and the end of a run all ask here. */
 
 function about(
   node: Node,
@@ -17,11 +17,18 @@ function about(
   return finding(severity, code, refTo("Node", node), message, remedy);
 }
 
+const LEAVING_TAINTS = ["karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler"];
+
+/** An autoscaler may remove a node once the roll has let go of it. */
+function isLeaving({ metadata, spec }: Node): boolean {
+  return Boolean(metadata.deletionTimestamp ?? spec?.taints?.some(({ key }) => LEAVING_TAINTS.includes(key)));
+}
+
 /** Errors for the nodes that were Ready until the roll upgraded them, and are not now. Nothing accepts these. */
-export function brokenByRoll(nodes: Node[], { id, skipped = [] }: RollRecord): Finding[] {
-  return nodes
-    .filter((node) => isVerifiedIn(id, node) && !isReady(node) && !nodeRecordOf(node)?.wasDown)
-    .filter((node) => !skipped.includes(nameOf(node)))
+export function brokenByRoll({ all, roll }: OpenState): Finding[] {
+  return all
+    .filter((node) => isUpgradedBy(roll, node) && !isReady(node) && !nodeRecordOf(node)?.wasDown)
+    .filter((node) => !roll.skipped?.includes(nameOf(node)) && !isLeaving(node))
     .map((node) => {
       const remedy = `fix it and run again, or go on without it: slipway skip ${nameOf(node)}`;
       return {
@@ -32,7 +39,7 @@ export function brokenByRoll(nodes: Node[], { id, skipped = [] }: RollRecord): F
 }
 
 /** Warnings for the nodes outside the roll that have gone down since it began. */
-export function downElsewhere(nodes: Node[], { waves, unreadyNodes }: RollRecord): Finding[] {
+export function downElsewhere({ all: nodes, roll: { waves, unreadyNodes } }: OpenState): Finding[] {
   const known = new Set([...waves.flat(), ...unreadyNodes]);
   const message = "it is not in the roll, and has stopped being Ready since the roll began";
   return nodes
@@ -43,7 +50,7 @@ export function downElsewhere(nodes: Node[], { waves, unreadyNodes }: RollRecord
 }
 
 /** Errors for the nodes that count against max_unavailable: first those that a roll has out. */
-export function nodesOut(nodes: Node[], roll: RollRecord, accept?: readonly string[]): Finding[] {
+export function nodesOut({ all: nodes, roll }: OpenState, accept?: readonly string[]): Finding[] {
   const [members, skipped] = [new Set(roll.waves.flat()), new Set(roll.skipped)];
   const [wereDown, wereCordoned] = [new Set(roll.unreadyNodes), new Set(roll.cordonedNodes)];
   const counted = nodes.filter((node) => !skipped.has(nameOf(node)));
@@ -71,7 +78,11 @@ export function nodesOut(nodes: Node[], roll: RollRecord, accept?: readonly stri
           `include it in the run, or check it by hand and run slipway uncordon ${nameOf(node)}`,
         ),
       ),
-    ...counted.filter((node) => members.has(nameOf(node)) && !isOut(node)).flatMap(sinceBegin),
+    ...counted
+      .filter(
+        (node) => members.has(nameOf(node)) && !isOut(node) && !(isUpgradedBy(roll, node) && isLeaving(node)),
+      )
+      .flatMap(sinceBegin),
   ];
 }
 
@@ -112,4 +123,15 @@ export function refusalOf(
       firm: true,
     })),
   };
+}
+
+/** Errors where workers would get a new minor version before a control-plane node that is `later`. */
+export function aheadOfControlPlane(wave: Node[], later: Node[], { target = "" }: RollRecord): Finding[] {
+  const minorOf = (version = ""): number => parseVersion(version)?.minor ?? NaN;
+  const workers = wave.filter((node) => !isControlPlane(node) && !isOut(node)).map(nameOf);
+  const message = `it is not at ${target} yet, and no kubelet may be newer than an API server`;
+  const remedy = `upgrade it before ${listed(workers)}`;
+  return (workers.length > 0 ? later : [])
+    .filter((node) => isControlPlane(node) && minorOf(kubeletVersionOf(node)) < minorOf(target))
+    .map((node) => about(node, "error", "VersionSkew", message, remedy));
 }

@@ -1,7 +1,14 @@
 import { pathOf, type Objects } from "../kube/objects.ts";
-import { readRecord, writeRecord } from "../kube/records.ts";
+import { readRecordIfWhole, writeRecord } from "../kube/records.ts";
+import type { NodeRecord } from "./node-record.ts";
 
 const KEY = "roll";
+
+export interface Stop {
+  cause: "failed" | "paused" | "window";
+  at: string;
+  msg: string;
+}
 
 /** A roll, as its ConfigMap keeps it. How far each node has got is on the node. */
 export interface RollRecord {
@@ -21,6 +28,8 @@ export interface RollRecord {
   name?: string;
   /** The names of its task files, without their folders. */
   tasks?: string[];
+  /** The --tags and --skip-tags that narrow those tasks, as they are typed. */
+  tags?: string;
   /** The latest run, as "user@host (run id)". */
   runner?: string;
   /** The index in `waves` at which that run's own begin. */
@@ -28,7 +37,7 @@ export interface RollRecord {
   /** The nodes whose own max_unavailable is below the roll's. */
   limits?: Record<string, number>;
   /** Why that run ended with the roll unfinished. */
-  stop?: { cause: "failed" | "paused" | "window"; at: string; msg: string };
+  stop?: Stop;
   /** Set by slipway pause, and cleared by slipway resume. */
   pause?: { by: string; at: string };
   /** Nodes given up by slipway skip. */
@@ -42,16 +51,25 @@ export interface RollRecord {
   estimate?: { seconds: number; waves: number[] };
   /** Where a recipe saved etcd, as "node:path". */
   etcdSnapshot?: string;
+  /** What happens once in a roll, and has happened. */
+  past?: ("pause_after_canary" | "pause_after_control_plane" | "after_control_plane")[];
+  /** What could not be worked out again if a node's record were lost, by its name. A node that is done stays so if it is deleted. */
+  copies?: Record<
+    string,
+    { uid: string } & Pick<NodeRecord, "phase" | "ownsCordon" | "ownsExclusion" | "restore">
+  >;
 }
 
+/** A damaged record is none. `rollState` makes up for it. */
 export function rollRecordOf(map: Objects["ConfigMap"] | undefined): RollRecord | undefined {
-  return readRecord<RollRecord>(
+  return readRecordIfWhole<RollRecord>(
     map?.data?.[KEY],
     `the ConfigMap ${map && pathOf(map.metadata)}`,
     ({ id, state, waves, brokenVolumes, unreadyNodes }) =>
       typeof id === "string" &&
       typeof state === "string" &&
-      [waves, brokenVolumes, unreadyNodes].every(Array.isArray),
+      [waves, brokenVolumes, unreadyNodes].every(Array.isArray) &&
+      waves!.every(Array.isArray),
   );
 }
 

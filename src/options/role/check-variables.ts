@@ -1,27 +1,22 @@
 import { InputError } from "../../core/errors.ts";
-import { finding, type Finding } from "../../core/findings/finding.ts";
 import { nearest } from "../../core/nearest.ts";
 import { knownVariables } from "./variables.ts";
 
 const PREFIX = "slipway_";
 
-/**
- * Ansible ignores a variable that nothing reads, so a misspelt target version would roll every node.
- * A name that is like none of ours may be the user's own, and only warns.
- */
-export function checkVariables(names: string[]): Finding[] {
-  return names.flatMap((name) => {
-    const word = name.slice(PREFIX.length);
-    if (knownVariables.includes(word)) return [];
-    if (word.includes(".")) {
+/** Ansible ignores a variable that nothing reads, so slipway_dry_run would really roll, and a misspelt target every node. */
+export function checkVariables(names: string[]): void {
+  for (const name of names.filter((one) => !knownVariables.includes(one.slice(PREFIX.length)))) {
+    if (name.includes(".")) {
       const nested = name
         .split(".")
         .reduceRight((inner, key) => `{${JSON.stringify(key)}: ${inner}}`, "VALUE");
       throw new InputError(`Ansible does not nest the dotted name ${name}; pass -e '${nested}'`);
     }
-    const meant = nearest(word, knownVariables);
-    if (meant) throw new InputError(`unknown variable ${name}; did you mean ${PREFIX}${meant}?`);
-    const remedy = "put a drain's options under slipway_drain, and name variables of your own otherwise";
-    return finding("warning", "NotChecked", { kind: "Variable", name }, "the role does not read it", remedy);
-  });
+    const meant = nearest(name.slice(PREFIX.length), knownVariables);
+    const hint = meant
+      ? `did you mean ${PREFIX}${meant}?`
+      : "use --check to change nothing, put a drain's options under slipway_drain, and name variables of your own otherwise";
+    throw new InputError(`unknown variable ${name}; ${hint}`);
+  }
 }

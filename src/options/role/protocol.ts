@@ -1,87 +1,113 @@
-import type { Table } from "../table.ts";
+import { InputError } from "../../core/errors.ts";
+import { rollDrainOptions } from "../drain-options.ts";
+import { gateOptions } from "../gate-options.ts";
+import { rollNamespace } from "../roll-namespace.ts";
+import { accept, timeout } from "../shared.ts";
+import { defineCommand, type Option, type Table } from "../table.ts";
+import { balancerOptions, waveOptions } from "../wave-options.ts";
+import { window } from "../window.ts";
 
-/** What the role and the roll module say to each other. */
+/** What the role says to the roll module. It is the role's alone, and may change with it. */
 
-const failure = {
-  task: { type: "string", required: true, description: "The task that failed." },
-  error: { type: "text", required: true, description: "What it said." },
-} as const satisfies Table;
+const about = <const O extends Omit<Option, "description">>(option: O): O & Pick<Option, "description"> => ({
+  ...option,
+  description: "",
+});
+const string = about({ type: "string" });
+const text = about({ type: "text" });
+const list = about({ type: "list" });
+const flag = about({ type: "boolean" });
+const mapping = about({ type: "mapping" });
 
-export const hostReport = {
-  problems: { type: "list", description: "For the role: why the host cannot be upgraded." },
-  warnings: { type: "list", description: "For the role: what its preflight hooks warn of." },
-  variables: { type: "list", description: "For the role: the names of its slipway_ variables." },
-  settings: {
+/** What is known of a host. plugins/action/check_host.py and read_host.py write it. */
+const hostReport = {
+  name: about({ type: "string", required: true }),
+  node: string,
+  address: string,
+  max_unavailable: about({ type: "amount" }),
+  needed: flag,
+  /** Where it stands among the user's own plays. One that is `absent` is of a later batch, and one that is `lost` has left its own. */
+  play: about({ type: "integer" }),
+  batch: about({ type: "integer" }),
+  absent: flag,
+  lost: flag,
+  /** The name of its task file, its hooks, the names of its slipway_ variables, and a digest of each shared setting. */
+  tasks: string,
+  hooks: list,
+  variables: list,
+  settings: mapping,
+  delegates: flag,
+  survey: mapping,
+  shows_volumes: flag,
+  problems: list,
+  warnings: list,
+  did: list,
+  boot_id: string,
+  booted_at: about({ type: "integer" }),
+  mountinfo: text,
+  etcd: about({ type: "mappings" }),
+  etcd_snapshot: string,
+  /** `error` is stored in the cluster. `detail` may hold a secret, and is only ever printed. */
+  error: about({
     type: "mapping",
-    description: "For the role: a digest of each setting that all hosts must share.",
-  },
-  survey: { type: "mapping", description: "For the role: what decides whether its node will start." },
-  shows_volumes: {
-    type: "boolean",
-    description: "For the role: whether its mount table has a kubelet's mounts.",
-  },
-  hooks: { type: "list", description: "For the role: the hooks for which it has task files." },
-  mountinfo: { type: "text", description: "For the role: its mount table." },
-  reread: { type: "boolean", description: "For the role: whether its mounts have been waited for." },
-  upgraded: {
-    type: "boolean",
-    description: "For the role: whether its tasks ran to their end under the permit.",
-  },
-  etcd_snapshot: { type: "string", description: "For the role: where it saved etcd." },
-  error: {
-    type: "mapping",
-    description: "For the role: its latest failure.",
-    options: { ...failure, in_handler: { type: "boolean", description: "Whether that was a handler." } },
-  },
-} as const satisfies Table;
-
-export const roleProtocol = {
-  in_role: {
-    type: "boolean",
-    default: false,
-    description:
-      "For the role: print what each step does, hand errors on, and keep the lock until the step release.",
-  },
-  then: {
-    type: "string",
-    choices: ["drain", "settle", "release"],
-    description: "For the role: a step to take next, in the same process.",
-  },
-  errors: {
-    type: "mappings",
-    default: [],
-    description: "For the role: the errors that the step before returned.",
-    options: { node: { type: "string", description: "The node, if it concerns just one." }, ...failure },
-  },
-  pausing: {
-    type: "boolean",
-    default: false,
-    description: "For the role: what the step before returned as pausing.",
-  },
-  troubled: { type: "mapping", description: "For the role: what the step before returned as troubled." },
-  expected_hosts: {
-    type: "list",
-    default: [],
-    description: "For the role: the hosts that must be among hosts.",
-  },
-  batches: {
-    type: "mapping",
-    description: "For the role: the number of each host's batch, where the play's batches are the waves.",
-  },
-  report: {
-    type: "string",
-    description: "For the role: where it will write the HTML page that begin and finish then return.",
-  },
-  keeper: {
-    type: "mapping",
-    description: "For the role: asks begin to leave a process that keeps the lock while the run lives.",
     options: {
-      follow: { type: "integer", required: true, description: "The process id of ansible-playbook." },
-      permit: {
-        type: "string",
-        required: true,
-        description: "The file to keep for as long as the lock is held.",
-      },
+      task: about({ type: "string", required: true }),
+      error: about({ type: "text", required: true }),
+      detail: text,
+      in_handler: flag,
     },
-  },
+  }),
 } as const satisfies Table;
+
+/** The role's variables, which describe them. */
+const settings = {
+  name: string,
+  namespace: rollNamespace,
+  target_version: about({ type: "version" }),
+  selector: about({ type: "selector" }),
+  canary: string,
+  max_unavailable: about({ type: "amount", default: 1 }),
+  on_blocked: about({ type: "string", choices: ["stop", "skip"], default: "stop" }),
+  pause_after: about({ type: "list", default: [], check: checkPausePoint }),
+  prefer_upgraded: about({ type: "boolean", default: true }),
+  drain: about({ type: "mapping", default: {}, options: { ...rollDrainOptions, accept } }),
+  lock_duration: about({ type: "duration", default: 3600, minimum: 1 }),
+  takeover: about({ type: "boolean", default: false }),
+  report: string,
+  ...{ ...gateOptions, ...waveOptions, ...balancerOptions, window, timeout, accept },
+} as const satisfies Table;
+
+function checkPausePoint(value: string, option: string): void {
+  if (value !== "canary" && value !== "control_plane")
+    throw new InputError(`${option} must be canary, control_plane, or a list of both; it has ${value}`);
+}
+
+export const roleCommand = defineCommand({
+  name: "role",
+  summary: "",
+  description: [],
+  options: {
+    step: about({ type: "string", required: true, choices: ["advance", "keep"] }),
+    ...settings,
+    /** The --tags and --skip-tags that narrow the user's tasks. */
+    tags: string,
+    /** At first all hosts of the roll, and later those of the batch. */
+    hosts: about({ type: "mappings", default: [], options: hostReport }),
+    /** What the last call answered. Without it, the run begins. */
+    run: mapping,
+    /** A new batch's turn begins, and whether it is the last. */
+    opens: about({ type: "string", choices: ["begin", "wave", "after_control_plane", "end"] }),
+    last: about({ type: "boolean", default: false }),
+    /** The process id of ansible-playbook, the run's folder, and whether the API server to use has changed. */
+    keeper: about({
+      type: "mapping",
+      options: {
+        follow: about({ type: "integer", required: true }),
+        folder: about({ type: "string", required: true }),
+        restart: about({ type: "boolean", default: false }),
+      },
+    }),
+  },
+  returns: {},
+  examples: {},
+});

@@ -15,13 +15,13 @@ export const roleVariables = {
   hosts: {
     type: "raw",
     description:
-      "The hosts to upgrade, as an inventory pattern; `all` if not set. For the playbook only, as an extra variable.",
+      "All hosts of the roll, as an inventory pattern. For the playbook: an extra variable, `all` if not set. Plays of your own each take some of them.",
   },
   upgrade_tasks: {
     type: "str",
     default: "",
     description:
-      "Required. Your task file, or a recipe such as `recipes/os_patch.yml`. A relative path is looked for in the working folder, then beside the playbook.",
+      "Required. Your task file, or a recipe such as `recipes/os_patch.yml`. A relative path is looked for in the working folder, then beside your playbook.",
   },
   upgrade_handlers: {
     type: "str",
@@ -31,7 +31,7 @@ export const roleVariables = {
     type: "dict",
     default: {},
     description:
-      "Task files to run at `preflight`, `prepare`, `before_drain`, `after_uncordon`, `on_failure` and `on_finish`.",
+      "Task files to run at `preflight`, `prepare`, `before_drain`, `after_uncordon`, `after_control_plane`, `on_failure` and `on_finish`.",
   },
   name: {
     type: "raw",
@@ -99,6 +99,11 @@ export const roleVariables = {
     default: 0,
     description: "How long gates, nodes and workloads must stay good after each wave.",
   },
+  pause_after: {
+    type: "raw",
+    default: [],
+    description: "`canary`, `control_plane`, or a list of both: pause once there, as `slipway pause` would.",
+  },
   window: {
     type: "raw",
     default: "",
@@ -116,9 +121,15 @@ export const roleVariables = {
     description: "Steer evicted pods to upgraded nodes, so that most are evicted only once.",
   },
   exclude_from_load_balancers: {
-    type: "bool",
-    default: false,
-    description: "Label a node so that load balancers leave it out while it is upgraded.",
+    type: "raw",
+    default: "auto",
+    description:
+      "Whether a node leaves the load balancers while it is upgraded. `auto`: where the cluster has a Service of type LoadBalancer.",
+  },
+  load_balancer_wait: {
+    type: "raw",
+    default: "30s",
+    description: "How long a load balancer needs to let go of a node, or to take it back.",
   },
   report: {
     type: "str",
@@ -145,6 +156,12 @@ export const roleVariables = {
     type: "raw",
     default: "",
     description: "The kubeconfig, as a path on the delegate or a mapping. By default, as kubectl finds it.",
+  },
+  kubeconfig_from: {
+    type: "raw",
+    default: "",
+    description:
+      "An inventory pattern of control-plane hosts, from which to take the admin's kubeconfig instead.",
   },
   context: { type: "str", default: "", description: "The kubeconfig's context." },
   delegate: { type: "str", default: "localhost", description: "Where the modules run, without `become`." },

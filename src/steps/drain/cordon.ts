@@ -6,10 +6,11 @@ import {
   uncordonPatch,
 } from "../../core/kube/cordon.ts";
 import type { Node } from "../../core/kube/objects.ts";
-import { EXCLUSION_LABEL, nodeRecordOf } from "../../core/roll/node-record.ts";
+import { EXCLUSION_LABEL } from "../../core/kube/services.ts";
+import { nodeRecordOf } from "../../core/roll/node-record.ts";
+import type { Context, Permission } from "../../ports.ts";
 import { announce } from "../shared/events.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
-import type { Context, Permission } from "../../ports.ts";
 import type { Outcome } from "../shared/step.ts";
 import { updateNode } from "../shared/update.ts";
 

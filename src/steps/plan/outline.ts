@@ -5,7 +5,7 @@ import { compareNames } from "../../core/plan/model.ts";
 import type { PlannedNode, PlanOutline } from "../../core/plan/outline.ts";
 import type { Plan } from "../../core/plan/plan.ts";
 import { poolsByNode } from "../../core/plan/pools.ts";
-import { isDone } from "../../core/roll/agenda.ts";
+import { phaseOf } from "../../core/roll/state.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { groupBy } from "../../core/text.ts";
 import type { DrainOptions } from "../../options/drain-options.ts";
@@ -31,7 +31,9 @@ export function outlineOf(plan: Plan, state: ClusterState, chosen: Node[], reque
     estimate,
     gates,
     up_to_date: nodes
-      .filter((node) => !planned.has(node.metadata.name) && isDone(node, undefined, target_version))
+      .filter(
+        (node) => !planned.has(node.metadata.name) && phaseOf(node, { target: target_version }) === "done",
+      )
       .map(({ metadata }) => metadata.name),
     nodes: describe(nodes, state, plan),
     target_version,

@@ -1,15 +1,16 @@
 import { InputError } from "../../core/errors.ts";
 import type { Finding } from "../../core/findings/finding.ts";
 import { NodeDirectory } from "../../core/kube/node-names.ts";
-import type { Node } from "../../core/kube/objects.ts";
+import { nameOf, type Node } from "../../core/kube/objects.ts";
 import { matches, parseSelector } from "../../core/kube/selector.ts";
 import { balancerWait } from "../../core/kube/services.ts";
 import { componentsBehind } from "../../core/kube/version.ts";
 import type { PlanOutline } from "../../core/plan/outline.ts";
 import { plan, verdictOf, type Plan, type Roll } from "../../core/plan/plan.ts";
 import { poolsOf } from "../../core/plan/pools.ts";
-import { isDone } from "../../core/roll/agenda.ts";
+import { isSameTarget, titleOfRoll } from "../../core/roll/identity.ts";
 import { isOut, unfinished } from "../../core/roll/node-record.ts";
+import { phaseOf, rollState } from "../../core/roll/state.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { count } from "../../core/text.ts";
 import type { command } from "../../options/commands/upgrade-plan.ts";
@@ -19,6 +20,8 @@ import { DEFAULT_TIMEOUT } from "../../options/shared.ts";
 import type { ArgsOf } from "../../options/table.ts";
 import { planGates } from "../gates/plan-gates.ts";
 import { readTimings } from "../record/history.ts";
+import { loadRoll } from "../roll/store.ts";
+import { unlessForbidden } from "../shared/optional.ts";
 import type { Step } from "../shared/step.ts";
 import { readForPlan } from "../snapshot/read-for-plan.ts";
 import { outlineOf } from "./outline.ts";
@@ -27,11 +30,14 @@ import { settingsToPass } from "./settings.ts";
 type Args = ArgsOf<typeof command.options>;
 
 /** Pure, and the same for the same state. A plan that is not feasible has the settings that would pass it. */
-export function planRoll(state: ClusterState, { drain, ...roll }: Roll & { drain: DrainOptions }): Plan {
+export function planRoll(
+  state: ClusterState,
+  { drain, patience, ...roll }: Roll & { drain: DrainOptions; patience?: number },
+): Plan {
   const planWith = (options: DrainOptions): Plan =>
     plan(state, roll, {
       policy: podPolicyOf(options),
-      limit: { seconds: timeoutOf(options), slides: limitOf(options) === undefined },
+      limit: { seconds: timeoutOf(options, patience), slides: limitOf(options) === undefined },
     });
   const planned = planWith(drain);
   if (planned.feasible) return planned;
@@ -42,9 +48,13 @@ export function planRoll(state: ClusterState, { drain, ...roll }: Roll & { drain
 }
 
 export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
-  const { snapshot, target_version, accept } = args;
+  const { snapshot, accept, namespace } = args;
   const reading = context.within(args.timeout ?? DEFAULT_TIMEOUT);
   await validateGates(args);
+  const stored =
+    snapshot === undefined ? await loadRoll(reading, namespace).catch(unlessForbidden) : undefined;
+  // With no target of its own, the plan is of what is left of the unfinished roll.
+  const target_version = args.target_version ?? (stored?.state === "running" ? stored.target : undefined);
   const [state, timings] =
     snapshot === undefined
       ? await Promise.all([
@@ -53,10 +63,14 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
         ])
       : [await (await import("../../files/snapshot.ts")).readSnapshot(snapshot, context.signal), undefined];
 
-  const chosen = choose(state.nodes, args);
+  const { roll, all } = rollState(state.nodes, { namespace, roll: stored }, context.clock.now());
+  const open = roll?.state === "running" && isSameTarget(roll.target, target_version) ? roll : undefined;
+  const chosen = choose(all, args);
   const behind = componentsBehind(state.objects.Pod ?? [], target_version);
   const isToDo = (node: Node): boolean =>
-    !isDone(node, undefined, target_version) || behind.has(node.metadata.name);
+    !open?.skipped?.includes(nameOf(node)) &&
+    (!["done", "verified"].includes(phaseOf(node, open ?? { target: target_version })) ||
+      behind.has(nameOf(node)));
   const names = (nodes: Node[]): string[] => nodes.map(({ metadata }) => metadata.name);
   const planned = planRoll(state, {
     nodes: names(chosen.filter(isToDo)),
@@ -85,7 +99,7 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
       ? `; ${count(up_to_date.length, "node is", "nodes are")} already at ${target_version}`
       : "";
   return {
-    msg: `the roll of ${size} ${verdictOf(planned)}${done}`,
+    msg: `${open ? `what is left of ${titleOfRoll(open)}, ${size},` : `the roll of ${size}`} ${verdictOf(planned)}${done}`,
     findings: [...planned.findings, ...state.nodes.filter(isOut).map(leftByRoll)],
     ...outline,
   };

@@ -51,5 +51,6 @@ export const followStatus: Step<ArgsOf<typeof command.options>, Status> = async 
   } catch (error) {
     if (!context.signal.aborted) throw error;
   }
-  return seen;
+  const isLost = args.watch && ["failed", "aborted"].includes(seen.roll?.state ?? "");
+  return { ...seen, failed: isLost };
 };

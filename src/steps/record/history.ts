@@ -2,6 +2,7 @@ import { InputError } from "../../core/errors.ts";
 import type { Timings } from "../../core/plan/wave-options.ts";
 import { timingsOf } from "../../core/record/pace.ts";
 import type { Story } from "../../core/record/story.ts";
+import type { RollRecord } from "../../core/roll/roll-record.ts";
 import type { Context } from "../../ports.ts";
 import { unlessForbidden } from "../shared/optional.ts";
 import { readSlots, storyIn, type Slot } from "./slots.ts";
@@ -31,27 +32,15 @@ export async function readTimings(context: Context, namespace: string): Promise<
   );
 }
 
-export interface FinishedRoll {
-  id: string;
-  ended_at?: string;
-  target?: string;
-  /** The nodes that it did, with those of every other finished roll of that name. */
-  nodes: string[];
-}
-
-/** The latest finished roll of this name that the history has. */
-export async function finishedRoll(
+/** The nodes that earlier rolls of this name have done, under the same tags and with no target. */
+export async function doneUnderName(
   context: Context,
   namespace: string,
-  name: string,
-): Promise<FinishedRoll | undefined> {
+  { name, tags }: RollRecord,
+): Promise<Set<string>> {
   const slots = (await readableSlots(context, namespace)).filter(
-    ({ summary }) => summary?.name === name && summary.state === "finished",
+    ({ summary }) => summary && summary.name === name && summary.tags === tags && !summary.target,
   );
-  if (!slots[0]?.summary) return undefined;
-  const { id, ended_at, target } = slots[0].summary;
-  const done = slots
-    .flatMap(({ map }) => storyIn(map)?.nodes ?? [])
-    .filter(({ outcome }) => outcome === "done");
-  return { id, ended_at, target, nodes: [...new Set(done.map((node) => node.name))] };
+  const nodes = slots.flatMap(({ map }) => storyIn(map)?.nodes ?? []);
+  return new Set(nodes.filter(({ outcome }) => outcome === "done").map((node) => node.name));
 }

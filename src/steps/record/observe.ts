@@ -98,7 +98,7 @@ async function watchWorkloads(context: Context, log: ReadinessLog, onChange: () 
 
 async function observe(context: Context, { namespace, roll, onWatching }: Observation): Promise<void> {
   const { clock } = context;
-  const target = { namespace, roll: summaryOf(roll) };
+  const target = { namespace, roll: summaryOf({ roll, status: "running" }) };
   let slot: Objects["ConfigMap"] = await storeInSlot(context, target, () => ({}));
   const log = new ReadinessLog(readinessIn(slot));
   const store = async (within: Context): Promise<void> => {

@@ -1,18 +1,17 @@
+import type { command as historyCommand } from "../../options/commands/history.ts";
+import type { command as reportCommand } from "../../options/commands/report.ts";
 import { hasStatus, InputError } from "../../core/errors.ts";
 import type { Finding } from "../../core/findings/finding.ts";
-import type { Node } from "../../core/kube/objects.ts";
 import { didYouMean } from "../../core/nearest.ts";
 import { storyOf, summaryOf } from "../../core/record/gather.ts";
 import { reportOf, type RollReport } from "../../core/record/report.ts";
 import type { RollSummary } from "../../core/record/story.ts";
 import { tallyOf, verdictOf } from "../../core/record/words.ts";
-import type { RollRecord } from "../../core/roll/roll-record.ts";
+import type { OpenState } from "../../core/roll/state.ts";
 import { count } from "../../core/text.ts";
-import type { command as historyCommand } from "../../options/commands/history.ts";
-import type { command as reportCommand } from "../../options/commands/report.ts";
 import type { ArgsOf } from "../../options/table.ts";
 import type { Context } from "../../ports.ts";
-import { loadRoll } from "../roll/store.ts";
+import { readState } from "../roll/store.ts";
 import type { Step } from "../shared/step.ts";
 import { reportFrom } from "./archive.ts";
 import { notKept, readinessIn, readSlots, storyIn, type Slot } from "./slots.ts";
@@ -23,7 +22,7 @@ const NO_ROLL = "no roll has been run";
 interface Known {
   summary: RollSummary;
   map?: Slot["map"];
-  latest?: RollRecord;
+  latest?: OpenState;
 }
 
 async function knownRolls(
@@ -31,8 +30,8 @@ async function knownRolls(
   namespace: string,
 ): Promise<{ rolls: Known[]; findings: Finding[] }> {
   const findings: Finding[] = [];
-  const [latest, slots] = await Promise.all([
-    loadRoll(context, namespace),
+  const [{ roll, ...state }, slots] = await Promise.all([
+    readState(context, namespace),
     readSlots(context, namespace).catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
       findings.push(notKept(namespace, error));
@@ -40,21 +39,13 @@ async function knownRolls(
     }),
   ]);
   const kept = slots.flatMap(({ summary, map }) => (summary ? [{ summary, map }] : []));
-  const own = kept.find(({ summary }) => summary.id === latest?.id);
+  const own = kept.find(({ summary }) => summary.id === roll?.id);
+  const latest = roll && { ...state, roll };
   const first = latest ? [{ summary: summaryOf(latest), map: own?.map, latest }] : [];
   return {
     rolls: [...first, ...kept.filter((one) => one !== own)],
     findings: [...findings, ...slots.flatMap(({ damage }) => damage ?? [])],
   };
-}
-
-/** A Node's list of images is most of its size. */
-function readNodes({ read }: Context): Promise<Node[]> {
-  return read.list("Node", {}, ({ metadata, spec, status }) => ({
-    metadata: { ...metadata, managedFields: undefined },
-    spec,
-    status: { nodeInfo: status?.nodeInfo },
-  }));
 }
 
 export const history: Step<ArgsOf<typeof historyCommand.options>, { rolls: RollSummary[] }> = async (
@@ -63,11 +54,11 @@ export const history: Step<ArgsOf<typeof historyCommand.options>, { rolls: RollS
 ) => {
   const context = given.within(timeout);
   const { rolls, findings } = await knownRolls(context, namespace);
-  const summaries = rolls.map(async ({ summary, latest, map }) =>
-    latest ? summaryOf(latest, storyOf(latest, await readNodes(context), storyIn(map)).nodes) : summary,
+  const summaries = rolls.map(({ summary, latest, map }) =>
+    latest ? summaryOf(latest, storyOf(latest, storyIn(map)).nodes) : summary,
   );
   const msg = rolls.length > 0 ? `${count(rolls.length, "roll is", "rolls are")} on record` : NO_ROLL;
-  return { msg, findings, rolls: await Promise.all(summaries) };
+  return { msg, findings, rolls: summaries };
 };
 
 export const report: Step<ArgsOf<typeof reportCommand.options>, Partial<RollReport>> = async (
@@ -85,7 +76,7 @@ export const report: Step<ArgsOf<typeof reportCommand.options>, Partial<RollRepo
   }
   const { summary, map, latest } = found;
   const record = latest
-    ? reportFrom(latest, await readNodes(context), map)
+    ? reportFrom(latest, map)
     : reportOf(summary, storyIn(map) ?? { nodes: [], evictions: [] }, readinessIn(map));
   return { msg: `${verdictOf(record.roll)}: ${tallyOf(record)}`, findings, ...record };
 };

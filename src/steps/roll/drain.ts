@@ -1,31 +1,36 @@
 import { Stopped } from "../../core/errors.ts";
-import { refTo, titleOf, type Node } from "../../core/kube/objects.ts";
+import type { Finding } from "../../core/findings/finding.ts";
+import { nameOf, refTo, titleOf, type Node } from "../../core/kube/objects.ts";
 import { ownerOf } from "../../core/kube/pods.ts";
+import type { Turn } from "../../core/roll/machine.ts";
+import { giveUpPatch } from "../../core/roll/moves.ts";
 import type { LogEntry } from "../../core/roll/node-log.ts";
-import { isVerifiedIn, nodeRecordOf, putBackUntouchedPatch } from "../../core/roll/node-record.ts";
-import { stepError } from "../../core/roll/step-error.ts";
+import { nodeRecordOf } from "../../core/roll/node-record.ts";
+import { stateUnder } from "../../core/roll/state.ts";
+import { failureIn } from "../../core/roll/verdict.ts";
 import { groupBy } from "../../core/text.ts";
-import { timeoutOf } from "../../options/drain-options.ts";
 import { podsOn, type Context } from "../../ports.ts";
 import { drainNodes, type NodeDrained } from "../drain/drain-nodes.ts";
 import { archiveRoll } from "../record/archive.ts";
 import { Alarm } from "../shared/alarm.ts";
 import { announce } from "../shared/events.ts";
-import { updateNode } from "../shared/update.ts";
-import { drainOf, type Answer, type RunArgs, type RunStep } from "./args.ts";
-import { getNode, joined, membersLeft, nameOf, noteOn, onNode, recordIn } from "./members.ts";
-import { adding, changeRoll, loadRoll, timeOf } from "./store.ts";
+import { leaveBalancers } from "./balancers.ts";
+import { proveUpgrade } from "./canary.ts";
+import { changeNode, drainOf, joined, noteOn, NOTHING, onEach, type RollStep, type Scene } from "./scene.ts";
+import { adding, changeRoll, loadRoll, readNodes, timeOf } from "./store.ts";
 
 const SKIP_POLL_MS = 2000;
 const NOTE_SECONDS = 10;
+/** A drain that has failed has done the waiting already. */
+const SECOND_LOOK_SECONDS = 1;
 
 /** Resolves once one of the nodes has been skipped. An account may get the roll's record, but not watch it. */
-async function untilSkipped(context: Context, nodes: Node[], namespace: string): Promise<void> {
+async function untilSkipped(context: Context, nodes: Node[], namespace: string): Promise<string[]> {
   const alarm = new Alarm(context);
   for (;;) {
     await alarm.wait(SKIP_POLL_MS);
     const skipped = (await loadRoll(context, namespace))?.skipped ?? [];
-    if (nodes.some((node) => skipped.includes(nameOf(node)))) return;
+    if (nodes.some((node) => skipped.includes(nameOf(node)))) return skipped;
   }
 }
 
@@ -54,81 +59,65 @@ async function ownersOn({ read }: Context, nodes: Node[]): Promise<Map<string, s
 }
 
 /** With on_blocked: skip, a node that is untouched goes back into service, and the roll goes on without it. */
-async function passOver(context: Context, node: Node, drain: NodeDrained, args: RunArgs): Promise<Answer> {
-  const name = nameOf(node);
-  const roll = await changeRoll(context, args.namespace, args.run.id, adding("blocked", [name]));
+async function passOver(context: Context, { args, run }: Scene, node: Node): Promise<void> {
+  const roll = await changeRoll(context, args.namespace, run.roll, adding("blocked", [nameOf(node)]));
   // Its log goes with its record.
-  await archiveRoll(context, { namespace: args.namespace, roll, nodes: await context.read.list("Node") });
-  await updateNode(context, node, putBackUntouchedPatch);
-  await announce(context, node, "Uncordoned", `passed over by the roll ${args.run.id}`, "Warning");
-  const { task, error } = stepError(name, "drain", drain.headline, drain.findings);
-  return {
-    msg: `${drain.headline}, so it is put back and passed over`,
-    findings: [],
-    troubled: { [name]: { task, error, state: "failed" } },
-  };
-}
-
-async function conclude(outer: Context, node: Node, drain: NodeDrained, args: RunArgs): Promise<Answer> {
-  const context = outer.within(args.timeout);
-  if (drain.drained) return { msg: drain.headline, findings: [], passed: [drain.node] };
-  const mayPassOver =
-    args.on_blocked === "skip" && nodeRecordOf(node)?.phase === "cordoned" && !outer.signal.aborted;
-  if (mayPassOver) return passOver(context, node, drain, args);
-  return {
-    msg: drain.headline,
-    findings: [],
-    errors: [stepError(drain.node, "drain", drain.headline, drain.findings)],
-  };
+  await archiveRoll(context, args.namespace, {
+    ...stateUnder({ all: await readNodes(context) }, roll),
+    status: "running",
+  });
+  await changeNode(context, node, giveUpPatch);
+  await announce(context, node, "Uncordoned", `passed over by the roll ${roll.id}`, "Warning");
 }
 
 /** Drains a wave's nodes together. One that is skipped meanwhile is left, and the others go on. */
-export const drainWave: RunStep = async (outer, args, roll) => {
-  const members = await membersLeft(outer.within(args.timeout), args, roll);
-  const nodes = members.nodes.filter((node) => !isVerifiedIn(roll.id, node));
-  if (nodes.length === 0) return members.gone;
-  for (const node of nodes) recordIn(node, args, "cordoned", "upgrading");
-
-  const options = drainOf(args);
-  const context = outer.within(timeoutOf(options));
-  let wasSkipped = false;
+export const drainWave: RollStep = async (outer, scene, nodes, action) => {
+  const { args, run } = scene;
+  const context = outer.within(0);
+  let skipped: string[] = [];
   untilSkipped(context, nodes, args.namespace).then(
-    () => {
-      wasSkipped = true;
+    (names) => {
+      skipped = names;
       context.stop(new Stopped("signal", "a node was skipped"));
     },
     () => undefined,
   );
-  const owners = await ownersOn(context, nodes);
-  const {
-    by_node = [],
-    findings,
-    pods,
-    diff,
-  } = await drainNodes(context, nodes, options, { together: true });
+  const owners = await ownersOn(context.within(args.timeout), nodes);
+  const balancers = run.usesBalancers
+    ? { leave: (node: Node): Promise<number> => leaveBalancers(context, scene, node) }
+    : undefined;
+  const drained = await drainNodes(context, nodes, drainOf(args), {
+    together: true,
+    balancers,
+    patience: args.timeout,
+  });
   context.stop(new Stopped("signal", "the drain has ended"));
-
+  const drains = new Map(drained.by_node?.map((one) => [one.node, one]));
   const noting = outer.overtime(NOTE_SECONDS);
-  const answers = by_node.map((drain, index) =>
-    onNode(nodes[index]!, "drain", async () => {
-      const node = await noteOn(
-        noting,
-        await getNode(noting, drain.node),
-        roll.id,
-        entryOf(outer, drain, owners),
-      );
-      return wasSkipped ? { msg: "", findings: [] } : conclude(outer, node, drain, args);
-    }),
-  );
-  const answer = joined([members.gone, ...(await Promise.all(answers))]);
-  if (wasSkipped)
-    return drainWave(outer, args, (await loadRoll(outer.within(args.timeout), args.namespace)) ?? roll);
+  const troubled: Turn["troubled"] = {};
+
+  const answer = await onEach(nodes, "drain", async (known) => {
+    const drain = drains.get(nameOf(known))!;
+    const node = await noteOn(noting, known, run.roll.id, entryOf(outer, drain, owners));
+    if (drain.drained || skipped.length > 0) return { msg: drain.headline, findings: [] };
+    const failure = failureIn(drain.node, "drain", drain.headline, drain.findings);
+    if (args.on_blocked !== "skip" || nodeRecordOf(node)?.phase !== "cordoned" || outer.signal.aborted)
+      return { ...NOTHING, failures: [failure] };
+    await passOver(outer.within(args.timeout), scene, node);
+    troubled[drain.node] = failure;
+    return { msg: `${drain.headline}, so it is put back and passed over`, findings: [] };
+  });
+  if (skipped.length > 0) {
+    const rest = nodes.filter((node) => !skipped.includes(nameOf(node)));
+    return rest.length > 0 ? drainWave(outer, scene, rest, action) : NOTHING;
+  }
   // What held up a node that is passed over no longer stops the roll.
-  const passedOver = new Set(
-    by_node.filter(({ node }) => answer.troubled?.[node]).flatMap((drain) => drain.findings),
+  const excused = new Set(Object.keys(troubled).flatMap((name) => drains.get(name)!.findings));
+  const findings = drained.findings.map((one): Finding =>
+    excused.has(one) ? { ...one, severity: "warning" } : one,
   );
-  const remarks = findings.map((one) =>
-    passedOver.has(one) ? { ...one, severity: "warning" as const } : one,
-  );
-  return { ...answer, pods, diff, findings: [...answer.findings, ...remarks] };
+  // Pods that do not get ready on an upgraded node may be why a drain was stuck.
+  const isStuck = answer.failures?.length === nodes.length && !outer.signal.aborted;
+  const unproven = isStuck ? await proveUpgrade(outer, scene, SECOND_LOOK_SECONDS) : NOTHING;
+  return { ...joined([answer, { msg: "", findings, diff: drained.diff }, unproven]), turn: { troubled } };
 };

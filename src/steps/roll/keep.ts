@@ -1,18 +1,22 @@
 import { existsSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { Stopped } from "../../core/errors.ts";
-import { isRunning } from "./process.ts";
+import type { Run } from "../../core/roll/machine.ts";
+import { nodeRecordOf } from "../../core/roll/node-record.ts";
 import type { Context } from "../../ports.ts";
 import { observeRoll } from "../record/observe.ts";
 import { Alarm } from "../shared/alarm.ts";
 import type { Outcome } from "../shared/step.ts";
-import { lockSeconds, type RunArgs } from "./args.ts";
-import { closeRun, failedWith } from "./finish.ts";
-import { RollLock } from "./lock.ts";
-import { loadRoll } from "./store.ts";
+import { closeRun } from "./finish.ts";
+import { lockOf, RollLock } from "./lock.ts";
+import { stateOfProcess } from "./process.ts";
+import type { RoleArgs } from "./scene.ts";
+import { timeOf } from "./store.ts";
 
 /**
- * The keeper: a process that lives as long as its ansible-playbook. It renews the lock, keeps the permit while
- * that is held, and notes readiness for the record. It has no state that a rerun needs.
+ * The keeper: a process that lives as long as its ansible-playbook. It renews the lock, and observes. It has no
+ * state that a rerun needs, and speaks through files in the run's folder: `permit`, whose time is when the lock
+ * expires; `keeper`, with its process id and the time of its last sign of life; and `uncordoned-NODE`.
  */
 
 const POLL_MS = 100;
@@ -22,9 +26,9 @@ const TIDYING_SECONDS = 20;
 const DIED =
   "the run ended in the middle: it was interrupted or killed, a task ended its play, or it lost every host of a wave";
 
-async function untilEnded(context: Context, pid: number): Promise<void> {
+async function untilEnded(context: Context, pid: number, beat: () => void): Promise<void> {
   const alarm = new Alarm(context);
-  while (isRunning(pid)) await alarm.wait(POLL_MS);
+  for (; stateOfProcess(pid) !== "ended"; beat()) await alarm.wait(POLL_MS);
 }
 
 /** Resolves when the lock is lost. A refusal may pass, and the permit expires by itself meanwhile. */
@@ -42,49 +46,75 @@ async function holdLock(
   }
 }
 
+/** Notes each node that is uncordoned while this run's tasks have it. Only cordoned nodes are watched. */
+async function guardCordons(
+  context: Context,
+  holder: string,
+  onUncordon: (node: string) => void,
+): Promise<void> {
+  const permitted = new Map<string, string>();
+  const alarm = new Alarm(context);
+  const view = await context.read.watch(
+    "Node",
+    { fieldSelector: "spec.unschedulable=true" },
+    alarm.ring,
+    (node) => {
+      const { name, uid, resourceVersion } = node.metadata;
+      if (nodeRecordOf(node)?.upgradedBy === holder) permitted.set(uid, name);
+      return { metadata: { name, uid, resourceVersion } };
+    },
+  );
+  const guard = async (): Promise<void> => {
+    for (; ; await alarm.wait(RETRY_MS))
+      for (const [uid, name] of permitted)
+        if (!view.items.has(uid) && permitted.delete(uid)) onUncordon(name);
+  };
+  guard().catch(() => undefined);
+}
+
 export async function keep(
   outer: Context,
-  args: RunArgs,
-  { follow, permit }: NonNullable<RunArgs["keeper"]>,
+  args: RoleArgs,
+  { follow, folder }: NonNullable<RoleArgs["keeper"]>,
 ): Promise<Outcome> {
-  const { namespace, run } = args;
-  const seconds = lockSeconds(args, true);
-  const lock = new RollLock(namespace, run.holder, seconds);
+  const run = args.run as unknown as Run;
+  const { namespace } = args;
+  const lock = lockOf(args, run);
   const context = outer.within(0);
-  let expires = context.clock.now() + seconds * 1000;
-  // Never made anew: the run removes it where it has given up waiting for a renewal.
+  const [permit, pulse] = [join(folder, "permit"), join(folder, "keeper")];
+  let expires = context.clock.now() + lock.seconds * 1000;
   const extend = (): void =>
     existsSync(permit) ? utimesSync(permit, expires / 1000, expires / 1000) : undefined;
+  const beat = (): void => (existsSync(pulse) ? utimesSync(pulse, new Date(), new Date()) : undefined);
   const ending = Promise.race([
-    untilEnded(context, follow).then(() => "died" as const),
-    holdLock(context, lock, (time) => ((expires = time), extend())),
+    untilEnded(context, follow, beat).then(() => "died" as const),
+    holdLock(context, lock, (time) => ((expires = time), extend())).then(() => "lost" as const),
   ]).catch(() => undefined);
 
   const watching = new Alarm(context);
-  const observing = loadRoll(context, namespace)
-    .then((roll) => roll && observeRoll(context, { namespace, roll, onWatching: watching.ring }))
-    .catch(() => undefined);
-  const isWatching = watching.wait(WATCHING_SECONDS * 1000).then(
+  const observing = observeRoll(context, { namespace, roll: run.roll, onWatching: watching.ring });
+  const guarding = guardCordons(context, run.holder, (node) =>
+    writeFileSync(join(folder, `uncordoned-${node}`), ""),
+  );
+  const isWatching = Promise.all([watching.wait(WATCHING_SECONDS * 1000), guarding]).then(
     () => true,
     () => false,
   );
   if ((await Promise.race([isWatching, ending])) === true) {
     writeFileSync(permit, "");
     extend();
-  }
-
+    writeFileSync(pulse, String(process.pid));
+  } else context.stop(new Stopped("signal", "the keeper could not start"));
   const end = await ending;
-  rmSync(permit, { force: true });
+  if (end === "lost") rmSync(permit, { force: true });
   context.stop(new Stopped("signal", "the run has ended"));
   if (end === "died") {
-    const tidying = outer.overtime(TIDYING_SECONDS);
-    await lock
-      .during(tidying, 0, async (held) => {
-        const roll = await loadRoll(held, namespace);
-        const change = roll?.state === "running" && !roll.stop ? failedWith(held, DIED) : {};
-        await closeRun(held, { ...args, report: undefined }, run.id, change);
-      })
-      .catch(() => undefined);
+    // Ansible removes it too, unless it was killed.
+    rmSync(folder, { recursive: true, force: true });
+    const stop = { cause: "failed", at: timeOf(context), msg: DIED } as const;
+    const close = (held: Context): Promise<unknown> =>
+      closeRun(held, namespace, run.roll, (roll) => (roll.state === "running" && !roll.stop ? { stop } : {}));
+    await lock.during(outer.overtime(TIDYING_SECONDS), 0, close).catch(() => undefined);
     await lock.release(outer);
   }
   await observing;

@@ -4,6 +4,7 @@ import { Blocked, hasStatus, Stopped } from "../../core/errors.ts";
 import type { Lease } from "../../core/kube/objects.ts";
 import {
   holdingOf,
+  KEPT_SECONDS,
   leaseSpec,
   LOCK_LOST,
   lockedBy,
@@ -12,9 +13,12 @@ import {
   waitPatch,
   type Wait,
 } from "../../core/roll/lock.ts";
-import { Alarm } from "../shared/alarm.ts";
+import type { Run } from "../../core/roll/machine.ts";
 import type { Context, Progress } from "../../ports.ts";
+import { Alarm } from "../shared/alarm.ts";
 import { update } from "../shared/update.ts";
+import type { RoleArgs } from "./scene.ts";
+import { passing } from "./words.ts";
 
 const RELEASE_PATIENCE = 5;
 /** A wait is published once it has lasted this long, and then again at most this often. */
@@ -29,16 +33,11 @@ export function newHolder(): string {
   return `${whoAmI()} (run ${randomBytes(4).toString("hex")})`;
 }
 
-/** The same context, whose progress `listen` hears too. */
-function overheard(context: Context, listen: Context["progress"]): Context {
-  return {
-    ...context,
-    progress(progress) {
-      listen(progress);
-      context.progress(progress);
-    },
-    within: (seconds) => overheard(context.within(seconds), listen),
-  };
+export function lockOf(
+  { namespace, lock_duration }: RoleArgs,
+  { holder, hasKeeper }: Pick<Run, "holder" | "hasKeeper">,
+): RollLock {
+  return new RollLock(namespace, holder, hasKeeper ? Math.min(lock_duration, KEPT_SECONDS) : lock_duration);
 }
 
 /** One run's claim on the Lease that keeps two rolls apart. */
@@ -50,10 +49,10 @@ export class RollLock {
   constructor(
     private readonly namespace: string,
     private readonly holder: string,
-    private readonly seconds: number,
+    readonly seconds: number,
   ) {}
 
-  read({ read }: Context): Promise<Lease | undefined> {
+  #read({ read }: Context): Promise<Lease | undefined> {
     return read.get("Lease", { namespace: this.namespace, name: ROLL_NAME });
   }
 
@@ -69,7 +68,7 @@ export class RollLock {
       if (seen) await write.patch("Lease", seen, { spec, ...waitPatch(undefined) });
       else await write.create("Lease", { metadata: { namespace: this.namespace, name: ROLL_NAME }, spec });
     } catch (error) {
-      const lease = hasStatus(error, 409) ? await this.read(context) : undefined;
+      const lease = hasStatus(error, 409) ? await this.#read(context) : undefined;
       if (!lease) throw error;
       if (this.#isOurs(lease)) return;
       if (force) return this.acquire(context, lease, force);
@@ -86,7 +85,7 @@ export class RollLock {
     const lost = await this.#renew(context.within(patience));
     if (lost) throw lost;
 
-    const working = overheard(context.within(0), (progress) => this.#note(progress, context.clock.now()));
+    const working = passing(context.within(0), (progress) => this.#note(progress, context.clock.now()));
     const guarding = context.within(0);
     // A guard that cannot watch loses nothing for good: the next step asks again before it acts.
     const guard = this.hold(guarding).catch(() => undefined);
@@ -105,7 +104,7 @@ export class RollLock {
   async release(context: Context): Promise<boolean> {
     const overtime = context.overtime(RELEASE_PATIENCE);
     try {
-      const lease = await this.read(overtime);
+      const lease = await this.#read(overtime);
       if (lease)
         await update(overtime, "Lease", lease, (now) =>
           this.#isOurs(now) ? { spec: { holderIdentity: null }, ...waitPatch(undefined) } : undefined,
@@ -135,15 +134,22 @@ export class RollLock {
     }
   }
 
-  #note({ headline, waiting }: Progress, now: number): void {
+  /** Ends the wait that the Lease tells of. */
+  stopWaiting(): void {
+    this.#wait = undefined;
+  }
+
+  #note(progress: Progress, now: number): Progress {
+    const { headline, waiting } = progress;
     const since = this.#wait?.since ?? new Date(now).toISOString();
     const wait = { headline, since, waiting: waiting.slice(0, MOST_WAITING) };
     if (JSON.stringify(wait) !== JSON.stringify(this.#wait)) this.#wait = wait;
+    return progress;
   }
 
   /** A lock that has expired and that nobody took is still ours. */
   async #renew(context: Context): Promise<Blocked | undefined> {
-    const seen = await this.read(context);
+    const seen = await this.#read(context);
     const wait = this.#wait;
     const news = wait === this.#published ? {} : waitPatch(wait);
     const renewal = (now: Lease): object | undefined =>

@@ -1,18 +1,19 @@
 import { randomBytes } from "node:crypto";
+import type { Finding } from "../../core/findings/finding.ts";
 import { isCordoned } from "../../core/kube/cordon.ts";
-import { isReady, type Node } from "../../core/kube/objects.ts";
+import { isReady, nameOf, type Node } from "../../core/kube/objects.ts";
 import { componentsBehind } from "../../core/kube/version.ts";
-import { isDone } from "../../core/roll/agenda.ts";
-import { isOut, phaseIn } from "../../core/roll/node-record.ts";
+import { copiesOf, NO_RUNNER } from "../../core/roll/lost-records.ts";
+import { isOut, nodeRecordOf } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
+import { isUpgradedBy, phaseOf, type NodeState, type OpenState } from "../../core/roll/state.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import type { Context } from "../../ports.ts";
-import { finishedRoll } from "../record/history.ts";
+import { doneUnderName } from "../record/history.ts";
 import { brokenVolumes } from "../storage/recycle-check.ts";
-import { type RollArgs } from "./args.ts";
-import { type Member } from "./hosts.ts";
-import { nameOf } from "./members.ts";
-import { type RunPlan } from "./plan-run.ts";
+import { tasksOf, type Member } from "./hosts.ts";
+import { limitsOf, type RunPlan } from "./plan-run.ts";
+import type { RoleArgs } from "./scene.ts";
 import { timeOf } from "./store.ts";
 
 /** The roll's record as a run that begins will store it. */
@@ -22,26 +23,25 @@ export async function draftRoll(
   context: Context,
   nodes: Node[],
   joined: RollRecord | undefined,
-  args: RollArgs,
+  { args, members }: { args: RoleArgs; members: Member[] },
 ): Promise<RollRecord> {
   const inService = nodes.filter((node) => !isOut(node));
-  const tasks = [...new Set((args.hosts ?? []).flatMap((host) => host.tasks ?? []))];
-  const found = {
-    startedAt: timeOf(context),
-    brokenVolumes: joined?.state === "running" ? joined.brokenVolumes : await brokenVolumes(context),
-    unreadyNodes: inService.filter((node) => !isReady(node)).map(nameOf),
-    cordonedNodes: inService.filter(isCordoned).map(nameOf),
-  };
+  // A roll that only the nodes show has lost what it found at its start.
+  const isWhole = joined?.state === "running" && joined.runner !== NO_RUNNER;
+  const found = isWhole
+    ? joined
+    : {
+        brokenVolumes: await brokenVolumes(context),
+        unreadyNodes: inService.filter((node) => !isReady(node)).map(nameOf),
+        cordonedNodes: inService.filter(isCordoned).map(nameOf),
+      };
+  const { name, target_version: target, tags } = args;
   return {
-    id: randomBytes(4).toString("hex"),
-    name: args.name,
-    target: args.target_version,
-    waves: [],
-    maxUnavailable: 1,
-    ...found,
+    ...{ id: randomBytes(4).toString("hex"), name, target, tags, waves: [], startedAt: timeOf(context) },
     ...joined,
-    ...(joined && joined.state !== "running" && { ...found, startedAt: joined.startedAt }),
-    tasks: [...new Set([...(joined?.tasks ?? []), ...tasks])],
+    ...found,
+    ...limitsOf(members, args),
+    tasks: [...new Set([...(joined?.tasks ?? []), ...tasksOf(args)])],
     state: "running",
     endedAt: undefined,
     stop: undefined,
@@ -52,20 +52,22 @@ export async function draftRoll(
 export async function pendingAmong(
   context: Context,
   members: Member[],
-  state: ClusterState,
+  { nodes, objects }: ClusterState,
   roll: RollRecord,
-  args: RollArgs,
+  args: RoleArgs,
 ): Promise<Node[]> {
-  const { name, namespace, target_version: target } = args;
-  const doneBefore = new Set(name === undefined ? [] : (await finishedRoll(context, namespace, name))?.nodes);
-  const behind = target === undefined ? undefined : componentsBehind(state.objects.Pod ?? [], target);
-  const isPending = ({ host, node }: Member): boolean => {
-    if (roll.skipped?.includes(nameOf(node))) return false;
-    if (isOut(node) || phaseIn(roll.id, node)) return !isDone(node, roll.id, target);
-    if (host.needed === false || doneBefore.has(nameOf(node))) return false;
-    return !isDone(node, roll.id, target) || Boolean(behind?.has(nameOf(node)));
-  };
-  return members.filter(isPending).map(({ node }) => node);
+  // With a target, only the nodes' versions count.
+  const isNamed = roll.name !== undefined && roll.target === undefined;
+  const doneBefore = isNamed ? await doneUnderName(context, args.namespace, roll) : new Set<string>();
+  const behind = componentsBehind(objects.Pod ?? [], roll.target);
+  const hosts = new Map(members.map(({ host, node }) => [nameOf(node), host]));
+  return nodes.filter((node) => {
+    const [name, phase] = [nameOf(node), phaseOf(node, roll)];
+    if (!hosts.has(name) || roll.skipped?.includes(name)) return false;
+    if (phase !== "pending" && phase !== "done") return true;
+    if (hosts.get(name)!.needed === false || doneBefore.has(name)) return false;
+    return phase === "pending" || (behind.has(name) && !isUpgradedBy(roll, node));
+  });
 }
 
 type Forecast = NonNullable<RollRecord["predicted"]>;
@@ -76,20 +78,16 @@ function after(before: number[] = [], { seconds, waves }: Forecast): Forecast {
 
 /** The roll with this run's waves last. Before them stand the nodes that are done, and those of other runs. */
 export function withWaves(
-  roll: RollRecord,
+  { roll, all, nodes }: OpenState,
   { waves, blocked, plan }: RunPlan,
   members: Member[],
-  nodes: Node[],
+  gone: Finding[],
 ): RollRecord {
   const planned = new Set([...waves.flat(), ...blocked]);
   const ours = new Set(members.map(({ node }) => nameOf(node)));
-  const staying = new Set(
-    nodes
-      .filter(
-        (node) => !ours.has(nameOf(node)) || phaseIn(roll.id, node) || roll.skipped?.includes(nameOf(node)),
-      )
-      .map(nameOf),
-  );
+  const isStaying = ({ name, node, phase }: NodeState): boolean =>
+    node ? !ours.has(name) || nodeRecordOf(node)?.roll === roll.id || phase === "skipped" : phase === "done";
+  const staying = new Set([...nodes.values()].filter(isStaying).map(({ name }) => name));
   const listed = new Set(roll.waves.flat());
   const earlier = [...roll.waves, (roll.blocked ?? []).filter((name) => !listed.has(name))]
     .map((wave) => wave.filter((name) => staying.has(name) && !planned.has(name)))
@@ -101,6 +99,10 @@ export function withWaves(
     waves: [...earlier, ...waves],
     firstWave: earlier.length,
     blocked,
+    gone: [...new Set([...(roll.gone ?? []), ...gone.map(({ object }) => object.name)])].filter(
+      (name) => !nodes.get(name)?.node,
+    ),
+    copies: copiesOf(roll, all),
     estimate,
     predicted:
       estimate && hasGrown

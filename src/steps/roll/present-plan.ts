@@ -6,10 +6,10 @@ import { listed, printable } from "../../core/text.ts";
 import { inRole } from "../../options/spelling.ts";
 import type { Context } from "../../ports.ts";
 import { outlineOf } from "../plan/outline.ts";
-import { acceptedBy, drainOf, type RollArgs } from "./args.ts";
+import { windowOf } from "./admit.ts";
 import type { Member } from "./hosts.ts";
-import { windowOf } from "./pause.ts";
 import type { RunPlan } from "./plan-run.ts";
+import { acceptedBy, drainOf, type RoleArgs } from "./scene.ts";
 
 export interface Presented {
   /** For the role to print beneath the message. */
@@ -50,10 +50,10 @@ function linesOf({ planned: { plan, waves }, firstWave = 0, findings, gates, clo
   ];
 }
 
-async function settingsOf(args: RollArgs): Promise<Record<string, string>> {
+async function settingsOf(args: RoleArgs): Promise<Record<string, string>> {
   const window = await windowOf(args);
   const of = (key: "tasks" | "hooks"): string =>
-    [...new Set(args.hosts?.flatMap((host) => host[key] ?? []))].join(", ");
+    [...new Set(args.hosts.flatMap((host) => host[key] ?? []))].join(", ");
   const rows = {
     Name: args.name,
     Tasks: of("tasks"),
@@ -69,7 +69,7 @@ async function settingsOf(args: RollArgs): Promise<Record<string, string>> {
 async function pageOf(
   context: Context,
   { state, members, planned, findings, gates }: Verdict,
-  args: RollArgs,
+  args: RoleArgs,
 ): Promise<string> {
   const plan = { ...planned.plan, waves: planned.waves, feasible: !findings.some(isError), gates };
   const outline = outlineOf(
@@ -92,8 +92,7 @@ async function pageOf(
 }
 
 /** The plan as the role shows it. */
-export async function presentPlan(context: Context, verdict: Verdict, args: RollArgs): Promise<Presented> {
-  if (!args.in_role) return {};
+export async function presentPlan(context: Context, verdict: Verdict, args: RoleArgs): Promise<Presented> {
   return {
     lines: linesOf(verdict).map(printable),
     page: args.report && (await pageOf(context, verdict, args)),

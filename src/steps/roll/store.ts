@@ -1,16 +1,44 @@
 import { Blocked, hasStatus } from "../../core/errors.ts";
+import type { Finding } from "../../core/findings/finding.ts";
+import type { Node } from "../../core/kube/objects.ts";
+import { otherRoll, titleOfRoll } from "../../core/roll/identity.ts";
 import { ROLL_NAME } from "../../core/roll/lock.ts";
+import { otherNamespaces, rollShownBy } from "../../core/roll/lost-records.ts";
+import { nodeRecordOf, recordPatch } from "../../core/roll/node-record.ts";
 import { rollData, rollRecordOf, type RollRecord } from "../../core/roll/roll-record.ts";
+import { rollState, type RollState, type Stored } from "../../core/roll/state.ts";
 import type { Context } from "../../ports.ts";
+import { unlessForbidden } from "../shared/optional.ts";
 import { update } from "../shared/update.ts";
 
-/** The latest roll, finished or not. */
+/** Reads a roll's state, and writes its ConfigMap. */
+
+/** With more nodes than this, one list is cheaper than a request for each. */
+const MOST_GETS = 30;
+
 export async function loadRoll({ read }: Context, namespace: string): Promise<RollRecord | undefined> {
   return rollRecordOf(await read.get("ConfigMap", { namespace, name: ROLL_NAME }));
 }
 
-export function removed(id: string): Blocked {
-  return new Blocked(`the record of the roll ${id} has been removed`, []);
+export async function readStored(context: Context, namespace: string): Promise<Stored> {
+  const [roll, lease] = await Promise.all([
+    loadRoll(context, namespace),
+    context.read.get("Lease", { namespace, name: ROLL_NAME }),
+  ]);
+  return { namespace, roll, lease };
+}
+
+/** All nodes, or these. A Node's list of images is most of its size. */
+export async function readNodes({ read }: Context, names?: string[]): Promise<Node[]> {
+  if (!names || names.length > MOST_GETS)
+    return read.list("Node", {}, (node) => ({ ...node, status: { ...node.status, images: undefined } }));
+  const found = await Promise.all(names.map((name) => read.get("Node", { name })));
+  return found.filter((node) => node !== undefined);
+}
+
+export async function readState(context: Context, namespace: string): Promise<RollState> {
+  const [nodes, stored] = await Promise.all([readNodes(context), readStored(context, namespace)]);
+  return rollState(nodes, stored, context.clock.now());
 }
 
 /** Stores what `decide` makes of the latest roll. It is asked again if someone, such as slipway pause, writes first. */
@@ -37,24 +65,53 @@ export async function saveRoll(
   }
 }
 
+/** Changes the roll that is `known`. Where its record has been lost, that takes its place. */
 export function changeRoll(
   context: Context,
   namespace: string,
-  id: string,
+  known: RollRecord,
   change: (roll: RollRecord) => Partial<RollRecord>,
 ): Promise<RollRecord> {
   return saveRoll(context, namespace, (latest) => {
-    if (latest?.id !== id) throw removed(id);
-    return { ...latest, ...change(latest) };
+    if (latest && latest.id !== known.id && latest.startedAt > known.startedAt)
+      throw new Blocked(`${titleOfRoll(latest)} has taken the place of ${titleOfRoll(known)}`, []);
+    const roll = latest?.id === known.id ? latest : known;
+    return { ...roll, ...change(roll) };
   });
 }
 
-/** A change that adds nodes to one of the record's lists. */
-export function adding(
-  list: "skipped" | "blocked" | "gone",
-  names: string[],
+/** Writes back the nodes' records that were lost. */
+export async function restoreRecords(context: Context, { lost, roll }: RollState): Promise<void> {
+  const restore = (known: Node): Promise<unknown> =>
+    update(context, "Node", known, (now) =>
+      now === known || !nodeRecordOf(now) ? recordPatch(nodeRecordOf(known)!) : undefined,
+    );
+  await Promise.all(roll?.state === "finished" ? [] : lost.nodes.map(restore));
+}
+
+/** A change that adds to one of the record's lists. */
+export function adding<List extends "skipped" | "blocked" | "gone" | "past">(
+  list: List,
+  items: NonNullable<RollRecord[List]>,
 ): (roll: RollRecord) => Partial<RollRecord> {
-  return (roll) => ({ [list]: [...new Set([...(roll[list] ?? []), ...names])] });
+  return (roll) => ({ [list]: [...new Set([...(roll[list] ?? []), ...items])] });
+}
+
+/** The unfinished roll that the nodes show in another namespace. If its record cannot be read, the nodes' word stands. */
+export async function rollElsewhere(
+  context: Context,
+  nodes: Node[],
+  own: string,
+): Promise<Finding | undefined> {
+  for (const namespace of otherNamespaces(nodes, own)) {
+    const roll = (await loadRoll(context, namespace).catch(unlessForbidden)) ?? rollShownBy(nodes, namespace);
+    if (roll?.state === "running")
+      return otherRoll(
+        namespace,
+        `${titleOfRoll(roll)} is unfinished in the namespace ${namespace}, and a cluster has one roll at a time`,
+      );
+  }
+  return undefined;
 }
 
 export function timeOf({ clock }: Context): string {

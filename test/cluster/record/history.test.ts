@@ -5,12 +5,15 @@ import { summaryOf } from "../../../src/core/record/gather.ts";
 import { command } from "../../../src/options/commands/history.ts";
 import type { Context } from "../../../src/ports.ts";
 import { execute } from "../../../src/run/execute.ts";
+import { stateUnder } from "../../../src/core/roll/state.ts";
 import { archiveRoll } from "../../../src/steps/record/archive.ts";
-import { finishedRoll, readTimings } from "../../../src/steps/record/history.ts";
+import { doneUnderName, readTimings } from "../../../src/steps/record/history.ts";
 import { observeRoll } from "../../../src/steps/record/observe.ts";
 import { MOST_BYTES, readinessIn, storeInSlot } from "../../../src/steps/record/slots.ts";
 import { eventually, expect, temporaryFolder, test } from "../../support/index.ts";
 import { at, loggedNode, rollOf, timesFrom } from "../../unit/record/example.ts";
+
+const stateOf = ({ roll, nodes }: any) => stateUnder({ all: nodes }, roll);
 
 /** Runs code as a step would. */
 async function asStep<T>(kubeconfig: string, work: (context: Context) => Promise<T>, signal?: AbortSignal) {
@@ -42,7 +45,7 @@ test.concurrent(
     const { namespace, kubeconfig } = cluster;
     const cli = (...words: string[]) => cluster.runCli([...words, "-n", namespace]);
     const archive = (number: number) =>
-      asStep(kubeconfig, (context) => archiveRoll(context, { namespace, ...numbered(number) }));
+      asStep(kubeconfig, (context) => archiveRoll(context, namespace, stateOf(numbered(number))));
     expect(await cli("report")).toMatchObject({ status: 0, stdout: "no roll has been run\n" });
 
     for (let number = 1; number <= 14; number++) expect((await archive(number)).value.findings).toEqual([]);
@@ -75,14 +78,10 @@ test.concurrent(
     const { value } = await asStep(kubeconfig, (context) =>
       Promise.all([
         readTimings(context, namespace),
-        ...["night-5", "night-1"].map((name) => finishedRoll(context, namespace, name)),
+        ...["night-5", "night-1"].map((name) => doneUnderName(context, namespace, { name } as any)),
       ]),
     );
-    expect(value).toMatchObject([
-      { rolls: 3, nodeSeconds: { n1: 13 * 60 } },
-      { id: "id5", nodes: ["n1"] },
-      undefined,
-    ]);
+    expect(value).toMatchObject([{ rolls: 3, nodeSeconds: { n1: 13 * 60 } }, new Set(["n1"]), new Set()]);
   },
 );
 
@@ -172,9 +171,9 @@ test.concurrent(
 
     const { value, changed } = await asStep(kubeconfig, (context) =>
       Promise.all([
-        archiveRoll(context, { namespace, roll, nodes }),
+        archiveRoll(context, namespace, stateOf({ roll, nodes })),
         readTimings(context, namespace),
-        finishedRoll(context, namespace, "night-1"),
+        doneUnderName(context, namespace, roll),
         observeRoll(context, { namespace, roll, onWatching: () => (wasReleased = true) }),
       ]),
     );

@@ -1,6 +1,7 @@
 import { storyOf, summaryOf, withPlan } from "../../../src/core/record/gather.ts";
 import { ReadinessLog } from "../../../src/core/record/readiness.ts";
 import { reportOf } from "../../../src/core/record/report.ts";
+import { stateUnder } from "../../../src/core/roll/state.ts";
 import { writeRecord } from "../../../src/core/kube/records.ts";
 import type { NodeLog } from "../../../src/core/roll/node-log.ts";
 import type { RollRecord } from "../../../src/core/roll/roll-record.ts";
@@ -86,6 +87,9 @@ export function reportOn({
   nodes,
   readiness,
 }: Omit<ReturnType<typeof exampleRoll>, "readiness"> & { readiness?: any }) {
-  const story = withPlan(storyOf(roll, nodes), []);
-  return reportOf(summaryOf(roll, story.nodes), story, readiness);
+  const story = withPlan(storyFor(roll, nodes), []);
+  return reportOf(summaryOf(stateUnder({ all: nodes }, roll), story.nodes), story, readiness);
 }
+
+export const storyFor = (roll: RollRecord, all: any[], earlier?: any) =>
+  storyOf(stateUnder({ all }, roll), earlier);

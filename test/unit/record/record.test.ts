@@ -1,13 +1,22 @@
 import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { storyOf } from "../../../src/core/record/gather.ts";
 import { timingsOf } from "../../../src/core/record/pace.ts";
 import { ReadinessLog } from "../../../src/core/record/readiness.ts";
 import type { Story } from "../../../src/core/record/story.ts";
 import { duration } from "../../../src/core/record/time.ts";
 import { caveatsOf, lowestOf } from "../../../src/core/record/words.ts";
 import { packReadiness, packStory, readinessIn, storyIn } from "../../../src/steps/record/slots.ts";
-import { at, deployment, exampleRoll, loggedNode, reportOn, rollOf, START, timesFrom } from "./example.ts";
+import {
+  at,
+  deployment,
+  exampleRoll,
+  loggedNode,
+  reportOn,
+  rollOf,
+  START,
+  storyFor,
+  timesFrom,
+} from "./example.ts";
 
 test.each([
   [0.44, "0.4 s"],
@@ -99,21 +108,21 @@ describe("a report", () => {
         stopSeconds: { "Deployment shop/web": seconds },
       }),
     );
-    const story = storyOf(rollOf([["n0", "n1", "n2"]]), stopping);
+    const story = storyFor(rollOf([["n0", "n1", "n2"]]), stopping);
     expect(timingsOf([story])!.stopSeconds).toEqual({ "Deployment shop/web": 30 });
   });
 
   test("keeps what it knew of a node that has since left the cluster", () => {
-    const earlier = storyOf(roll, nodes);
-    expect(storyOf(roll, nodes.slice(1), earlier)).toEqual(earlier);
-    expect(storyOf(roll, nodes.slice(1)).nodes[0]).toMatchObject({ name: "a", outcome: "gone" });
+    const earlier = storyFor(roll, nodes);
+    expect(storyFor(roll, nodes.slice(1), earlier)).toEqual(earlier);
+    expect(storyFor(roll, nodes.slice(1)).nodes[0]).toMatchObject({ name: "a", outcome: "gone" });
   });
 
   test("counts the evictions of an attempt after which the node was put back, once", () => {
     const attempt = (start: number) => [loggedNode("a", { times: timesFrom(start, 5), evicted })];
     const stages = [attempt(0), attempt(0), [loggedNode("a")], [loggedNode("a")], attempt(60), attempt(60)];
     let story: Story | undefined;
-    const counts = stages.map((stage) => (story = storyOf(roll, stage, story)).nodes[0]!.evicted);
+    const counts = stages.map((stage) => (story = storyFor(roll, stage, story)).nodes[0]!.evicted);
     expect(counts).toEqual([3, 3, 3, 3, 6, 6]);
   });
 
@@ -158,7 +167,7 @@ describe("at 5,000 nodes, a roll fits in a ConfigMap", () => {
 
   test("whole, where each node has few workloads", () => {
     const { roll, nodes, readiness } = exampleRoll(5000, 50, (index) => `gke-prod-pool-${noise(index, 12)}`);
-    const story = storyOf(roll, nodes);
+    const story = storyFor(roll, nodes);
     const map = stored({ story: packStory(story), readiness: packReadiness(readiness) });
     expect(storyIn(map)).toEqual(story);
     expect(readinessIn(map)).toEqual(readiness);
@@ -185,7 +194,7 @@ describe("at 5,000 nodes, a roll fits in a ConfigMap", () => {
       seconds_below: index / 7,
       seconds_at_lowest: index / 11,
     }));
-    const story = storyOf(rollOf(nodes.map(({ metadata }) => [metadata.name])), nodes);
+    const story = storyFor(rollOf(nodes.map(({ metadata }) => [metadata.name])), nodes);
     const map = stored({ story: packStory(story), readiness: packReadiness({ spans: [], dips }) });
 
     expect(storyIn(map)!.nodes.map(({ name, times, evicted }) => [name, times, evicted])).toEqual(

@@ -5,6 +5,7 @@ import { proofFrom } from "../../../src/core/roll/canary.ts";
 import { rollToJoin, type Intent } from "../../../src/core/roll/identity.ts";
 import { brokenByRoll, nodesOut, refusalOf } from "../../../src/core/roll/outage.ts";
 import type { RollRecord } from "../../../src/core/roll/roll-record.ts";
+import { stateUnder } from "../../../src/core/roll/state.ts";
 
 const DAY = 86_400_000;
 const roll = (fields: Partial<RollRecord> = {}): RollRecord => ({
@@ -83,23 +84,28 @@ test.each<[string, string, Partial<RollRecord>, string[], string[] | undefined]>
 ])("taking %j beside %j, in the roll %j that accepts %j", (first, second, fields, accept, codes) => {
   const nodes = [node(first), node(second)];
   const byName = new Map(nodes.map((one) => [one.metadata.name, one]));
-  const refusal = refusalOf([nodes[0]], nodesOut(nodes, roll(fields), accept), roll(fields), byName);
+  const refusal = refusalOf(
+    [nodes[0]],
+    nodesOut(stateUnder({ all: nodes }, roll(fields)), accept),
+    roll(fields),
+    byName,
+  );
   expect(refusal?.findings.map(({ code }) => code)).toEqual(codes);
 });
 
 test("only a node that was Ready until the roll upgraded it, and is not skipped, is broken by it", () => {
   const nodes = ["a done down", "b verified down", "c done down was-down", "d down", "e done", "f done down"];
   const broken = brokenByRoll(
-    nodes.map((words) => node(words)),
-    roll({ skipped: ["f"] }),
+    stateUnder({ all: nodes.map((words) => node(words)) }, roll({ skipped: ["f"] })),
   );
   expect(broken.map(({ object }) => object.name)).toEqual(["a", "b"]);
 });
 
 test("the first control-plane node is the one whose tasks began first, whatever the order of a later run", () => {
-  expect(firstControlPlane(roll(), [node("a"), node("b")], ["c", "b", "a"])).toBe("b");
-  const begun = [node("a upgrading", { upgrading: "2" }), node("b done", { upgrading: "1" })];
-  expect(firstControlPlane(roll(), begun, ["a"])).toBe("b");
+  const first = (all: any[], waves: string[][]) => firstControlPlane(stateUnder({ all }, roll({ waves })));
+  expect(first([node("a control"), node("b control"), node("c")], [["c"], ["b"], ["a"]])).toBe("b");
+  const begun = [node("a control upgrading", { upgrading: "2" }), node("b control done", { upgrading: "1" })];
+  expect(first(begun, [["a"]])).toBe("b");
 });
 
 test.each<[string, string[], number, [unready: number, unplaced: number]]>([

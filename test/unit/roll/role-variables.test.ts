@@ -36,9 +36,8 @@ test("a dotted name, which Ansible does not nest, is refused with the form that 
     `-e '{"slipway_drain": {"delete_options": {"force": VALUE}}}'`,
   ));
 
-test("a name like none of the role's only warns", () => {
-  expect(checkVariables(["slipway_drain", "slipway_surge", "slipway_kubeconfig_folder"])).toMatchObject([
-    { severity: "warning", object: { name: "slipway_surge" } },
-    { severity: "warning", object: { name: "slipway_kubeconfig_folder" } },
-  ]);
-});
+test.each(["slipway_dry_run", "slipway_surge", "slipway_kubeconfig_folder"])(
+  "%s, which is like none of the role's, is refused",
+  (name) =>
+    expect(() => checkVariables(["slipway_drain", name])).toThrow(`unknown variable ${name}; use --check`),
+);

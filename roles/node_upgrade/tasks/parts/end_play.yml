@@ -1,0 +1,4 @@
+---
+- name: Leave out the other waves, as the roll has paused
+  ansible.builtin.meta: end_play
+  tags: always

@@ -1,0 +1,166 @@
+import { eventually, expect, kubelet, test } from "../../support/index.ts";
+import { codesOf } from "../../support/results.ts";
+import { phasesOf, rollStatus, taintedNodes, upgradeIn } from "../../support/roll.ts";
+import { begin, begun } from "../../support/run.ts";
+
+// All that a roll says of itself comes from one state, which rests on the Nodes.
+
+const ROLL = ["ConfigMap", "slipway-roll", "kube-system"] as [string, string, string];
+const RECORD = "slipway.k8s/upgrade";
+const CONTROL_PLANE = { labels: { "node-role.kubernetes.io/control-plane": "" } };
+
+async function rollTo(cluster, version, args = {}) {
+  const run = await begun(cluster, { target_version: version, ...args });
+  let last;
+  for (const wave of run.waves) {
+    await run.until("upgrade", ...wave);
+    await Promise.all(wave.map((node) => kubelet.restart(node, { version: args.reported ?? version })));
+    last = await run.goOn();
+  }
+  return last;
+}
+
+const marksOn = async (cluster) =>
+  (await cluster.list("Node")).flatMap(({ metadata, spec }) => [
+    ...Object.keys(metadata.annotations).filter((key) => /autoscaler|karpenter/.test(key)),
+    ...(spec.taints ?? []).map(({ key }) => key),
+  ]);
+
+test("a name that has been rolled to one version is rolled to the next, control plane first", async ({
+  cluster,
+}) => {
+  const { old, target } = upgradeIn(cluster);
+  const control = await cluster.node({ ...old, ...CONTROL_PLANE });
+  const worker = await cluster.node(old);
+  const patched = old.version.replace(/0$/, "5");
+  const first = await begun(cluster, { name: "k8s", target_version: patched });
+  await cluster.runCli(["skip", worker]);
+  await first.until("upgrade", control);
+  await kubelet.restart(control, { version: patched });
+  await first.goOn();
+  expect((await first.turn(worker)).end).toBe("finished");
+  await (await begun(cluster, { hosts: [{ name: worker }] })).turn(worker);
+
+  expect((await begun(cluster, { name: "k8s", target_version: target })).waves).toEqual([
+    [control],
+    [worker],
+  ]);
+});
+
+test("a node that has gone back to its old version is not done", async ({ cluster }) => {
+  const { old, target } = upgradeIn(cluster);
+  const node = await cluster.node(old);
+  expect((await rollTo(cluster, target, { name: "k8s" })).end).toBe("finished");
+  await kubelet.restart(node, old);
+  expect((await begun(cluster, { name: "k8s", target_version: target })).waves).toEqual([[node]]);
+});
+
+test("another rke2rN is an upgrade, and is done once whatever the node then reports", async ({ cluster }) => {
+  const { target } = upgradeIn(cluster);
+  const node = await cluster.node({ version: `${target}+rke2r1` });
+  const run = await begun(cluster, { target_version: `${target}+rke2r2` });
+  expect((await run.turn(node)).end).toBe("finished");
+  expect((await begin(cluster, { target_version: `${target}+rke2r2` })).msg).toContain("nothing to do");
+  expect((await begun(cluster, { target_version: `${target}+rke2r3` })).waves).toEqual([[node]]);
+});
+
+test("a node that was done under some tags is not done for a run with others", async ({ cluster }) => {
+  const { old, target } = upgradeIn(cluster);
+  const node = await cluster.node(old);
+  const narrow = { name: "k8s", tags: "--tags node" };
+  await rollTo(cluster, target, narrow);
+  expect((await begin(cluster, { ...narrow, target_version: target })).msg).toContain("nothing to do");
+  expect((await begun(cluster, { name: "k8s", target_version: target })).waves).toEqual([[node]]);
+  expect(codesOf(await begin(cluster, { ...narrow, target_version: target, takeover: true }))).toEqual([
+    "RollMismatch",
+  ]);
+});
+
+test.for([
+  ["the ConfigMap is deleted", (cluster) => cluster.remove(ROLL)],
+  ["the ConfigMap is damaged", (cluster) => cluster.patch(ROLL, { data: { roll: '{"version":1,"id":' } })],
+  ["the nodes' records are deleted", (cluster) => annotate(cluster, null)],
+  ["the nodes' records are damaged", (cluster) => annotate(cluster, "{")],
+])(
+  "where %s, the rerun goes on, status names what is left, and abort cleans up",
+  async ([, harm], { cluster }) => {
+    const [done, drained, pending] = await cluster.nodes(3);
+    const run = await begun(cluster, { lock_duration: 1 });
+    await run.turn(done);
+    await run.until("read", drained);
+    await harm(cluster);
+
+    await eventually(async () => expect((await rollStatus(cluster)).lock).toBeUndefined());
+    const { msg, warnings, nodes } = await rollStatus(cluster);
+    expect([msg, ...warnings].join("\n")).toMatch(
+      /deleted or damaged[^]*node3: it still has the taint[^]*node2: autoscalers/,
+    );
+    expect(nodes.slice(0, 2)).toMatchObject([{ phase: "done" }, { phase: "cordoned" }]);
+    expect((await begun(cluster, { _ansible_check_mode: true })).waves).toEqual([[drained], [pending]]);
+
+    expect((await cluster.runCli(["abort"])).status).toBe(0);
+    expect([await marksOn(cluster), await cluster.isCordoned(drained)]).toEqual([[], false]);
+  },
+);
+
+async function annotate(cluster, value) {
+  for (const node of ["node1", "node2"])
+    await cluster.patch(["Node", node], { metadata: { annotations: { [RECORD]: value } } });
+}
+
+test("a live run writes back what is deleted under it", async ({ cluster }) => {
+  const [first, second] = await cluster.nodes(2);
+  const run = await begun(cluster);
+  await run.turn(first);
+  await run.until("upgrade", second);
+  await Promise.all([cluster.remove(ROLL), annotate(cluster, null)]);
+  expect((await run.goOn()).msg).toContain("has finished: 2 of 2 nodes done");
+  expect(await marksOn(cluster)).toEqual([]);
+});
+
+test("status, history, the plan and the record agree through a kill, a skip, a pause, an abort and a rerun", async ({
+  cluster,
+}) => {
+  const [first, second, third] = await cluster.nodes(3);
+  const json = async (...args) => (await cluster.runCli([...args, "-o", "json"])).json();
+  const states = async () => [
+    (await json("status")).roll.state,
+    ...(await json("history")).rolls.map(({ state }) => state),
+  ];
+  const killed = await begun(cluster, { name: "march", lock_duration: 1 });
+  await killed.turn(first);
+  await killed.until("read", second);
+  await eventually(async () => expect(await states()).toEqual(["failed", "failed"]));
+  expect((await cluster.runCli(["status", "--watch"])).status).toBe(1);
+  expect((await json("plan")).waves).toEqual([[second], [third]]);
+
+  await cluster.runCli(["skip", third]);
+  expect((await json("plan")).waves).toEqual([[second]]);
+  expect((await cluster.runCli(["skip", "--undo", second])).status).toBe(2);
+  await cluster.runCli(["skip", "--undo", third]);
+  expect((await phasesOf(cluster))[third]).toBe("pending");
+
+  const resumedAt = new Date().toISOString();
+  const resumed = await begun(cluster, { name: "march" });
+  await resumed.turn(second);
+  expect((await json("report")).nodes[1].times.cordoned > resumedAt).toBe(true);
+  await cluster.runCli(["pause"]);
+  await resumed.turn(third);
+  await cluster.runCli(["resume"]);
+  expect([await states(), await taintedNodes(cluster)]).toEqual([["paused", "paused"], []]);
+
+  await cluster.runCli(["abort"]);
+  const last = await begun(cluster, { name: "march" });
+  expect(last.waves).toEqual([[third]]);
+  await last.turn(third);
+  expect(await states()).toEqual(["finished", "finished", "aborted"]);
+});
+
+test("a worker does not get a new minor version before the control plane, whatever a play's order", async ({
+  cluster,
+}) => {
+  const { old, target } = upgradeIn(cluster);
+  const [worker, control] = [await cluster.node(old), await cluster.node({ ...old, ...CONTROL_PLANE })];
+  const hosts = [worker, control].map((name, batch) => ({ name, play: 0, batch }));
+  expect(codesOf(await begin(cluster, { hosts, target_version: target }))).toEqual(["VersionSkew"]);
+});
