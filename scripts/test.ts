@@ -1,5 +1,6 @@
 // npm test: the build, the static checks and every test. Arguments go to vitest, and skip the static checks,
 // unless they are all names of those: npm test -- ruff mypy
+import { constants, setPriority } from "node:os";
 import { installPrograms } from "../test/sandbox/programs.ts";
 import { buildCollection } from "./run.ts";
 import { STATIC_CHECKS } from "./static-checks.ts";
@@ -37,9 +38,11 @@ async function everything(args: string[]): Promise<Tally> {
     return args.every((word) => Object.hasOwn(STATIC_CHECKS, word))
       ? lane(args.map(staticCheck))
       : vitest(args);
-  // Two lanes, so that the other jobs fill the waits of the sandbox's tests without starving them. The longest go first.
+  const inSandbox = vitest(projects("cluster", "ansible", "package"));
+  // Those run one after another and set the total. What starts from here on fills their waits, and gives way to them.
+  setPriority(constants.priority.PRIORITY_LOW);
   const queue = [
-    () => vitest(projects("cluster", "ansible", "package")),
+    () => inSandbox,
     withoutSandbox("recipes"),
     withoutSandbox("unit"),
     ...Object.keys(STATIC_CHECKS).map(staticCheck),

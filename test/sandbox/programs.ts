@@ -101,12 +101,11 @@ export async function debianPackage(name: (typeof DEBIAN_PACKAGES)[number]): Pro
   return folder;
 }
 
-/** Everything that the tests need, so that none of them spends its time limit on a download. */
+/** Everything that the tests need, so that none of them spends its time limit on a download. A static check installs its own. */
 export async function installPrograms(): Promise<void> {
   await kubernetesPath();
   await ansiblePath();
-  for (const name of ["prometheus", "openssh", "etcdctl", "ruff", "mypy", "shellcheck"] as const)
-    await toolFolder(name);
+  for (const name of ["prometheus", "openssh", "etcdctl"] as const) await toolFolder(name);
   if (!ownChromium()) await toolFolder("firefox");
   if (!which("curl")) process.env.PATH += delimiter + (await toolFolder("curl"));
   if (!which("ps")) process.env.PATH += delimiter + (await toolFolder("procps"));
