@@ -129,12 +129,12 @@ function wavesOf(
 ): Content {
   const zones = [...new Set(waves.map(({ zone }) => zone))].sort();
   const hasNarrow = waves.some(({ narrowed }) => narrowed);
-  const rows = waves.map(({ number, role, zone, nodes, seconds, narrowed }) => {
+  const rows = waves.map(({ number, role, zone, pool, nodes, seconds, narrowed }) => {
     const chips = nodes.map((node) => chipOf(node, anchors.get(node.name)));
     const cells = zones.map((column) => markup`<td class="zone">${column === zone && chips}</td>`);
     const time = estimate && markup`<td class="aside time">${duration(seconds ?? 0)}</td>`;
     const why = hasNarrow && markup`<td class="aside why"><small>${narrowed}</small></td>`;
-    return markup`<tr><th scope="row">${number} <small>${role}</small></th>${cells}${time}${why}</tr>\n`;
+    return markup`<tr><th scope="row">${number} <small>${[role, pool].filter(Boolean).join(", ")}</small></th>${cells}${time}${why}</tr>\n`;
   });
   const heads = [
     "Wave",

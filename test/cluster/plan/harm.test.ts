@@ -62,6 +62,30 @@ describe.concurrent("with the shipped permissions, the plan foresees", () => {
     expect(errorsOf(offline)).toEqual(errorsOf(live));
   });
 
+  test("data left behind, members that must go apart, and a pattern that matches nothing", async ({
+    cluster,
+  }) => {
+    const [canary, ...others] = await cluster.nodes(3);
+    await cluster.deployment({ on: canary, volumes: [{ name: "data", hostPath: { path: "/srv/wiki" } }] });
+    await cluster.cordon(canary);
+    const apart = [{ labelSelector: { matchLabels: { role: "db" } }, topologyKey: "kubernetes.io/hostname" }];
+    await cluster.statefulSet({
+      replicas: 2,
+      labels: { role: "db" },
+      podSpec: { affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: apart } } },
+    });
+    await cluster.uncordon(canary);
+
+    const accept = [`DataLeftBehind:${cluster.namespace}/misspelt`];
+    const plan = await planOf(cluster, [canary, ...others], { max_unavailable: 3, accept });
+
+    expect(errorsOf(plan)).toEqual([expect.stringMatching(/^DataLeftBehind/)]);
+    expect(plan.waves).toHaveLength(3);
+    expect(plan.findings).toContainEqual(
+      expect.objectContaining({ object: { kind: "Pattern", name: accept[0] } }),
+    );
+  });
+
   test("that the scheduler puts a Linux pod on the Windows node", async ({ cluster }) => {
     const linux = await cluster.node();
     const api = await cluster.deployment();

@@ -3,7 +3,18 @@ import { isDark } from "../../../src/core/kube/services.ts";
 import { compareDark } from "../../../src/core/plan/dark-services.ts";
 import { SnapshotReader, snapshotOf } from "../../../src/core/snapshot/snapshot.ts";
 import type { Manifest } from "../../sandbox/api.ts";
-import { app, CONTROL_PLANE, HOST, node, nodes, planOf, stateOf, type Sketch } from "./sketch.ts";
+import {
+  app,
+  CONTROL_PLANE,
+  HOST,
+  mounting,
+  storage,
+  node,
+  nodes,
+  planOf,
+  stateOf,
+  type Sketch,
+} from "./sketch.ts";
 
 const errorsOf = ({ findings }: ReturnType<typeof planOf>) =>
   findings.filter(({ severity }) => severity === "error");
@@ -120,6 +131,12 @@ describe("a budget that nobody wrote", () => {
       {},
       "downtime",
     ],
+    [
+      "so do two that share a claim",
+      [app("a", ["n1", "n1"], { spec: mounting("disk") }), storage("disk", {})],
+      {},
+      "downtime",
+    ],
     ["so does one that is given up", [app("a", ["n1"])], { accept: ["Downtime:shop/a"] }, "downtime"],
     ["and two that are", [app("a", ["n1", "n1"])], { accept: ["Downtime"] }, "downtime"],
     [
@@ -168,6 +185,22 @@ describe("a budget that nobody wrote", () => {
       ]).toEqual([true, most]);
     },
   );
+
+  test("downtime that only some placements bring is named, with its odds", () => {
+    const cluster = [
+      nodes(2),
+      node("n3", { cpu: 2 }),
+      app("big", ["n1"], { cpu: 3 }),
+      app("small", ["n1"], { cpu: 2 }),
+    ];
+    const { downtime } = planOf([...cluster, app("fixed", ["n2"], { cpu: 1 })], {
+      ...DEFAULTS,
+      nodes: ["n1"],
+    });
+    expect(downtime).toMatchObject([
+      { object: { name: "big" }, message: expect.stringMatching(/in \d+ of 120 rehearsals/) },
+    ]);
+  });
 
   test("the plan and the forecast say which nodes may wait for a Job", () => {
     const job = app("import", ["n2"], {

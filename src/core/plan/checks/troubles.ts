@@ -13,11 +13,16 @@ import { systemOf } from "../scheduler/systems.ts";
 import { stopsRoll, type Trouble } from "../simulate/trouble.ts";
 import { KEEP_TO_SYSTEM, obstacleOf } from "./obstacles.ts";
 
-/** One finding for each pod that has trouble in any world, and one for each workload that goes down. */
+/** One finding for each pod that has trouble in any world, and one for each workload that goes down in any. */
 export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
   const all = byWorld.flatMap((troubles, world) => troubles.map((trouble) => ({ trouble, world })));
   const stops = all.filter(({ trouble }) => stopsRoll(trouble));
   const stopped = new Set(stops.map(({ trouble }) => trouble.replica));
+  const withOdds = (found: Finding, occasions: { world: number }[]): Finding => {
+    const worlds = new Set(occasions.map(({ world }) => world)).size;
+    const odds = `; this depends on where the scheduler puts pods, and came about in ${worlds} of ${byWorld.length} rehearsals`;
+    return worlds < byWorld.length ? { ...found, message: found.message + odds } : found;
+  };
 
   // Replicas are alike, so other worlds are heard only on a workload that passes in the expected one.
   const errors = [
@@ -26,15 +31,12 @@ export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
       ({ trouble: { replica } }) => replica.workload ?? replica.budgets[0] ?? replica,
     ).values(),
   ].flatMap((ofWorkload) => {
-    const worlds = new Set(ofWorkload.map(({ world }) => world)).size;
     const told = ofWorkload
       .filter(({ world }) => world === ofWorkload[0].world)
       .map(({ trouble }) => trouble);
-    const odds = `; this depends on where the scheduler puts pods, and came about in ${worlds} of ${byWorld.length} rehearsals`;
-    return firstOfEach(told, ({ replica }) => replica).map((trouble) => {
-      const found = findingOf(model, trouble);
-      return worlds < byWorld.length ? { ...found, message: found.message + odds } : found;
-    });
+    return firstOfEach(told, ({ replica }) => replica).map((trouble) =>
+      withOdds(findingOf(model, trouble), ofWorkload),
+    );
   });
   const lesser = (byWorld[0] ?? []).filter((trouble) => !stopsRoll(trouble));
   const warnings = [
@@ -47,7 +49,14 @@ export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
       ({ kind, replica }) => `${kind} ${replica.family}`,
     ),
   ];
-  return [...errors, ...warnings.map((trouble) => findingOf(model, trouble))];
+  const downtimes = groupBy(
+    all.filter(({ trouble }) => trouble.kind === "downtime"),
+    ({ trouble }) => trouble.replica.family,
+  );
+  const possible = [...downtimes.values()]
+    .filter(([{ world }]) => world > 0)
+    .map((ofWorkload) => withOdds(findingOf(model, ofWorkload[0].trouble), ofWorkload));
+  return [...errors, ...warnings.map((trouble) => findingOf(model, trouble)), ...possible];
 }
 
 function isOfWorkload(kind: Trouble["kind"]): boolean {

@@ -161,7 +161,8 @@ export class RollSimulation {
     for (const [index, trial] of trials.entries()) {
       trial.keep();
       for (const trouble of trial.troubles)
-        if (index === 0 || stopsRoll(trouble)) this.troubles[index]!.push(trouble);
+        if (index === 0 || stopsRoll(trouble) || trouble.kind === "downtime")
+          this.troubles[index]!.push(trouble);
     }
   }
 }

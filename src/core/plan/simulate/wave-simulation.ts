@@ -1,4 +1,5 @@
 import { allows } from "../../drain/budgets.ts";
+import { attachesOnce } from "../../drain/surge.ts";
 import { conflictsFor } from "../scheduler/filters.ts";
 import { GONE, PENDING } from "../scheduler/layout.ts";
 import type { Shape } from "../scheduler/shapes.ts";
@@ -30,7 +31,7 @@ export class WaveSimulation {
     private readonly model: Model,
     private readonly world: World,
     private readonly wave: number[],
-    /** Downtime is told only for the placement that is expected. */
+    /** Pods that only wait are told, and waves narrowed against downtime, for the expected placement alone. */
     private readonly isExpected: boolean,
   ) {
     const { layout } = world;
@@ -139,17 +140,11 @@ export class WaveSimulation {
 
   #drain(leaving: Replica[], atRisk: Siblings[]): void {
     const { model, world } = this;
-    // Of several pods, the last waits for another's replacement, and so needs no surge.
-    const takeTurns = (replicas: Siblings): boolean =>
-      replicas.length > 1 &&
-      replicas[0].verdict.unwritten !== undefined &&
-      !soleBudget(replicas[0])?.hopeless;
-    const lone = atRisk.filter((replicas) => !takeTurns(replicas));
+    const lone = atRisk.filter((replicas) => !takeTurns(model, replicas));
     const withoutSurged = (held: Replica[], groups: Siblings[]): Replica[] => {
-      const weighed = model.surge || this.isExpected ? groups : [];
-      const surged = new Set(
-        weighed.filter((replicas) => this.#surgeOrGoDown(replicas)).map(([first]) => first),
-      );
+      const byFirst = new Map(groups.map((replicas) => [replicas[0], replicas]));
+      const racing = world.inOrder(world.behaviour.places, byFirst.keys());
+      const surged = new Set(racing.filter((first) => this.#surgeOrGoDown(byFirst.get(first)!)));
       return held.filter((replica) => !surged.has(replica));
     };
     let held = leaving;
@@ -161,7 +156,8 @@ export class WaveSimulation {
     held = this.#evictWhileAllowed(withoutSurged(held, lone));
 
     // An unwritten budget yields where no successor comes.
-    const unrelieved = atRisk.filter(takeTurns).flatMap((replicas): Siblings[] => {
+    const unrelieved = atRisk.flatMap((replicas): Siblings[] => {
+      if (!takeTurns(model, replicas)) return [];
       const last = replicas.find(
         (one) => world.layout.placeOf(one) === this.#origins.get(one) && this.#isLast(one),
       );
@@ -376,9 +372,18 @@ export class WaveSimulation {
   }
 }
 
-function whyDownAnyway({ verdict }: Replica): string | undefined {
+function whyDownAnyway({ verdict, budgets }: Replica): string | undefined {
   if (verdict.mayReturn) return "its successor may land on the cordoned node";
-  return verdict.unwritten ? undefined : "its downtime is accepted";
+  if (verdict.unwritten) return undefined;
+  return budgets.length > 0 ? "the drain leaves that to its budget" : "its downtime is accepted";
+}
+
+/** Whether the last of these pods waits for another's replacement, and so needs no surge. */
+function takeTurns({ directory }: Model, [first, second]: Siblings): boolean {
+  if (!second || !first.verdict.unwritten || first.verdict.mayReturn || soleBudget(first)?.hopeless)
+    return false;
+  const shared = directory.claimsOf(second.pod);
+  return !directory.claimsOf(first.pod).some((claim) => attachesOnce(claim) && shared.includes(claim));
 }
 
 function moves({ fate }: Replica): boolean {
