@@ -27,7 +27,9 @@ function respell(words: string[]): string[] {
   const rest = [...words];
   const spelt: string[] = [];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
-    if (word === "--dry-run" && KUBECTL_DRY_RUN.has(rest[0] ?? "")) word += `=${rest.shift()}`;
+    const next = rest[0] ?? "";
+    const isValue = /^(true|false)$/i.test(next) || (word === "--dry-run" && KUBECTL_DRY_RUN.has(next));
+    if (isValue && word.startsWith("--") && SWITCHES.has(word.slice(2))) word += `=${rest.shift()}`;
     word = word.replace(/^(-[a-z])=?(?=.)/, "$1=");
     const [, name = "", value = ""] = /^--?([^=]+)=(.*)$/s.exec(word) ?? [];
     if (SWITCHES.has(name)) {

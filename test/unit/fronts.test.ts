@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { subcommands } from "../../src/cli/commands.ts";
+import { flagsOf } from "../../src/cli/flags.ts";
 import { displayOn } from "../../src/cli/progress.ts";
 import { readCommandLine } from "../../src/cli/command-line.ts";
 import { finding, summarize } from "../../src/core/findings/finding.ts";
@@ -27,7 +28,7 @@ describe("a command line", () => {
     ["n1 -- n2", { nodes: "n1,n2" }],
     ["n1 --no-proxy a,b --kubeconfig -", { no_proxy: "a,b", kubeconfig: "-" }],
     ["n1 --timeout 1 --timeout=010", { timeout: "010" }],
-    ["-l a=b --force false", { selector: "a=b", delete_options: { force: false } }],
+    ["-l a=b --force False", { selector: "a=b", delete_options: { force: false } }],
     ["-lpool=a", { selector: "pool=a" }],
     ["n1 --evict-order a=b,c=d --evict-order e", { evict_order: ["a=b,c=d", "e"] }],
     ["n1 --as me --as-group a --as-group b", { impersonate_user: "me", impersonate_groups: "a,b" }],
@@ -43,6 +44,13 @@ describe("a command line", () => {
   ])("%s is check mode: %s", async (line, checkMode) =>
     expect(await read(line)).toMatchObject({ checkMode, args: { name: "n1" } }),
   );
+});
+
+test("no flag is a switch in one command and takes a value in another", () => {
+  const flags = Object.values(subcommands).flatMap(flagsOf);
+  const namesOf = (isSwitch: boolean) =>
+    flags.flatMap(({ names, option }) => ((option.type === "boolean") === isSwitch ? names : []));
+  expect(namesOf(true).filter((name) => namesOf(false).includes(name))).toEqual([]);
 });
 
 describe("the CLI refuses bad input with status 2", () => {
