@@ -26,7 +26,13 @@ class ActionModule(HostAction):
         is_own = name == task_vars["inventory_hostname"]
         variables = task_vars if is_own else plays.variables_of(name, run["unchecked"][name], self._task)
         report: dict[str, Any] = {"problems": []}
-        result: dict[str, Any] = {"report": report, "files": {}, "handlers": [], "has_shell": True, "folders": run["folders"]}
+        result: dict[str, Any] = {
+            "report": report,
+            "files": {},
+            "handlers": [],
+            "has_shell": True,
+            "folders": run["folders"],
+        }
         try:
             self._check(variables, result)
         except AnsibleError as error:
@@ -49,10 +55,16 @@ class ActionModule(HostAction):
         tasks = task_files.load("slipway_upgrade_tasks", files["upgrade"][0], self._task)
         _check_tags(tasks, variables, result, has_own_tags=bool(self._task._parent.tags))
         if files["after_control_plane"] and plays.PART not in variables:
-            raise AnsibleError("the hook after_control_plane is for the playbook; between plays of your own, put a play")
+            raise AnsibleError(
+                "the hook after_control_plane is for the playbook; between plays of your own, put a play"
+            )
         report["delegates"] = not any(map(task_files.may_connect, tasks))
         # Ansible warns if raw is given an environment, so that is left out where it would mark nothing.
-        is_raw = all(task_files.action_of(task) == "raw" for task in tasks if task.delegate_to or task_files.may_connect(task))
+        is_raw = all(
+            task_files.action_of(task) == "raw"
+            for task in tasks
+            if task.delegate_to or task_files.may_connect(task)
+        )
         result["marks"] = ["raw"] if is_raw else ["raw", "module"]
         result.update(boot_id_path=asked["boot_id_path"], mountinfo_path=asked["mountinfo_path"])
         result["handlers"] = _topics([task.notify for task in tasks], templar)
@@ -67,7 +79,9 @@ class ActionModule(HostAction):
 
         try:
             boot, table = self.boot_and_mounts(asked["boot_id_path"], asked["mountinfo_path"])
-            report.update(boot, shows_volumes=survey.shows_volumes(table) if asked["mountinfo_path"] else None)
+            report.update(
+                boot, shows_volumes=survey.shows_volumes(table) if asked["mountinfo_path"] else None
+            )
         except AnsibleError:
             # Such as Talos, which is upgraded through an API.
             result["has_shell"] = bool(asked["mountinfo_path"]) or any(map(task_files.connects, tasks))
@@ -84,12 +98,19 @@ class ActionModule(HostAction):
             self.output_or_refusal("true", become=True)
 
 
-def _check_tags(tasks: list[Any], variables: dict[str, Any], result: dict[str, Any], *, has_own_tags: bool) -> None:
-    """Notes the tags that narrow the tasks. A role with tags of the user's own is left out by other tags, as any role."""
+def _check_tags(
+    tasks: list[Any], variables: dict[str, Any], result: dict[str, Any], *, has_own_tags: bool
+) -> None:
+    """Notes the tags that narrow the tasks.
+
+    A role with tags of the user's own is left out by other tags, as any role.
+    """
     only, skip = (sorted(set(variables[f"ansible_{kind}_tags"]) - {"all"}) for kind in ("run", "skip"))
     chosen = set(task_files.chosen_by_tags(tasks, variables)) if only or skip else {True}
     if chosen != {True}:
-        result["tags"] = " ".join(f"--{flag} {','.join(tags)}" for flag, tags in (("tags", only), ("skip-tags", skip)) if tags)
+        result["tags"] = " ".join(
+            f"--{flag} {','.join(tags)}" for flag, tags in (("tags", only), ("skip-tags", skip)) if tags
+        )
     if chosen == {False}:
         result["left_out"] = has_own_tags and bool(only)
         raise AnsibleError(f"{result['tags']} leaves out all its tasks, so it would be drained for nothing")

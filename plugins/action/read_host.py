@@ -1,9 +1,11 @@
-"""For the role: reads on a host what its step needs, and notes that the step was taken. It reports, and does not fail."""
+"""For the role: reads on a host what its step needs, and notes that the step was taken.
+
+It reports, and does not fail.
+"""
 
 from __future__ import annotations
 
 import base64
-import shlex
 import subprocess
 import time
 from collections.abc import Callable
@@ -17,15 +19,20 @@ from ..plugin_utils.etcd import ask_etcd
 from ..plugin_utils.host import HostAction, reason
 
 QUORUM_SECONDS = 60
-# The processes whose command line has the mark, and the program that the first has got to. No arguments: they may be secret.
+# The processes whose command line has the mark, and the program that the first has got to. No arguments: they
+# may be secret.
 OLD_TASK = """set -- $(grep -ls 'SLIPWAY_TAS[K]={mark}' /proc/[0-9]*/cmdline | cut -d/ -f3); last=$1
-while child=$(grep -ls "^PPid:.${{last:-none}}$" /proc/[0-9]*/status | cut -d/ -f3 | tail -n 1); [ "$child" ]; do last=$child; done
+child() {{ grep -ls "^PPid:.${{last:-none}}$" /proc/[0-9]*/status | cut -d/ -f3 | tail -n 1; }}
+while next=$(child); [ "$next" ]; do last=$next; done
 [ -z "$1" ] || echo "process $last, $(cat /proc/$last/comm 2>/dev/null)"
 """
 
 
 class ActionModule(HostAction):
-    """`at` is where the task stands, as for the step `advance`. `report` has what the user's tasks may have set."""
+    """`at` is where the task stands, as for the step `advance`.
+
+    `report` has what the user's tasks may have set.
+    """
 
     _VALID_ARGS = frozenset(["at", "report", "failure"])
 
@@ -65,9 +72,13 @@ class ActionModule(HostAction):
         if not known["has_shell"]:
             return
         if step in ("look", "preflight") and "etcd" in asked:
-            report["etcd"] = ask_etcd(self, asked["etcd"], min(QUORUM_SECONDS, timeout or QUORUM_SECONDS) if step == "look" else 0)
+            report["etcd"] = ask_etcd(
+                self, asked["etcd"], min(QUORUM_SECONDS, timeout or QUORUM_SECONDS) if step == "look" else 0
+            )
         if step in ("look", "read", "upgrade"):
-            boot, table = self.boot_and_mounts(known["boot_id_path"], "" if step == "upgrade" else known["mountinfo_path"])
+            boot, table = self.boot_and_mounts(
+                known["boot_id_path"], "" if step == "upgrade" else known["mountinfo_path"]
+            )
             report.update(boot)
         if step == "reread":
             held, tables = run["run"]["turn"]["held"][node["name"]], [b""]
@@ -86,7 +97,12 @@ class ActionModule(HostAction):
         """A task outlives a run that is killed. One that was delegated may be on the controller."""
         script = OLD_TASK.format(mark=mark)
         found = self.output_of(f"({script})", become=False) if has_shell else ""
-        found = found or subprocess.run(["/bin/sh", "-c", script], capture_output=True, text=True, check=False).stdout.strip()
+        found = (
+            found
+            or subprocess.run(
+                ["/bin/sh", "-c", script], capture_output=True, text=True, check=False
+            ).stdout.strip()
+        )
         return found and f"a task that an earlier run began is still running ({found!a}), and is left to end"
 
 

@@ -22,7 +22,8 @@ READINGS = ("look", "read", "reread")
 
 
 class ActionModule(NormalAction):  # type: ignore[misc]
-    """`at` is where the task stands: at the "opening" of a turn, after a "check", a "reading", or the user's "tasks".
+    """`at` is where the task stands: at the "opening" of a turn, after a "check", a "reading", or the user's
+    "tasks".
 
     A run that has failed goes on to the task at "stop", and fails there.
 
@@ -54,11 +55,16 @@ class ActionModule(NormalAction):  # type: ignore[misc]
 
     def _advance(self, run: dict[str, Any], at: str, task_vars: dict[str, Any]) -> dict[str, Any]:
         if "batch" not in run and "end" not in run:
-            raise AnsibleError("a roll cannot begin in the middle of the role, as with --start-at-task: run it from its start")
+            raise AnsibleError(
+                "a roll cannot begin in the middle of the role, as with "
+                "--start-at-task: run it from its start"
+            )
         if at == "check":
             run.update(unchecked={}, admins=run.get("admins") or task_vars["inventory_hostname"])
         step = (run.get("order") or {}).get("step")
-        is_called = not run.get("unchecked") and ("opens" in run or step in READINGS or (step and at == "tasks"))
+        is_called = not run.get("unchecked") and (
+            "opens" in run or step in READINGS or (step and at == "tasks")
+        )
         return self._call(run, task_vars) if is_called and "end" not in run else {"changed": False}
 
     def _stop(self, why: str) -> dict[str, Any]:
@@ -84,7 +90,9 @@ class ActionModule(NormalAction):  # type: ignore[misc]
             # An API server that is down now is being upgraded: each step tries it for its whole timeout.
             args["connect_timeout"] = "24h"
         else:
-            args["tags"] = next((one["tags"] for one in map(run_folder.load, run["places"]) if one.get("tags")), None)
+            args["tags"] = next(
+                (one["tags"] for one in map(run_folder.load, run["places"]) if one.get("tags")), None
+            )
         server = run.get("server")
         if args.pop("kubeconfig_from", None):
             found = task_vars["hostvars"][run["admins"]]["slipway__admins"].get("results", [])
@@ -96,13 +104,19 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         if page and "page" in result:
             page.write_text(result["page"], encoding="utf-8")
         _take_in(run, result)
-        if run.get("end") in ("paused", "open") and not self._task.check_mode and plays.plays_after(self._task):
+        if (
+            run.get("end") in ("paused", "open")
+            and not self._task.check_mode
+            and plays.plays_after(self._task)
+        ):
             run["end"] = "failed"
             result["lines"] = [*result.get("lines", []), result["msg"]]
             result["msg"] = "the roll is unfinished, so no later play may begin"
         return self._told(run, result)
 
-    def _run_module(self, args: dict[str, Any], task_vars: dict[str, Any], *, restart: bool) -> dict[str, Any]:
+    def _run_module(
+        self, args: dict[str, Any], task_vars: dict[str, Any], *, restart: bool
+    ) -> dict[str, Any]:
         """On the controller it is run where it lies, which is quicker and keeps its arguments off the disk."""
         if not self._connection.transport.endswith("local"):
             progress = args["_ansible_progress_file"] = f"{self._make_tmp_path()}progress"
@@ -113,8 +127,14 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         folder = run_folder.FOLDER
         (folder / "progress").unlink(missing_ok=True)
         args["keeper"] = {"follow": os.getppid(), "folder": str(folder), "restart": restart}
-        switches = {"check_mode": self._task.check_mode, "diff": self._task.diff, "progress_file": folder / "progress"}
-        given = json.dumps({**args, **{f"_ansible_{key}": value for key, value in switches.items()}}, default=str)
+        switches = {
+            "check_mode": self._task.check_mode,
+            "diff": self._task.diff,
+            "progress_file": folder / "progress",
+        }
+        given = json.dumps(
+            {**args, **{f"_ansible_{key}": value for key, value in switches.items()}}, default=str
+        )
         cache = f"NODE_COMPILE_CACHE={shlex.quote(str(folder / 'compiled'))}"
         command = f"{cache} {self._compute_environment_string()} /bin/sh {shlex.quote(str(MODULE))}"
         with reporting(lambda: self._read(str(folder / "progress"))):
@@ -132,12 +152,20 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         return str(text).strip() or "waiting for the API server"
 
     def _told(self, run: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
-        """Prints what has happened, so that Ansible need not show it as JSON. Why a run has failed is kept for last."""
+        """Prints what has happened, so that Ansible need not show it as JSON.
+
+        Why a run has failed is kept for last.
+        """
         run["reason"], *errors = str(result.get("msg", "")).split("\n")
-        text = "\n".join(filter(None, [*result.get("lines", []), *errors, run.get("end") != "failed" and run["reason"]]))
+        text = "\n".join(
+            filter(None, [*result.get("lines", []), *errors, run.get("end") != "failed" and run["reason"]])
+        )
         if text and not self._task.no_log:
             say(text)
-        return {"changed": False, **{key: result[key] for key in ("changed", "warnings", "diff") if key in result}}
+        return {
+            "changed": False,
+            **{key: result[key] for key in ("changed", "warnings", "diff") if key in result},
+        }
 
 
 def _reports(run: dict[str, Any], present: list[str]) -> list[dict[str, Any]]:
@@ -166,7 +194,13 @@ def _take_in(run: dict[str, Any], result: dict[str, Any]) -> None:
                 run_folder.save(known, host)
     for key in ("run", "order", "outcomes"):
         run.pop(key, None)
-    run.update({key: result[key] for key in ("run", "order", "outcomes", "hosts", "waves", "timeout", "end") if key in result})
+    run.update(
+        {
+            key: result[key]
+            for key in ("run", "order", "outcomes", "hosts", "waves", "timeout", "end")
+            if key in result
+        }
+    )
     if "run" in run:
         run.pop("opens", None)
     elif "order" not in run:

@@ -41,17 +41,31 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         return [getattr(self, f"_{terms[0]}")(*terms[1:])]
 
     def _node(self) -> dict[str, Any]:
-        return {key: value for key, value in self.known.get("hosts", {}).get(self.host, {}).items() if key != "role"}
+        return {
+            key: value
+            for key, value in self.known.get("hosts", {}).get(self.host, {}).items()
+            if key != "role"
+        }
 
     def _turn(self) -> dict[str, Any]:
         """What the host is to do now."""
         own = run_folder.load(self.host)
         hooks = own.get("files", {}).get(self.step, [])
         files = hooks if self.step in NARROWED or not hooks else [str(PARTS / "hook.yml")]
-        if self.step == "upgrade" and own["handlers"] and self._node()["name"] in self.known["run"]["turn"]["interrupted"]:
+        if (
+            self.step == "upgrade"
+            and own["handlers"]
+            and self._node()["name"] in self.known["run"]["turn"]["interrupted"]
+        ):
             files = [str(PARTS / "notify.yml"), *files]
         outcome = self.known.get("outcomes", {}).get(self.host, {"hook": self.step, "state": "running"})
-        return {"step": self.step, "files": files, "hooks": hooks, "handlers": own.get("handlers"), "outcome": outcome}
+        return {
+            "step": self.step,
+            "files": files,
+            "hooks": hooks,
+            "handlers": own.get("handlers"),
+            "outcome": outcome,
+        }
 
     def _due(self) -> str:
         return str(self.known.get("due", ""))
@@ -91,20 +105,28 @@ class LookupModule(LookupBase):  # type: ignore[misc]
     def _waves(self, part: str) -> list[list[str]]:
         """The hosts of one of the playbook's plays, by batch."""
         if not self.known and context.CLIARGS.get("start_at_task"):
-            raise AnsibleError("a roll cannot begin at --start-at-task. Run the playbook from its start: it skips the nodes that are done")
+            raise AnsibleError(
+                "a roll cannot begin at --start-at-task. Run the playbook from "
+                "its start: it skips the nodes that are done"
+            )
         if not self.known or "end" in self.known:
             return []
         hosts = list(self.known.get("hosts") or self.known["places"])
         if part == "end":
             return [hosts[:1]]
         if part == "after_control_plane":
-            return [hosts] if self.known.get("run", {}).get("owesHook") and not self.known["run"]["isRehearsal"] else []
+            return (
+                [hosts]
+                if self.known.get("run", {}).get("owesHook") and not self.known["run"]["isRehearsal"]
+                else []
+            )
         return list(self.known.get("waves", {}).get(part, []))
 
 
 @functools.cache
 def _fail_if_left_open() -> None:
-    """After a meta task such as end_play, or if a later play has no host, no task of the role is left to fail the run.
+    """After a meta task such as end_play, or if a later play has no host, no task of the role is left to fail
+    the run.
 
     Ansible gives a plugin no say in its exit status, and Python ignores an exit handler's, hence os._exit.
     """

@@ -1,4 +1,6 @@
-"""Chooses among the kubeconfigs of slipway_kubeconfig_from, so that the roll outlives the upgrade of each host."""
+"""Chooses among the kubeconfigs of slipway_kubeconfig_from, so that the roll outlives the upgrade of each
+host.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +42,11 @@ def choose(found: list[dict[str, Any]], leaving: list[str], current: str | None)
         why = "; ".join(f"{one['item']}: {one['trouble']}" for one in found) or "it matches no host"
         raise AnsibleError(f"slipway_kubeconfig_from gives no kubeconfig: {why}")
     away = {name for one in found if one["item"] in leaving for name in (one["item"], one["address"])}
-    configs = [one["kubeconfig"] for one in read if urlsplit(server_of(one["kubeconfig"])).hostname not in LOOPBACK]
+    configs = [
+        one["kubeconfig"] for one in read if urlsplit(server_of(one["kubeconfig"])).hostname not in LOOPBACK
+    ]
     configs += [_through(one["address"], one["kubeconfig"]) for one in read]
-    configs.sort(key=lambda config: (urlsplit(server_of(config)).hostname in away, server_of(config) != current))
+    configs.sort(
+        key=lambda config: (urlsplit(server_of(config)).hostname in away, server_of(config) != current)
+    )
     return next(filter(_answers, configs), configs[0])

@@ -55,8 +55,14 @@ class HostAction(ActionBase):  # type: ignore[misc]
 
     def boot_and_mounts(self, boot_id_path: str, mountinfo_path: str) -> tuple[dict[str, str], bytes]:
         """In one call, unless the table is hidden. What a host does not tell of its boot is empty."""
-        reads = [f"cat {shlex.quote(boot_id_path)}", "sed -n 's/^btime //p' /proc/stat", f"base64 < {shlex.quote(mountinfo_path)}"]
-        text = self.output_of('echo "' + ",".join(f"$( ({read}) 2>/dev/null)" for read in reads) + '"', become=False)
+        reads = [
+            f"cat {shlex.quote(boot_id_path)}",
+            "sed -n 's/^btime //p' /proc/stat",
+            f"base64 < {shlex.quote(mountinfo_path)}",
+        ]
+        text = self.output_of(
+            'echo "' + ",".join(f"$( ({read}) 2>/dev/null)" for read in reads) + '"', become=False
+        )
         boot_id, booted_at, table = text.rsplit(",", 2)
         mounts = base64.b64decode(table) if table or not mountinfo_path else self.mount_table(mountinfo_path)
         return {"boot_id": boot_id, "booted_at": booted_at}, mounts

@@ -1,4 +1,7 @@
-"""The permit, which each of the user's tasks asks for. The keeper writes its files: see src/steps/roll/keep.ts."""
+"""The permit, which each of the user's tasks asks for.
+
+The keeper writes its files: see src/steps/roll/keep.ts.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,10 @@ LONGEST_SILENCE = 5
 
 
 def refusal(run: dict[str, Any], host: str, step: str | None) -> str | None:
-    """Why no further task may begin on the host. Once it has said so, it says the same for the rest of the run."""
+    """Why no further task may begin on the host.
+
+    Once it has said so, it says the same for the rest of the run.
+    """
     node = run.get("hosts", {}).get(host, {})
     withdrawn = FOLDER / f"withdrawn-{node.get('name')}"
     if not run.get("run", {}).get("hasKeeper"):
@@ -37,7 +43,7 @@ def _lock_trouble(timeout: float, *, may_expire: bool) -> str | None:
         with reporting(lambda: "waiting for the API server to confirm that this run still holds the lock"):
             while PERMIT.stat().st_mtime < time.time() and not may_expire:
                 if PULSE.stat().st_mtime < time.time() - LONGEST_SILENCE:
-                    return "the process that keeps the roll's lock was killed or stopped, and the lock has expired"
+                    return "the process that keeps the roll's lock was killed or stopped"
                 if 0 < timeout < time.time() - began:
                     return "the API server did not confirm that this run still holds the lock"
                 time.sleep(0.2)

@@ -28,11 +28,15 @@ PART = "slipway__part"
 
 def _given() -> list[str]:
     """Each a path, or the name of a collection's playbook."""
-    return [str(Path(one).resolve()) if Path(one).exists() else one for one in context.CLIARGS.get("args", [])]
+    return [
+        str(Path(one).resolve()) if Path(one).exists() else one for one in context.CLIARGS.get("args", [])
+    ]
 
 
 def playbook_folders(loader: Any) -> list[str]:
-    """The folders of the user's playbooks: first those that import one of slipway's, then those that were named."""
+    """The folders of the user's playbooks: first those that import one of slipway's, then those that were
+    named.
+    """
 
     def importers(path: Path) -> Iterator[Path]:
         for play in loader.load_from_file(str(path)) if path.is_file() else []:
@@ -68,12 +72,17 @@ def role_task_in(play: Any) -> Any:
 
 
 def batches_of(play: Any, task: Any, templar: Any) -> dict[str, int]:
-    """The play's hosts in its order, each with the number of its batch. ansible_play_hosts_all ignores both."""
+    """The play's hosts in its order, each with the number of its batch.
+
+    ansible_play_hosts_all ignores both.
+    """
     manager = task.get_variable_manager()
     template = templar.copy_with_new_env(available_variables=manager.get_vars(play=play)).template
     serial = template(play.serial) or 0
     if play.order == "shuffle" and serial:
-        raise AnsibleError("slipway plans the batches before the first one, so with serial a play cannot have order: shuffle")
+        raise AnsibleError(
+            "slipway plans the batches before the first one, so with serial a play cannot have order: shuffle"
+        )
     hosts = hosts_matching(task, template(play.hosts), play.order)
     sizes = [pct_to_int(size, len(hosts)) for size in (serial if isinstance(serial, list) else [serial])]
     batches: dict[str, int] = {}
@@ -85,16 +94,25 @@ def batches_of(play: Any, task: Any, templar: Any) -> dict[str, int]:
     return batches
 
 
-def hosts_matching(task: Any, pattern: Any, order: str | None = None, *, ignore_limits: bool = False) -> list[str]:
+def hosts_matching(
+    task: Any, pattern: Any, order: str | None = None, *, ignore_limits: bool = False
+) -> list[str]:
     """Unlike the lookup inventory_hostnames, it heeds --limit and the order."""
     inventory = task.get_variable_manager()._inventory
-    return [host.name for host in inventory.get_hosts(pattern, ignore_limits, ignore_restrictions=True, order=order)]
+    return [
+        host.name
+        for host in inventory.get_hosts(pattern, ignore_limits, ignore_restrictions=True, order=order)
+    ]
 
 
 def line_up(task: Any, templar: Any, scope: list[str]) -> dict[str, dict[str, int | None]]:
-    """Each host of the roll in the order of its turn, with its play, from 0, and its batch where that is known."""
+    """Each host of the roll in the order of its turn, with its play, from 0, and its batch where that is
+    known.
+    """
     own = batches_of(task.get_play(), task, templar)
-    places: dict[str, dict[str, int | None]] = {host: {"play": 0, "batch": batch} for host, batch in own.items()}
+    places: dict[str, dict[str, int | None]] = {
+        host: {"play": 0, "batch": batch} for host, batch in own.items()
+    }
     later = plays_after(task) if len(own) < len(scope) else []
     for number, play in enumerate(later, 1):
         try:
@@ -106,12 +124,17 @@ def line_up(task: Any, templar: Any, scope: list[str]) -> dict[str, dict[str, in
             places.setdefault(host, {"play": number, "batch": batches[host]})
     rest = [host for host in scope if host not in places]
     if rest and not later:
-        raise AnsibleError(f"slipway_hosts has {', '.join(rest[:5])}, which this play lacks, and no play follows")
+        raise AnsibleError(
+            f"slipway_hosts has {', '.join(rest[:5])}, which this play lacks, and no play follows"
+        )
     return {**places, **{host: {"play": len(later) + 1, "batch": None} for host in rest}}
 
 
 def variables_of(host: str, number: int, task: Any) -> dict[str, Any]:
-    """What the role will see of a host whose turn is yet to come. hostvars lacks a play's and the role's variables."""
+    """What the role will see of a host whose turn is yet to come.
+
+    hostvars lacks a play's and the role's variables.
+    """
     manager = task.get_variable_manager()
     known = manager._inventory.get_host(host)
     play = next(iter(plays_after(task)[number - 1 :]), None) if number > 0 else None

@@ -1,7 +1,7 @@
 """What the role's plugins hand to each other. Each task has a process of its own, so they use files.
 
-The folder lies in Ansible's private temporary one, and goes with the run. `run` holds the module's latest answer
-and the role's place in the playbook; each host has a file for its task files and its report.
+The folder lies in Ansible's private temporary one, and goes with the run. `run` holds the module's latest
+answer and the role's place in the playbook; each host has a file for its task files and its report.
 """
 
 from __future__ import annotations

@@ -12,7 +12,15 @@ from ansible.playbook.helpers import load_list_of_blocks
 
 from ansible import constants
 
-HOOKS = ("preflight", "prepare", "before_drain", "after_uncordon", "after_control_plane", "on_failure", "on_finish")
+HOOKS = (
+    "preflight",
+    "prepare",
+    "before_drain",
+    "after_uncordon",
+    "after_control_plane",
+    "on_failure",
+    "on_finish",
+)
 # NAME.yml brings NAME.HOOK.yml for each of these, where they exist.
 OWN_HOOKS = ("preflight", "prepare", "after_control_plane")
 INCLUDES = ("include_role", "include_tasks", "include_vars")
@@ -44,7 +52,10 @@ def files_by_hook(upgrade: object, hooks: object, folders: list[str]) -> dict[st
 
 
 def search_roles_beside(paths: Iterable[str]) -> None:
-    """Ansible looks for roles beside the playbook, and ours is in the collection. It has no other way to add a folder."""
+    """Ansible looks for roles beside the playbook, and ours is in the collection.
+
+    It has no other way to add a folder.
+    """
     for folder in (str(Path(path).parent / "roles") for path in paths):
         if folder not in constants.DEFAULT_ROLES_PATH:
             constants.DEFAULT_ROLES_PATH.append(folder)
@@ -60,8 +71,16 @@ def load(variable: str, path: str, parent: Any, *, handlers: bool = False) -> li
 
 
 def _imported(entry: dict[str, Any], parent: Any, *, handlers: bool = False) -> list[Any]:
-    given = {"role": parent._role, "variable_manager": parent.get_variable_manager(), "loader": parent.get_loader()}
-    return list(tasks_in(load_list_of_blocks([entry], parent.get_play(), parent._parent, use_handlers=handlers, **given)))
+    given = {
+        "role": parent._role,
+        "variable_manager": parent.get_variable_manager(),
+        "loader": parent.get_loader(),
+    }
+    return list(
+        tasks_in(
+            load_list_of_blocks([entry], parent.get_play(), parent._parent, use_handlers=handlers, **given)
+        )
+    )
 
 
 def action_of(task: Any) -> str:
@@ -79,16 +98,29 @@ def may_connect(task: Any) -> bool:
 
 
 def chosen_by_tags(tasks: list[Any], variables: dict[str, Any], depth: int = 5) -> Iterator[bool | None]:
-    """For each task, whether --tags and --skip-tags let it run. None for an include that cannot be followed yet."""
+    """For each task, whether --tags and --skip-tags let it run.
+
+    None for an include that cannot be followed yet.
+    """
     for task in tasks:
-        is_chosen = bool(task.evaluate_tags(variables["ansible_run_tags"], variables["ansible_skip_tags"], variables))
+        is_chosen = bool(
+            task.evaluate_tags(variables["ansible_run_tags"], variables["ansible_skip_tags"], variables)
+        )
         if not is_chosen or action_of(task) not in ("include_role", "include_tasks"):
             yield is_chosen
             continue
-        args = {key: value for key, value in task.args.items() if key in ("_raw_params", "file", "name", "role", "tasks_from")}
+        args = {
+            key: value
+            for key, value in task.args.items()
+            if key in ("_raw_params", "file", "name", "role", "tasks_from")
+        }
         entry = {action_of(task).replace("include", "ansible.builtin.import"): args.get("_raw_params", args)}
         try:
-            inner = _imported({**entry, "tags": task.args.get("apply", {}).get("tags", [])}, task) if depth else []
+            inner = (
+                _imported({**entry, "tags": task.args.get("apply", {}).get("tags", [])}, task)
+                if depth
+                else []
+            )
         except AnsibleError:
             inner = []
         yield from chosen_by_tags(inner, variables, depth - 1) if inner else [None]

@@ -11,7 +11,10 @@ from . import plays, run_folder
 
 def _new_run(task: Any, places: dict[str, Any]) -> dict[str, Any]:
     if "run" in run_folder.load():
-        raise AnsibleError("this play begins another roll before the last one has ended: give all its plays the same slipway_hosts")
+        raise AnsibleError(
+            "this play begins another roll before the last one has ended: "
+            "give all its plays the same slipway_hosts"
+        )
     run_folder.clear()
     return {"places": places, "had_turn": [], "folders": plays.playbook_folders(task.get_loader())}
 
@@ -26,7 +29,11 @@ def _in_own_play(task: Any, templar: Any, task_vars: dict[str, Any], run: dict[s
     strangers = sorted(set(own) - set(scope))
     if strangers:
         raise AnsibleError(f"this play has {', '.join(strangers[:5])}, which slipway_hosts ({pattern}) lacks")
-    if len(own) < len(scope) and set(run.get("places", [])) == set(scope) and run.get("end", "finished") == "finished":
+    if (
+        len(own) < len(scope)
+        and set(run.get("places", [])) == set(scope)
+        and run.get("end", "finished") == "finished"
+    ):
         unchecked = dict.fromkeys(own, 0)
     else:
         run = _new_run(task, plays.line_up(task, templar, scope))
@@ -35,13 +42,19 @@ def _in_own_play(task: Any, templar: Any, task_vars: dict[str, Any], run: dict[s
 
 
 def open_turn(task: Any, templar: Any, task_vars: dict[str, Any]) -> dict[str, Any]:
-    """The run's file for the new turn. `unchecked` has the hosts to check first, each with its play, from this one."""
+    """The run's file for the new turn.
+
+    `unchecked` has the hosts to check first, each with its play, from this one.
+    """
     run, batch, part = run_folder.load(), list(task_vars["ansible_play_batch"]), task_vars.get(plays.PART)
     if run.get("end") == "failed":
         return run
     strategy = task.get_play().strategy
     if strategy.endswith(("free", "host_pinned")):
-        raise AnsibleError(f"slipway takes a wave's hosts through each step together, so the play needs strategy: linear, not {strategy}")
+        raise AnsibleError(
+            "slipway takes a wave's hosts through each step together, so the "
+            f"play needs strategy: linear, not {strategy}"
+        )
     if part == "begin":
         run = {**_new_run(task, {host: {} for host in batch}), "unchecked": dict.fromkeys(batch, 0)}
     elif not part:

@@ -5,7 +5,6 @@ import { refTo, type Node } from "../kube/objects.ts";
 import { readRecordIfWhole, writeRecord } from "../kube/records.ts";
 import type { WorkloadState } from "../workloads/state.ts";
 import { logged, type LogEntry, type NodeLog } from "./node-log.ts";
-import type { RollRecord } from "./roll-record.ts";
 
 export const UPGRADE_ANNOTATION = "slipway.k8s/upgrade";
 
@@ -21,7 +20,7 @@ export interface NodeRecord {
   roll: string;
   phase: Phase;
   /** Enough of its roll to find the ConfigMap, and to go on if that is lost. */
-  of?: Pick<RollRecord, "name" | "target" | "tags" | "tasks"> & { namespace: string; size: number };
+  of?: { namespace: string; size: number; name?: string; target?: string; tags?: string; tasks?: string[] };
   /** Whether the roll set the cordon. One that it found, even an earlier one of slipway's, is not its to lift. */
   ownsCordon?: boolean;
   /** What the annotations that hold autoscalers off were before. */

@@ -1,6 +1,6 @@
 import { rollNamespace } from "../roll-namespace.ts";
 import { timeout } from "../shared.ts";
-import { defineCommand } from "../table.ts";
+import { defineCommand, type ArgsOf } from "../table.ts";
 
 export const command = defineCommand({
   name: "roll",
@@ -53,3 +53,5 @@ export const command = defineCommand({
     "Give the roll up": { step: "abort" },
   },
 });
+
+export type RollArgs = ArgsOf<typeof command.options>;

@@ -16,6 +16,7 @@ import {
   UPGRADE_ANNOTATION,
 } from "../../core/roll/node-record.ts";
 import { count, listed } from "../../core/text.ts";
+import type { RollArgs } from "../../options/commands/roll.ts";
 import type { Context } from "../../ports.ts";
 import { schedulingLine } from "../drain/cordon.ts";
 import { findSurges, undoSurges } from "../drain/undo-surge.ts";
@@ -25,7 +26,6 @@ import type { Outcome } from "../shared/step.ts";
 import { update } from "../shared/update.ts";
 import { closeRun } from "./finish.ts";
 import { newHolder, RollLock } from "./lock.ts";
-import type { RollArgs } from "./roll.ts";
 import { stopSteering } from "./steering.ts";
 import { readNodes, readState, readStored, restoreRecords, rollElsewhere, timeOf } from "./store.ts";
 import { is } from "./words.ts";

@@ -17,7 +17,7 @@ import {
 } from "../../core/roll/machine.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { stateUnder, type OpenState } from "../../core/roll/state.ts";
-import { failureIn, inFull, stopSentence, type Verdict } from "../../core/roll/verdict.ts";
+import { failureIn, inFull, stopSentence } from "../../core/roll/verdict.ts";
 import { printable } from "../../core/text.ts";
 import { inRole } from "../../options/spelling.ts";
 import type { Context } from "../../ports.ts";
@@ -29,7 +29,15 @@ import { drainWave } from "./drain.ts";
 import { finish } from "./finish.ts";
 import { lockOf, RollLock } from "./lock.ts";
 import { permit } from "./permit.ts";
-import { acceptedBy, joined, type Answer, type HostArgs, type RoleArgs, type RollStep } from "./scene.ts";
+import {
+  acceptedBy,
+  joined,
+  type Answer,
+  type HostArgs,
+  type RoleArgs,
+  type RollStep,
+  type Told,
+} from "./scene.ts";
 import { settle } from "./settle.ts";
 import { changeRoll, loadRoll, readNodes, restoreRecords } from "./store.ts";
 import { verify } from "./verify.ts";
@@ -56,16 +64,7 @@ const steps: Record<ClusterStep, RollStep> = {
 /** Once a run has failed, what is left is tidying up, which must not wait long for a server that is away. */
 const TIDYING_SECONDS = 15;
 
-export interface Advanced extends Partial<Begun> {
-  /** For the operator: what has happened. */
-  lines: string[];
-  /** What the hosts are to do before the next call. Without it, the turn is over. */
-  order?: HostAction;
-  /** For the hooks, by host. */
-  outcomes?: Record<string, object>;
-  /** How the run has ended, if it has. Its lock is then free. */
-  end?: Verdict["state"];
-}
+export type Advanced = Told & Partial<Begun>;
 
 /** Called whenever a run that has a keeper has made sure of its lock. */
 type OnLock = (run: Run) => Promise<void>;

@@ -24,7 +24,6 @@ import { insistOn, lacking } from "../shared/permissions.ts";
 import type { Outcome } from "../shared/step.ts";
 import { readForPlan } from "../snapshot/read-for-plan.ts";
 import { pauseOf, reasonToPause, windowOf } from "./admit.ts";
-import type { Advanced } from "./advance.ts";
 import {
   checkHosts,
   describeHosts,
@@ -39,7 +38,7 @@ import { permissionsOfRoll } from "./needs.ts";
 import { draftRoll, pendingAmong, withWaves } from "./next-record.ts";
 import { planRun } from "./plan-run.ts";
 import { presentPlan, type Presented } from "./present-plan.ts";
-import { acceptedBy, type RoleArgs } from "./scene.ts";
+import { acceptedBy, type RoleArgs, type Told } from "./scene.ts";
 import { stopSteering } from "./steering.ts";
 import { readNodes, readStored, restoreRecords, rollElsewhere, saveRoll } from "./store.ts";
 
@@ -128,7 +127,7 @@ async function open(
 }
 
 /** Plans what is left of the roll, and only if that is feasible takes the lock and stores it. */
-export async function begin(outer: Context, args: RoleArgs): Promise<Outcome & Partial<Advanced>> {
+export async function begin(outer: Context, args: RoleArgs): Promise<Outcome & Partial<Told & Begun>> {
   const context = outer.within(args.timeout);
   const { namespace, target_version: target } = args;
   const isRehearsal = !context.write.stores;
@@ -141,10 +140,10 @@ export async function begin(outer: Context, args: RoleArgs): Promise<Outcome & P
   const { latest, joined, findings: locked } = await findRoll(context, args, nodes, stored);
   findings.push(...locked);
   const rest = async (
-    end: Advanced["end"],
+    end: Told["end"],
     msg: string,
     shown?: Presented,
-  ): Promise<Outcome & Partial<Advanced>> => {
+  ): Promise<Outcome & Partial<Told & Begun>> => {
     // A run that was killed with its keeper may have left taints.
     if (joined?.state === "running" && !latest.lock)
       findings.push(...(await stopSteering(outer.within(args.timeout))));

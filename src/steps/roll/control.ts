@@ -8,13 +8,13 @@ import { giveUpPatch } from "../../core/roll/moves.ts";
 import { isOut, nodeRecordOf } from "../../core/roll/node-record.ts";
 import type { NodeState, OpenState } from "../../core/roll/state.ts";
 import { listed } from "../../core/text.ts";
+import type { RollArgs } from "../../options/commands/roll.ts";
 import type { Context } from "../../ports.ts";
 import { findSurges, undoSurges } from "../drain/undo-surge.ts";
 import { announce } from "../shared/events.ts";
 import type { Outcome } from "../shared/step.ts";
 import { updateNode } from "../shared/update.ts";
 import { whoAmI } from "./lock.ts";
-import type { RollArgs } from "./roll.ts";
 import { adding, changeRoll, readState, timeOf } from "./store.ts";
 import { is } from "./words.ts";
 

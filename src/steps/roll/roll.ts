@@ -1,11 +1,8 @@
-import type { command } from "../../options/commands/roll.ts";
-import type { ArgsOf } from "../../options/table.ts";
+import type { RollArgs } from "../../options/commands/roll.ts";
 import type { Step } from "../shared/step.ts";
 import { abort } from "./abort.ts";
 import { pause, resume, skip } from "./control.ts";
 import { status, type Status } from "./status.ts";
-
-export type RollArgs = ArgsOf<typeof command.options>;
 
 const orders = { status, pause, resume, skip, abort };
 

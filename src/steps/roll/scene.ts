@@ -1,11 +1,11 @@
 import { accepting, isError } from "../../core/findings/finding.ts";
 import { outcomeOfError } from "../../core/findings/of-error.ts";
 import { nameOf, type Node } from "../../core/kube/objects.ts";
-import type { ClusterAction, Effects, Run } from "../../core/roll/machine.ts";
+import type { ClusterAction, Effects, HostAction, Run } from "../../core/roll/machine.ts";
 import type { LogEntry } from "../../core/roll/node-log.ts";
 import { amended, nodeRecordOf, recordPatch, type NodeRecord } from "../../core/roll/node-record.ts";
 import type { OpenState } from "../../core/roll/state.ts";
-import { failureIn } from "../../core/roll/verdict.ts";
+import { failureIn, type Verdict } from "../../core/roll/verdict.ts";
 import { roleCommand } from "../../options/role/protocol.ts";
 import type { ArgsOf } from "../../options/table.ts";
 import type { Context } from "../../ports.ts";
@@ -26,6 +26,18 @@ export interface Scene {
 
 /** `msg` is a line for the operator, or empty. A step that has `failed` halts the run. */
 export type Answer = Outcome & Effects & { page?: string };
+
+/** What every call answers the role. */
+export interface Told {
+  /** For the operator: what has happened. */
+  lines: string[];
+  /** What the hosts are to do before the next call. Without it, the turn is over. */
+  order?: HostAction;
+  /** For the hooks, by host. */
+  outcomes?: Record<string, object>;
+  /** How the run has ended, if it has. Its lock is then free. */
+  end?: Verdict["state"];
+}
 
 export type RollStep = (
   context: Context,

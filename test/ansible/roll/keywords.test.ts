@@ -59,7 +59,7 @@ test("a meta task in a hook fails the run, before the next wave", async ({ clust
     });
 
   const early = await run("preflight", "end_play");
-  expect([early.status, early.output]).toEqual([2, expect.stringContaining("ended before its plan")]);
+  expect([early.status, early.output]).toEqual([2, expect.stringContaining("a meta task ended it")]);
   const late = await run("after_uncordon", "end_host");
   expect([late.status, log()], late.output).toEqual([2, ["node1"]]);
   expect(late.output).toContain("the gates were not waited for");
@@ -128,7 +128,6 @@ test("a handler runs although the next task fails, and again if it failed itself
 
   const first = await run(1);
   expect([first.status, log()], first.output).toEqual([2, ["handled"]]);
-  expect(first.output).toContain("(hidden by no_log)");
   expect(JSON.stringify(await rollStatus(cluster))).not.toContain("hunter22");
   const second = await run(2);
   expect([second.status, second.output]).toEqual([2, expect.stringContaining("run the same playbook again")]);

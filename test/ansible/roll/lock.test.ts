@@ -31,9 +31,10 @@ test("a live run keeps its lock past its duration, and one that is taken over st
     expect.stringMatching(/RollLocked.*another roll holds the lock: \S+@/),
   ]);
 
-  const third = await run("third", { slipway_takeover: true });
-  expect(third.status, third.output).toBe(0);
+  const third = run("third", { slipway_takeover: true });
+  await eventually(() => expect(third.output()).toContain("is still running"), { timeoutMs: 90_000 });
   open();
+  expect((await third).status, third.output()).toBe(0);
   const { status, output } = await first;
   expect([status, output]).toEqual([2, expect.stringContaining("RollLocked")]);
   expect(log()).toEqual(["third-nested", "third", "third-handler"]);

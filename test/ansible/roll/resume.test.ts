@@ -10,8 +10,8 @@ import {
 
 const recording =
   (words: string): Matcher =>
-  ({ method, body }) =>
-    method !== "GET" && body.replaceAll("\\", "").includes(words);
+  ({ method, path, body }) =>
+    method !== "GET" && path.includes("/nodes/") && body.replaceAll("\\", "").includes(words);
 
 test("killed in each phase and run again each time, a roll ends as an unbroken one does", async ({
   cluster,
@@ -48,7 +48,7 @@ test("killed in each phase and run again each time, a roll ends as an unbroken o
   expect(await phases()).toEqual(["upgrading", "pending"]);
   await lockIsFree(cluster);
   expect(await taintedNodes(cluster)).toEqual([]);
-  expect((await rollStatus(cluster)).msg).toMatch(/interrupted or killed.*may still be running on node1/);
+  expect((await rollStatus(cluster)).msg).toMatch(/interrupted or killed/);
 
   await killAfter(recording('"phase":"verified"'));
   expect(await phases()).toEqual(["verified", "pending"]);

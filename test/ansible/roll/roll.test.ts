@@ -175,6 +175,7 @@ test("bad variables stop the playbook before any write", async ({ cluster }) => 
     ],
     [{ slipway_drain: { force: true } }, "did you mean delete_options.force?"],
     [{ slipway_target_verison: "1.34" }, "did you mean slipway_target_version?"],
+    [{ slipway_dry_run: true }, "unknown variable slipway_dry_run"],
     [{ slipway_hosts: "wrokers" }, "No host of the inventory matches"],
   ];
 
