@@ -68,7 +68,7 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         return self._call(run, task_vars) if is_called and "end" not in run else {"changed": False}
 
     def _stop(self, why: str) -> dict[str, Any]:
-        """Ansible shows a task's message twice, and quotes its source unless that is JSON, as stop.json is."""
+        """Ansible shows a task's message twice, and quotes its source unless that is JSON."""
         if self._task.no_log or not is_heard():
             return {"failed": True, "changed": False, "msg": why}
         say(why)
@@ -117,7 +117,7 @@ class ActionModule(NormalAction):  # type: ignore[misc]
     def _run_module(
         self, args: dict[str, Any], task_vars: dict[str, Any], *, restart: bool
     ) -> dict[str, Any]:
-        """On the controller it is run where it lies, which is quicker and keeps its arguments off the disk."""
+        """On the controller it is run where it lies, which is quicker and stores no arguments."""
         if not self._connection.transport.endswith("local"):
             progress = args["_ansible_progress_file"] = f"{self._make_tmp_path()}progress"
             with reporting(lambda: self._read(progress)):

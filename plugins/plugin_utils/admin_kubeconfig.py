@@ -20,11 +20,12 @@ def server_of(config: dict[str, Any]) -> str:
 
 
 def _through(address: str, config: dict[str, Any]) -> dict[str, Any]:
-    """Every installer puts the name kubernetes into the API server's certificate."""
+    """The certificate is still checked for the name that the kubeconfig had."""
     moved = copy.deepcopy(config)
     host = f"[{address}]" if ":" in address else address
-    server = f"https://{host}:{urlsplit(server_of(config)).port or 443}"
-    moved["clusters"][0]["cluster"].update({"server": server, "tls-server-name": "kubernetes"})
+    url, cluster = urlsplit(server_of(config)), moved["clusters"][0]["cluster"]
+    cluster["server"] = f"https://{host}:{url.port or 443}"
+    cluster.setdefault("tls-server-name", url.hostname)
     return moved
 
 

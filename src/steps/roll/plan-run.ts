@@ -14,7 +14,7 @@ import {
   refusalOf,
 } from "../../core/roll/outage.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
-import { phaseOf, type OpenState } from "../../core/roll/state.ts";
+import { isUpgradedBy, phaseOf, type OpenState } from "../../core/roll/state.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { groupBy } from "../../core/text.ts";
 import { planRoll } from "../plan/upgrade-plan.ts";
@@ -127,6 +127,7 @@ export function planRun(
   const staysOut = out.filter(({ object }) => !inProgress.includes(object.name)).length;
   const room = (limit: number): number => Math.max(1, limit - staysOut);
   const canary = members.find(({ host }) => host.name === args.canary)?.node.metadata.name ?? args.canary;
+  const hasHadCanary = state.all.some((node) => !isControlPlane(node) && isUpgradedBy(state.roll, node));
   const planWithout = (blocked: string[]): RunPlan["plan"] =>
     planRoll(cluster, {
       nodes: pending.map(nameOf).filter((name) => !verified.includes(name) && !blocked.includes(name)),
@@ -137,7 +138,7 @@ export function planRun(
       drain: drainOf(args),
       patience: args.timeout,
       accept: acceptedBy(args),
-      canary,
+      canary: canary ?? (hasHadCanary ? false : undefined),
       balancerWait: wait,
       preferUpgraded: args.prefer_upgraded,
       timings,

@@ -194,11 +194,7 @@ test("the admin's kubeconfig is taken from the control plane, through a host tha
     tasks: [
       note("{{ inventory_hostname }}"),
       {
-        "ansible.builtin.raw":
-          `! grep -rF ${cluster.token.slice(0, -1)}[${cluster.token.at(-1)}] ${temporary}`.replace(
-            "-rF",
-            "-r",
-          ),
+        "ansible.builtin.raw": `! grep -r ${cluster.token.slice(0, -1)}[${cluster.token.at(-1)}] ${temporary}`,
       },
     ],
     vars: { slipway_kubeconfig_from: "nodes", slipway_kubeconfig: "" },
@@ -207,5 +203,5 @@ test("the admin's kubeconfig is taken from the control plane, through a host tha
   });
   expect([status, log()], output).toEqual([0, ["node1"]]);
   expect(output).not.toContain(cluster.token);
-  expect(doors[0].requests.filter(({ path }) => path.includes("/nodes/"))).toEqual([]);
+  expect(doors[1].requests.some(({ body }) => body.includes("upgradedBy"))).toBe(true);
 });

@@ -181,7 +181,7 @@ test.concurrent(
     expect(value).toMatchObject([
       { findings: [{ code: "Forbidden", severity: "warning" }], report: { nodes: [{ seconds: 76 }] } },
       undefined,
-      undefined,
+      new Set(),
       undefined,
     ]);
     expect([changed, wasReleased]).toEqual([false, true]);
