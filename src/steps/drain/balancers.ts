@@ -39,7 +39,8 @@ export class BalancerExit {
 
   /** Whether no Service depends on this node any more. */
   mayLeave(holds: Map<Entry, Hold>): boolean {
-    if (this.#leaving) return false;
+    // A node that will not be drained goes on serving.
+    if (this.#leaving || [...holds.values()].some(({ why }) => why === "refused")) return false;
     const { guards } = this;
     const isNeeded = [...holds].map(([{ pod }, hold]) => {
       if (!guards.isLocal(pod) || hold.why === "terminating") return false;

@@ -13,6 +13,7 @@ import { announce } from "../shared/events.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
 import type { Outcome } from "../shared/step.ts";
 import { updateNode } from "../shared/update.ts";
+import { undoSurgesOn } from "./undo-surge.ts";
 
 export function lackingOnNodes(context: Context, nodes: Node[]): Promise<Permission[]> {
   return lacking(
@@ -80,6 +81,8 @@ export async function setSchedulable(
       return { after, sentence: `node ${after.metadata.name} stays unschedulable.` };
     }),
   );
+  const returned = changes.filter(({ after }, index) => isCordoned(nodes[index]!) && !isCordoned(after));
+  findings.push(...(await Promise.all(returned.map(({ after }) => undoSurgesOn(context, after.metadata.name)))).flat());
   const sentences = changes.map(({ sentence }) => sentence).join(" ");
   const updated = changes.map(({ after }) => after);
   return {

@@ -1,3 +1,4 @@
+import { runsToCompletion } from "../../core/drain/jobs.ts";
 import type { Hold } from "../../core/drain/next-step.ts";
 import { rankOf } from "../../core/drain/policy.ts";
 import type { Surged } from "../../core/drain/report.ts";
@@ -138,27 +139,31 @@ export class Guards {
     };
   }
 
-  /** A workload that must go down goes last: the successors of others may need it in order to start. */
+  /**
+   * A workload that must go down goes last. Successors and Jobs may need it, and it may not be back before the
+   * drain has ended.
+   */
   lastHold(pod: Pod): Hold | undefined {
+    const { costs, policy, filter } = this.survey;
     const own = this.guardOf(pod);
     const turn = isHealthy(pod) ? own?.turnOf(pod) : undefined;
     if (turn?.next !== "go" || !turn.isLast) return undefined;
     const remaining = this.#remaining;
     const claims = claimNamesOf(pod);
+    // One that shares its claim may need it gone instead.
     const sharesClaim = (other: Pod): boolean =>
       other.metadata.namespace === pod.metadata.namespace &&
       claimNamesOf(other).some((name) => claims.includes(name));
-    // Those that share its claim may need it gone instead.
-    const others = remaining.filter((other) => !sharesClaim(other));
-    const isAwaited = [...this.#guards.values()].some(
-      (guard) => guard !== own && guard.awaitsSuccessor(others),
+    const jobs = remaining.filter(
+      (other) => runsToCompletion(other) && rankOf(other, policy) <= rankOf(pod, policy) && filter(other).action !== "skip",
     );
-    return isAwaited
-      ? {
-          why: "waits",
-          reason: "its workload will be down, so it goes once other workloads have their successors",
-        }
-      : undefined;
+    const after = (other: Pod): string => `its workload will be down, so it goes after ${pathOf(other.metadata)}`;
+    const awaited =
+      jobs.find((job) => this.context.clock.now() < (costs.of(job)?.until ?? Infinity)) ??
+      remaining.find((other) => this.guardOf(other)?.awaitsSuccessor(other) && this.guardOf(other) !== own && !sharesClaim(other));
+    if (awaited) return { why: "waits", reason: after(awaited) };
+    const blocker = jobs.find((job) => job.spec?.nodeName === pod.spec?.nodeName && costs.of(job)?.errors.length);
+    return blocker && { why: "order", reason: after(blocker) };
   }
 
   evicting(pod: Pod): void {

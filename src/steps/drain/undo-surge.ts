@@ -13,7 +13,8 @@ import {
   type SurgeRecord,
 } from "../../core/drain/surge.ts";
 import { Alarm } from "../shared/alarm.ts";
-import type { Context } from "../../ports.ts";
+import { unlessForbidden } from "../shared/optional.ts";
+import { podsOn, type Context } from "../../ports.ts";
 import { update } from "../shared/update.ts";
 
 const OVERTIME = 10;
@@ -80,6 +81,12 @@ export async function undoSurges(context: Context, surged: SurgeCarrier[]): Prom
     return record ? undoSurge(context, carrier, record.node) : (warning ?? []);
   });
   return (await Promise.all(undone)).flat();
+}
+
+/** For a node that is uncordoned after its drain was killed. */
+export async function undoSurgesOn(context: Context, node: string): Promise<Finding[]> {
+  const pods = await context.read.list("Pod", { ...marked, ...podsOn(node) }).catch(unlessForbidden);
+  return undoSurges(context, pods?.filter(isActive) ?? []);
 }
 
 /** Whether the drain that made a surge is certainly over. */

@@ -40,6 +40,7 @@ export class WorkloadGuard {
   /** The pods whose turn has been asked for. */
   readonly #asked = new Map<string, Asked>();
   readonly #holds = new Map<string, Hold | undefined>();
+  readonly #awaiting = new Set<string>();
   readonly #heldClaims = new Map<string, string[]>();
   readonly #tallies = new Map<string, Tally>();
   #owners?: LiveView<Owner>;
@@ -206,16 +207,8 @@ export class WorkloadGuard {
     return Boolean(this.#pods?.current) && this.#siblings.isUpElsewhere;
   }
 
-  /** Whether one of these pods waits for a successor. */
-  awaitsSuccessor(pods: Pod[]): boolean {
-    const waits = (pod: Pod): boolean => !["go", "queue"].includes(this.turnOf(pod)?.next ?? "");
-    return (
-      !this.#failure &&
-      pods.some(
-        (pod) =>
-          this.#asked.has(pod.metadata.uid) && isHealthy(pod) && !this.drain.isEvicted(pod) && waits(pod),
-      )
-    );
+  awaitsSuccessor(pod: Pod): boolean {
+    return !this.#failure && isHealthy(pod) && this.#awaiting.has(pod.metadata.uid);
   }
 
   /** What a ready pod was last found to wait for. The watches end when the drain stops. */
@@ -235,6 +228,8 @@ export class WorkloadGuard {
     const pod = this.#pods?.items.get(given.metadata.uid) ?? given;
     if (isSurged(pod) && !this.objection) this.surged.set(pod.metadata.uid, pod);
     const turn = this.turnOf(pod);
+    if (turn?.next === "go" || turn?.next === "queue") this.#awaiting.delete(pod.metadata.uid);
+    else this.#awaiting.add(pod.metadata.uid);
     if (turn?.next === "go") return undefined;
     if (!this.#work) {
       if (!this.#needsOf(pod, asked)) this.#start(() => this.#readNeeds(pod));

@@ -303,7 +303,7 @@ test.concurrent("a surge whose reply was lost is made once", async ({ cluster, p
   await expectAsItBegan(cluster, api);
 });
 
-test.concurrent.for(["a drain with surge", "a drain without it", "a drain of another node"])(
+test.concurrent.for(["a drain with surge", "a drain without it", "a drain of another node", "an uncordon"])(
   "after a kill, %s leaves no surge",
   async (next, { cluster, proxy }) => {
     const { api, args } = await singleReplica(cluster);
@@ -318,7 +318,8 @@ test.concurrent.for(["a drain with surge", "a drain without it", "a drain of ano
       args.name = await cluster.node();
     }
 
-    expect((await cluster.runModule("drain", { ...args, surge: !next.endsWith("without it") })).failed).toBe(
+    const state = next === "an uncordon" ? "uncordon" : "drain";
+expect((await cluster.runModule("drain", { ...args, state, surge: !next.endsWith("without it") })).failed).toBe(
       false,
     );
 
