@@ -15,7 +15,7 @@ import { whyNotReady } from "../workloads/pod-trouble.ts";
 import { budgetTitle, oneMoreWouldDo, type Tally } from "./budgets.ts";
 import { SOME_TIME } from "./jobs.ts";
 import { howToRaise } from "./scaling.ts";
-import type { Surroundings } from "./surroundings.ts";
+import type { ClusterFacts } from "./cluster-facts.ts";
 
 /** An operator would undo a change to a budget that it owns. */
 export function relax(budget: Budget, how = "allow one pod to go"): string {
@@ -39,7 +39,7 @@ function unworkable({ budget, unscaled }: Tally): [message: string, remedy: stri
   ];
 }
 
-function tooFew(pod: Pod, sums: Tally, around: Surroundings): [message: string, remedy: string] {
+function tooFew(pod: Pod, sums: Tally, around: ClusterFacts): [message: string, remedy: string] {
   const { budget, expected, needed, workloads } = sums;
   const only = workloads.length === 1 ? workloads[0] : undefined;
   const has = only
@@ -58,7 +58,7 @@ function tooFew(pod: Pod, sums: Tally, around: Surroundings): [message: string, 
 export function neverAllowsFinding(
   pod: Pod,
   sums: Tally,
-  around: Surroundings,
+  around: ClusterFacts,
   surge: { isOn: boolean; objection?: string },
 ): Finding {
   const [cause, cure] = sums.needed === Infinity ? unworkable(sums) : tooFew(pod, sums, around);

@@ -44,7 +44,7 @@ function scaled(amount: number | string, total: number): number {
 }
 
 /** The healthy pods that a budget needs out of `expected`. */
-export function neededOf({ spec }: Budget, expected: number): number {
+function neededOf({ spec }: Budget, expected: number): number {
   if (spec?.maxUnavailable != null) return Math.max(0, expected - scaled(spec.maxUnavailable, expected));
   return scaled(spec?.minAvailable ?? 0, expected);
 }

@@ -7,7 +7,7 @@ import { judgePod } from "./judge.ts";
 import type { Hold } from "./next-step.ts";
 import type { PodPolicy } from "./pod-rules.ts";
 import type { Refusal } from "./refusal.ts";
-import type { Surroundings } from "./surroundings.ts";
+import type { ClusterFacts } from "./cluster-facts.ts";
 import { deadNodeFinding, finalizerFinding, holdersOf } from "./termination.ts";
 
 export interface Knowledge {
@@ -15,7 +15,7 @@ export interface Knowledge {
   now: number;
   policy: PodPolicy;
   /** Undefined until they have been read. */
-  around: Surroundings | undefined;
+  around: ClusterFacts | undefined;
   /** The pods that this drain has removed, and that nothing recreates. */
   removed: Pod[];
 }

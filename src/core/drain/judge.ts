@@ -10,9 +10,9 @@ import { costOf, foretell, type Cost } from "./losses.ts";
 import { filterPod, type PodPolicy } from "./pod-rules.ts";
 import { judgeReturn, whyItReturns } from "./returns.ts";
 import { surgeObjection } from "./scaling.ts";
-import type { Surroundings } from "./surroundings.ts";
+import type { ClusterFacts } from "./cluster-facts.ts";
 import { terminationFinding } from "./termination.ts";
-import { countedOnFinding, twinOf } from "./unready.ts";
+import { countedOnFinding, readySiblingOf } from "./unready.ts";
 import { unwrittenBudgetOf, type UnwrittenBudget } from "./unwritten.ts";
 
 export interface Verdict {
@@ -40,7 +40,7 @@ export interface Verdict {
 interface Case extends Omit<Verdict, "when" | "reason"> {
   readonly pod: Pod;
   readonly policy: PodPolicy;
-  readonly around: Surroundings;
+  readonly around: ClusterFacts;
   /** The budgets that it has yet to pass. Undefined where they are not known. */
   tallies: Tally[] | undefined;
   readonly cost: Cost;
@@ -118,7 +118,7 @@ function removedBefore(one: Case, { covered }: Tally): Pod[] {
 /** The unready pods that go at once, and whose replacements give a budget room again. */
 function replacedBefore(one: Case, sums: Tally): Pod[] {
   return sums.covered.filter(
-    (other) => goesFreely(other, sums) && twinOf(other, sums.covered) && alsoRemoves(one, other),
+    (other) => goesFreely(other, sums) && readySiblingOf(other, sums.covered) && alsoRemoves(one, other),
   );
 }
 
@@ -155,7 +155,7 @@ function askBudgets(one: Case): void {
     return;
   }
   if (goesFreely(pod, sums)) {
-    if (!around.isSimulated && sums.healthy <= sums.needed && twinOf(pod, sums.covered))
+    if (!around.isSimulated && sums.healthy <= sums.needed && readySiblingOf(pod, sums.covered))
       one.findings.push(countedOnFinding(pod, sums.budget));
     return;
   }
@@ -172,7 +172,7 @@ function askBudgets(one: Case): void {
  * Whether a pod can go now, later or never, and why. The drain acts on it, check mode prints it, and the
  * plan simulates it.
  */
-export function judgePod(pod: Pod, policy: PodPolicy, around: Surroundings): Verdict {
+export function judgePod(pod: Pod, policy: PodPolicy, around: ClusterFacts): Verdict {
   const filtered = filterPod(pod, policy, around);
   if (filtered.action === "skip") return { when: "stays", reason: filtered.reason, findings: [] };
   if (filtered.action === "refuse" && isDaemon(pod) && !around.isOrphan(pod))

@@ -7,10 +7,10 @@ import { listed } from "../text.ts";
 import { hostDataOf } from "./host-data.ts";
 import { jobTitle, runsToCompletion, SOME_TIME, USUAL_JOB_WAIT, whyNotRetried } from "./jobs.ts";
 import { accepts, mayBeRemoved, mayFinishFirst, ownLosses, type Loss, type PodPolicy } from "./pod-rules.ts";
-import type { Surroundings } from "./surroundings.ts";
+import type { ClusterFacts } from "./cluster-facts.ts";
 
 export type LossFacts = Pick<
-  Surroundings,
+  ClusterFacts,
   "now" | "isOrphan" | "jobOf" | "podsOfJobLeaving" | "volumeOf" | "hasOtherNode" | "owner" | "custom"
 >;
 

@@ -1,5 +1,6 @@
 import { isAccepted, podFinding, type Code, type Finding } from "../findings/finding.ts";
 import { matchesPattern } from "../findings/pattern.ts";
+import type { Remedy } from "../findings/remedy.ts";
 import type { LabelSelector, Pod } from "../kube/objects.ts";
 import {
   controllerOf,
@@ -104,13 +105,9 @@ export interface Loss {
 
 type Rule = (pod: Pod, policy: PodPolicy, circumstances: Circumstances) => Loss | undefined;
 
-const emptyDirs: Rule = (pod, policy, { custom = {} }) => {
-  const names = pod.spec?.volumes?.filter((volume) => volume.emptyDir).map(({ name }) => name) ?? [];
-  if (names.length === 0 || operatorOf(pod)?.emptyDirsAreScratch?.({ pod, custom })) return undefined;
+function localData(pod: Pod, kind: string, names: string[], isAllowed: boolean, consent: Remedy): Loss {
   const code = "LocalData";
-  const what = `emptyDir ${names.length > 1 ? "volumes" : "volume"} ${names.join(", ")}`;
-  const isAllowed =
-    policy.deleteEmptyDirData || isNamedIn(policy.discardEmptyDir, pod) || accepts(policy, code, pod);
+  const what = `${kind} ${names.length > 1 ? "volumes" : "volume"} ${names.join(", ")}`;
   const finding = isAllowed
     ? podFinding(
         "warning",
@@ -119,34 +116,30 @@ const emptyDirs: Rule = (pod, policy, { custom = {} }) => {
         `the data in its ${what} is discarded`,
         "save the data first, if it matters",
       )
-    : podFinding("error", code, pod, `the data in its ${what} would be lost`, [
-        { add: "discard_emptydir", item: patternFor(pod) },
-        " to discard it (",
-        { option: "delete_emptydir_data" },
-        " does so for every pod)",
-      ]);
+    : podFinding("error", code, pod, `the data in its ${what} would be lost`, consent);
   return { code, what, isAllowed, finding };
+}
+
+const emptyDirs: Rule = (pod, policy, { custom = {} }) => {
+  const names = pod.spec?.volumes?.filter((volume) => volume.emptyDir).map(({ name }) => name) ?? [];
+  if (names.length === 0 || operatorOf(pod)?.emptyDirsAreScratch?.({ pod, custom })) return undefined;
+  const isAllowed =
+    policy.deleteEmptyDirData || isNamedIn(policy.discardEmptyDir, pod) || accepts(policy, "LocalData", pod);
+  return localData(pod, "emptyDir", names, isAllowed, [
+    { add: "discard_emptydir", item: patternFor(pod) },
+    " to discard it (",
+    { option: "delete_emptydir_data" },
+    " does so for every pod)",
+  ]);
 };
 
 const ephemeralVolumes: Rule = (pod, policy) => {
   const names = pod.spec?.volumes?.filter((volume) => volume.ephemeral).map(({ name }) => name) ?? [];
   if (names.length === 0) return undefined;
-  const code = "LocalData";
-  const what = `ephemeral ${names.length > 1 ? "volumes" : "volume"} ${names.join(", ")}`;
-  const isAllowed = accepts(policy, code, pod);
-  const finding = isAllowed
-    ? podFinding(
-        "warning",
-        code,
-        pod,
-        `the data in its ${what} is discarded`,
-        "save the data first, if it matters",
-      )
-    : podFinding("error", code, pod, `the data in its ${what} would be lost`, [
-        { add: "accept", item: `${code}:${patternFor(pod)}` },
-        " to discard it",
-      ]);
-  return { code, what, isAllowed, finding };
+  return localData(pod, "ephemeral", names, accepts(policy, "LocalData", pod), [
+    { add: "accept", item: `LocalData:${patternFor(pod)}` },
+    " to discard it",
+  ]);
 };
 
 const unmanaged: Rule = (pod, policy, { isOrphan }) => {

@@ -13,7 +13,7 @@ import { selectsNode, untoleratedTaint } from "../plan/scheduler/could-host.ts";
 import { exclusiveDisks } from "../plan/scheduler/unknowns.ts";
 import { count } from "../text.ts";
 import { budgetTitle, type Tally } from "./budgets.ts";
-import type { Surroundings } from "./surroundings.ts";
+import type { ClusterFacts } from "./cluster-facts.ts";
 
 interface Return {
   why: string;
@@ -21,7 +21,7 @@ interface Return {
 }
 
 /** Why a pod's replacement may land on the cordoned node. */
-export function whyItReturns(pod: Pod, around: Surroundings): Return | undefined {
+export function whyItReturns(pod: Pod, around: ClusterFacts): Return | undefined {
   if (!controllerOf(pod) || !isActive(pod)) return undefined;
   const workload = workloadOf(pod);
   if (workload && around.owner(workload)?.spec?.template?.spec?.nodeName)
@@ -50,7 +50,7 @@ export function judgeReturn(
   pod: Pod,
   { why, cure }: Return,
   tallies: Tally[] | undefined,
-  around: Surroundings,
+  around: ClusterFacts,
 ): { finding: Finding; waits?: boolean } {
   const budgets = tallies?.map(({ budget }) => budget);
   const refuse = (reason: string, remedy = cure): Finding =>

@@ -2,13 +2,13 @@ import { pathOf, refTo, titleOf, type Deployment, type Pod } from "../kube/objec
 import { keeperOf, workloadOf, type WorkloadRef } from "../kube/pods.ts";
 import type { Tally } from "./budgets.ts";
 import { whyNotSurge } from "./surge.ts";
-import type { Surroundings } from "./surroundings.ts";
+import type { ClusterFacts } from "./cluster-facts.ts";
 
 /**
  * How to get more replicas of a workload whose count is not the user's to set. Undefined where a plain
  * `kubectl scale` would last.
  */
-export function howToRaise(workload: WorkloadRef, to: number, around: Surroundings): string | undefined {
+export function howToRaise(workload: WorkloadRef, to: number, around: ClusterFacts): string | undefined {
   const autoscaler = around.autoscalerOf(workload);
   if (autoscaler) {
     const keeper = keeperOf(autoscaler);
@@ -28,7 +28,7 @@ export function howToRaise(workload: WorkloadRef, to: number, around: Surroundin
 }
 
 /** Why a surge would be declined, short of there being no room. */
-export function surgeObjection(pod: Pod, tallies: Tally[], around: Surroundings): string | undefined {
+export function surgeObjection(pod: Pod, tallies: Tally[], around: ClusterFacts): string | undefined {
   const workload = workloadOf(pod);
   if (workload?.kind !== "Deployment") return "it is not a Deployment";
   if (around.surgeDeclined) return around.surgeDeclined;

@@ -14,7 +14,7 @@ export function isFailing({ status }: Pod): boolean {
  * only fails its probe just as it does a ready one. Where half of its pods or more are unready, that may be by
  * design, as with standbys.
  */
-export function twinOf(pod: Pod, others: Pod[]): Pod | undefined {
+export function readySiblingOf(pod: Pod, others: Pod[]): Pod | undefined {
   const { kind, name } = controllerOf(pod) ?? {};
   const onlyFailsProbe =
     isActive(pod) && pod.status?.phase === "Running" && !isHealthy(pod) && !isFailing(pod);

@@ -4,8 +4,8 @@ import { judgePod, type Verdict } from "../drain/judge.ts";
 import { lossesOf } from "../drain/losses.ts";
 import { filterPod, type Filtered, type Loss, type PodPolicy } from "../drain/pod-rules.ts";
 import { surgeObjection as objectionToSurge } from "../drain/scaling.ts";
-import type { Surroundings } from "../drain/surroundings.ts";
-import { isFailing, twinOf } from "../drain/unready.ts";
+import type { ClusterFacts } from "../drain/cluster-facts.ts";
+import { isFailing, readySiblingOf } from "../drain/unready.ts";
 import { operatorOf } from "../operators/operators.ts";
 import {
   controllerOf,
@@ -78,7 +78,7 @@ export interface Terms {
 export interface Model extends Terms {
   fleet: Fleet;
   directory: Directory;
-  around: Surroundings;
+  around: ClusterFacts;
   surge: boolean;
   replicas: Replica[];
   headcounts: number;
@@ -140,7 +140,8 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
     for (const one of siblings) if (one.home === PENDING) one.healthy ||= works;
     workload.ready = siblings.filter(({ healthy }) => healthy).length;
     const pods = siblings.map(({ pod }) => pod);
-    for (const one of siblings) if (!one.healthy && one.fate === "moves") one.twin = twinOf(one.pod, pods);
+    for (const one of siblings)
+      if (!one.healthy && one.fate === "moves") one.twin = readySiblingOf(one.pod, pods);
   }
   const disruptionBudgets = terms.policy.disableEviction ? [] : (state.objects.PodDisruptionBudget ?? []);
   const byPod = new Map(replicas.map((replica) => [replica.pod, replica]));

@@ -1,6 +1,6 @@
 import type { Tally } from "../drain/budgets.ts";
 import { isOtherNodeFor } from "../drain/other-nodes.ts";
-import type { Surroundings } from "../drain/surroundings.ts";
+import type { ClusterFacts } from "../drain/cluster-facts.ts";
 import type { Node, Pod } from "../kube/objects.ts";
 import { controllerOf } from "../kube/pods.ts";
 import type { ClusterState } from "../snapshot/state.ts";
@@ -19,7 +19,7 @@ interface Known {
 }
 
 /** Answers the judgement's questions from a snapshot. */
-export function surroundingsIn({ objects, custom = {} }: ClusterState, known: Known): Surroundings {
+export function surroundingsIn({ objects, custom = {} }: ClusterState, known: Known): ClusterFacts {
   const { directory, nodes, nodesOut, now, budgetsOf, isUp } = known;
   const nodesByName = new Map(nodes.map((node) => [node.metadata.name, node]));
   const autoscalers = groupBy(

@@ -82,7 +82,9 @@ export async function setSchedulable(
     }),
   );
   const returned = changes.filter(({ after }, index) => isCordoned(nodes[index]!) && !isCordoned(after));
-  findings.push(...(await Promise.all(returned.map(({ after }) => undoSurgesOn(context, after.metadata.name)))).flat());
+  findings.push(
+    ...(await Promise.all(returned.map(({ after }) => undoSurgesOn(context, after.metadata.name)))).flat(),
+  );
   const sentences = changes.map(({ sentence }) => sentence).join(" ");
   const updated = changes.map(({ after }) => after);
   return {

@@ -2,11 +2,11 @@ import { costOf, type Cost } from "../../core/drain/losses.ts";
 import type { PodPolicy } from "../../core/drain/pod-rules.ts";
 import type { Pod } from "../../core/kube/objects.ts";
 import type { Context } from "../../ports.ts";
-import { SurroundingsReader, type Scene } from "./read-surroundings.ts";
+import { FactsReader, type Scene } from "./read-facts.ts";
 
 /** What the eviction of each pod would lose, read when the pod is first seen and again when its wait is over. */
 export class Costs {
-  readonly reader: SurroundingsReader;
+  readonly reader: FactsReader;
   readonly #known = new Map<string, { cost: Cost; at: number }>();
   readonly #reading = new Set<string>();
   readonly #start: number;
@@ -16,7 +16,7 @@ export class Costs {
     private readonly policy: PodPolicy,
     private readonly scene: Scene,
   ) {
-    this.reader = new SurroundingsReader(scene);
+    this.reader = new FactsReader(scene);
     this.#start = context.clock.now();
   }
 
@@ -39,7 +39,7 @@ export class Costs {
 
   /** Starts to read what `of` does not know. */
   renew(pods: Pod[]): Promise<void>[] {
-    const reader = new SurroundingsReader(this.scene);
+    const reader = new FactsReader(this.scene);
     return pods
       .filter((pod) => !this.of(pod) && !this.#reading.has(pod.metadata.uid))
       .map((pod) => this.read(pod, reader));

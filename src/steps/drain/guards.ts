@@ -155,14 +155,23 @@ export class Guards {
       other.metadata.namespace === pod.metadata.namespace &&
       claimNamesOf(other).some((name) => claims.includes(name));
     const jobs = remaining.filter(
-      (other) => runsToCompletion(other) && rankOf(other, policy) <= rankOf(pod, policy) && filter(other).action !== "skip",
+      (other) =>
+        runsToCompletion(other) &&
+        rankOf(other, policy) <= rankOf(pod, policy) &&
+        filter(other).action !== "skip",
     );
-    const after = (other: Pod): string => `its workload will be down, so it goes after ${pathOf(other.metadata)}`;
+    const after = (other: Pod): string =>
+      `its workload will be down, so it goes after ${pathOf(other.metadata)}`;
     const awaited =
       jobs.find((job) => this.context.clock.now() < (costs.of(job)?.until ?? Infinity)) ??
-      remaining.find((other) => this.guardOf(other)?.awaitsSuccessor(other) && this.guardOf(other) !== own && !sharesClaim(other));
+      remaining.find(
+        (other) =>
+          this.guardOf(other)?.awaitsSuccessor(other) && this.guardOf(other) !== own && !sharesClaim(other),
+      );
     if (awaited) return { why: "waits", reason: after(awaited) };
-    const blocker = jobs.find((job) => job.spec?.nodeName === pod.spec?.nodeName && costs.of(job)?.errors.length);
+    const blocker = jobs.find(
+      (job) => job.spec?.nodeName === pod.spec?.nodeName && costs.of(job)?.errors.length,
+    );
     return blocker && { why: "order", reason: after(blocker) };
   }
 

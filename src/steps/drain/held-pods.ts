@@ -1,7 +1,7 @@
-import type { Surroundings } from "../../core/drain/surroundings.ts";
+import type { ClusterFacts } from "../../core/drain/cluster-facts.ts";
 import type { Pod } from "../../core/kube/objects.ts";
 import type { Context } from "../../ports.ts";
-import { SurroundingsReader, type Scene } from "./read-surroundings.ts";
+import { FactsReader, type Scene } from "./read-facts.ts";
 
 const AGE_MS = { shared: 1000, onceChanged: 2000, atMost: 10_000 };
 
@@ -10,17 +10,17 @@ interface Known {
   /** The versions of the pod's budgets, and of their specs. */
   versions: string;
   generations: string;
-  around?: Surroundings;
+  around?: ClusterFacts;
 }
 
-/** The latest surroundings of each pod that has not simply gone, renewed in the background. */
+/** The latest facts about each pod that has not simply gone, renewed in the background. */
 export class HeldPods {
-  readonly reader: SurroundingsReader;
+  readonly reader: FactsReader;
   readonly #known = new Map<string, Known>();
   #sharedSince = 0;
 
   constructor(scene: Scene) {
-    this.reader = new SurroundingsReader(scene);
+    this.reader = new FactsReader(scene);
   }
 
   #stampOf(pod: Pod): Pick<Known, "versions" | "generations"> {
@@ -31,7 +31,7 @@ export class HeldPods {
     };
   }
 
-  of(pod: Pod): Surroundings | undefined {
+  of(pod: Pod): ClusterFacts | undefined {
     const known = this.#known.get(pod.metadata.uid);
     return known && known.generations === this.#stampOf(pod).generations ? known.around : undefined;
   }

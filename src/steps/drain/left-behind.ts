@@ -6,7 +6,7 @@ import { isFinished } from "../../core/kube/pods.ts";
 import { podPolicyOf, type DrainOptions } from "../../options/drain-options.ts";
 import { podsOn, type Context } from "../../ports.ts";
 import { OptionalReads } from "../shared/optional.ts";
-import { SurroundingsReader } from "./read-surroundings.ts";
+import { FactsReader } from "./read-facts.ts";
 
 const isOrphan = (): boolean => false;
 
@@ -33,7 +33,7 @@ export async function podsThatShouldHaveGone(
 
   const optional = new OptionalReads();
   const budgets = await optional.attempt("PodDisruptionBudget", "", () => read.list("PodDisruptionBudget"));
-  const reader = new SurroundingsReader({
+  const reader = new FactsReader({
     nodes: [node, ...wave],
     budgets: () => budgets,
     optional,

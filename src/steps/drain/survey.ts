@@ -17,7 +17,7 @@ import { OptionalReads } from "../shared/optional.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
 import { podsOn, type Context, type LiveView, type Permission } from "../../ports.ts";
 import { surveyWorkloads } from "../workloads/read-workloads.ts";
-import type { Scene } from "./read-surroundings.ts";
+import type { Scene } from "./read-facts.ts";
 import { findSurgedDeployments, findSurgedPods } from "./undo-surge.ts";
 
 export type DrainArgs = DrainOptions & { accept?: string[] };

@@ -12,7 +12,7 @@ import { couldHost } from "../../core/plan/scheduler/could-host.ts";
 import { hasRoom, requestsOf } from "../../core/plan/scheduler/requests.ts";
 import { whyNotSurge } from "../../core/drain/surge.ts";
 import { podsOn, type Context } from "../../ports.ts";
-import { readTally } from "./read-surroundings.ts";
+import { readTally } from "./read-facts.ts";
 import type { Survey } from "./survey.ts";
 
 /** Whether a budget's status is like that of one which allows no eviction even with every pod ready. */

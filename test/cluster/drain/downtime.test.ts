@@ -110,15 +110,18 @@ test.concurrent(
   },
 );
 
-test.concurrent("a workload that must go down stays while a Job may still stop the drain", async ({ cluster }) => {
-  const on = await cluster.node();
-  await Promise.all([cluster.statefulSet(), cluster.job({ spec: { backoffLimit: 0 } })]);
+test.concurrent(
+  "a workload that must go down stays while a Job may still stop the drain",
+  async ({ cluster }) => {
+    const on = await cluster.node();
+    await Promise.all([cluster.statefulSet(), cluster.job({ spec: { backoffLimit: 0 } })]);
 
-  const result = await drainWave(cluster, [on], {}, { wait_for_jobs: 2 });
+    const result = await drainWave(cluster, [on], {}, { wait_for_jobs: 2 });
 
-  expect(codes(result).sort()).toEqual(["JobInterrupted", "PodRemains"]);
-  expect(await cluster.audit.evictions()).toEqual([]);
-});
+    expect(codes(result).sort()).toEqual(["JobInterrupted", "PodRemains"]);
+    expect(await cluster.audit.evictions()).toEqual([]);
+  },
+);
 
 test.concurrent("an NFS server goes once its clients have gone", async ({ cluster, proxy }) => {
   const [on] = await cluster.nodes(2);

@@ -319,9 +319,9 @@ test.concurrent.for(["a drain with surge", "a drain without it", "a drain of ano
     }
 
     const state = next === "an uncordon" ? "uncordon" : "drain";
-expect((await cluster.runModule("drain", { ...args, state, surge: !next.endsWith("without it") })).failed).toBe(
-      false,
-    );
+    expect(
+      (await cluster.runModule("drain", { ...args, state, surge: !next.endsWith("without it") })).failed,
+    ).toBe(false);
 
     await cluster.settled(api);
     expect((await watcher.seen()).minReady(api)).toBe(1);

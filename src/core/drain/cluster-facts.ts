@@ -11,7 +11,7 @@ export type Owner = Objects["Deployment" | "ReplicaSet" | "ReplicationController
  * What the judgement of a pod may ask about the cluster. The plan answers from its snapshot, and a drain
  * from what it has just read. Undefined means "there is none" or "not known".
  */
-export interface Surroundings extends Circumstances {
+export interface ClusterFacts extends Circumstances {
   nodeOf(pod: Pod): Node | undefined;
   /** The budgets that cover the pod. Undefined where budgets could not be read. */
   budgetsOf(pod: Pod): Tally[] | undefined;

@@ -1,7 +1,7 @@
 import { covers, neverAllows, tally, type Tally } from "../../core/drain/budgets.ts";
 import { dataOnHost, type LossFacts } from "../../core/drain/losses.ts";
 import type { Circumstances } from "../../core/drain/pod-rules.ts";
-import type { Owner, Surroundings } from "../../core/drain/surroundings.ts";
+import type { Owner, ClusterFacts } from "../../core/drain/cluster-facts.ts";
 import type { Finding } from "../../core/findings/finding.ts";
 import type { Budget, Claim, Job, Node, Pod, Volume } from "../../core/kube/objects.ts";
 import { controllerOf, isActive, isHealthy, isJobPod, workloadOf } from "../../core/kube/pods.ts";
@@ -45,7 +45,7 @@ const NO_DATA = "data that a volume keeps on the node was not looked for";
 const NO_REMEDY = "a remedy may not fit";
 
 /** Reads what the judgement of a pod will ask, and no more. Pods share each read until `forget`. */
-export class SurroundingsReader {
+export class FactsReader {
   readonly #reads = new Map<string, Promise<unknown>>();
   readonly #findings = new Map<string, Finding>();
 
@@ -130,7 +130,7 @@ export class SurroundingsReader {
   }
 
   /** Reads nothing for most pods: only for one that has a Job, a claim or data on its host. */
-  async readLossFacts(context: Context, pod: Pod): Promise<LossFacts & Pick<Surroundings, "claimsOf">> {
+  async readLossFacts(context: Context, pod: Pod): Promise<LossFacts & Pick<ClusterFacts, "claimsOf">> {
     const [job, storage] = isActive(pod)
       ? await Promise.all([isJobPod(pod) ? this.#job(context, pod) : undefined, this.storageOf(context, pod)])
       : [];
@@ -160,7 +160,7 @@ export class SurroundingsReader {
   async #autoscalers(
     { read }: Context,
     { metadata: { namespace } }: Pod,
-  ): Promise<Surroundings["autoscalerOf"]> {
+  ): Promise<ClusterFacts["autoscalerOf"]> {
     const all = await this.#once(`autoscalers ${namespace}`, () =>
       this.scene.optional.attempt("HorizontalPodAutoscaler", NO_REMEDY, () =>
         read.list("HorizontalPodAutoscaler", { namespace }),
@@ -171,7 +171,7 @@ export class SurroundingsReader {
   }
 
   /** The result answers for this pod alone. */
-  async read(context: Context, pod: Pod): Promise<Surroundings> {
+  async read(context: Context, pod: Pod): Promise<ClusterFacts> {
     const { nodes, optional } = this.scene;
     const budgets = this.budgetsOf(pod);
     const tallyOf = (budget: Budget): Promise<Tally> =>
