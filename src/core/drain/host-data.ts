@@ -1,13 +1,14 @@
 import type { Container, Pod, PodSpec, Volume } from "../kube/objects.ts";
 
-/** What is in these belongs to the node or to its programs, on the host and in a container alike. */
+/** What is in these belongs to the node or to its programs. */
 const systemFolders =
   `/bin /boot /dev /etc /lib /lib64 /proc /run /sbin /sys /tmp /usr/bin /usr/include /usr/lib
-  /usr/lib64 /usr/libexec /usr/local/bin /usr/sbin /usr/src /var/lock /var/run /var/tmp /opt/cni /var/lib/calico
-  /var/lib/cni /var/lib/containerd /var/lib/containers /var/lib/docker /var/lib/kubelet /var/lib/k0s/kubelet
-  /var/lib/rancher/k3s/agent /var/lib/rancher/rke2/agent /var/snap/microk8s/common/var/lib/kubelet`.split(
-    /\s+/,
-  );
+  /usr/lib64 /usr/libexec /usr/sbin /usr/share /usr/src /usr/local/bin /usr/local/cuda /usr/local/lib
+  /usr/local/nvidia /usr/local/share /var/lock /var/run /var/tmp /home/kubernetes /opt/cni /var/lib/calico
+  /var/lib/cni /var/lib/containerd /var/lib/containers /var/lib/docker /var/lib/rancher/k3s/agent
+  /var/lib/rancher/rke2/agent`.split(/\s+/);
+/** Each installer has a place of its own for it. */
+const KUBELET_FOLDER = /\/kubelet(\/|$)/;
 /** A container can keep its own data under any of the others, as in /etc/pihole or /tmp/data. */
 const systemMounts = ["/dev", "/proc", "/run", "/sys", "/var/run"];
 const notFolders = ["Socket", "CharDevice", "BlockDevice"];
@@ -29,7 +30,7 @@ export function mayHoldData({ name, readOnly, mountPath = "", subPath = "" }: Mo
   if (!hostPath.path) return true;
   const path = `${hostPath.path}/${subPath}`.replace(/\/+/g, "/").replace(/\/$/, "");
   const isSystem = path === "" || isUnder(path, systemFolders) || notFolders.includes(hostPath.type ?? "");
-  return !isSystem && !LOGS_AND_DUMPS.test(path);
+  return !isSystem && !KUBELET_FOLDER.test(path) && !LOGS_AND_DUMPS.test(path);
 }
 
 /** The names of the volumes through which a pod keeps data on its node. `volumeOf` gives the volume of a claim. */

@@ -82,7 +82,7 @@ test.concurrent.for<[string, (cluster: Cluster, on: string) => Promise<unknown>]
       await cluster.deployment({ on, replicas: 2, claims: ["data"], startMs: 1000 });
     },
   ],
-])("an unwritten budget yields to a pod that has or %s", async ([words, create], { cluster }) => {
+])("an unwritten budget yields where waiting cannot help: %s", async ([words, create], { cluster }) => {
   const [on] = await cluster.nodes(2);
   await create(cluster, on);
 

@@ -8,7 +8,6 @@ import {
   type Cluster,
   type Manifest,
 } from "../../support/index.ts";
-import { codesOf } from "../../support/results.ts";
 
 const SURGE = "slipway.k8s/surge";
 const surging = requestTo("PATCH", "/pods/");

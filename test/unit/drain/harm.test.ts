@@ -23,6 +23,8 @@ describe("data on the host", () => {
     ["/", { mountPath: "/host" }, false],
     ["/dev/", { mountPath: "/host/dev" }, false],
     ["/var/lib/kubelet/plugins/x", { mountPath: "/csi" }, false],
+    ["/mnt/k0s/kubelet/plugins/x", { mountPath: "/csi" }, false],
+    ["/usr/share/zoneinfo", { mountPath: "/zones" }, false],
     ["/opt/agent/agent.sock", { mountPath: "/s" }, false],
     ["/var/lib/store/a", { mountPath: "/var/log/store" }, false],
     ["/var/lib/store/b", { mountPath: "/var/lib/store/crash" }, false],
