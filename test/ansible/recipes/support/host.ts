@@ -25,11 +25,11 @@ const python = which("python3", await ansiblePath()) ?? which("python3");
 const SYSTEMCTL = `
 how=$(cat "$ROOT/restart" 2>/dev/null)
 case "$1 $2" in
-  "restart --no-block") echo 0 >"$ROOT/../polls" ;;
+  "restart --no-block") echo 0 >"$ROOT/../polls" && { [ ! -e "$ROOT/../on-restart" ] || . "$ROOT/../on-restart"; } ;;
   restart*) [ "$how" != never ] || sleep 600 ;;
   "show --property=LoadState") [ -e "$ROOT/no-units" ] && echo LoadState=not-found || echo LoadState=loaded ;;
   "show --property=UnitFileState") echo "UnitFileState=$(cat "$ROOT/units/$3" 2>/dev/null)" ;;
-  "show --property=ExecStart") echo "ExecStart=$(cat "$ROOT/exec-start")" ;;
+  "show --property=ExecStart") echo "ExecStart=$(cat "$ROOT/exec-start" 2>/dev/null)" ;;
   "show --property=ActiveState") [ "$how" = failing ] && echo ActiveState=failed || echo ActiveState=active ;;
   "show --property=Job")
     polls=$(($(cat "$ROOT/../polls") + 1)) && echo $polls >"$ROOT/../polls"
@@ -71,6 +71,10 @@ export class Host {
     if (TOOLS.split(" ").includes(name)) throw new Error(`${name} is a link to the real program`);
     writeFileSync(join(this.bin, name), this.standIn(name, script), { mode: 0o755 });
     return this;
+  }
+
+  onRestart(script: string): this {
+    return this.write("../on-restart", script);
   }
 
   set(vars: Manifest): this {

@@ -95,9 +95,11 @@ survey_rke2() {
 
 check_rke2_room() { require_room "$FREE_SPACE" "$(rke2_binary)" "$ROOT/var/cache" "$ROOT/var/lib/rancher"; }
 
+require_rke2_release() { require_release "$(rke2_binary)"; }
+
 # The script may have installed to another place than the unit runs from.
 restart_rke2() {
   systemctl daemon-reload
-  require_release "$(rke2_binary)"
+  require_rke2_release
   restart_unit "rke2-$1"
 }

@@ -1,0 +1,107 @@
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { expect, temporaryFile, test, type Cluster, type Manifest } from "../../../support/index.ts";
+import { statesOf } from "../../../support/roll.ts";
+import { Host, NO_LINUX } from "../support/host.ts";
+import { standInInstallers } from "../support/installers.ts";
+import { confined } from "../support/play.ts";
+
+const env = standInInstallers();
+
+interface Installer {
+  playbook: string;
+  suffix?: string;
+  /** The groups of the control plane and of the workers. */
+  groups: [string, string];
+  vars(version: string): Manifest;
+  equip?(host: Host): void;
+  /** By group, hosts that are no nodes. */
+  others?: Record<string, string>;
+}
+
+/** Checks, then fails on the second control-plane node, then on the worker, and then ends. Gives each run's log. */
+async function rollThroughFailures(cluster: Cluster, installer: Installer): Promise<string[][]> {
+  const { playbook, suffix = "", groups, others = {} } = installer;
+  const version = `v1.${cluster.minor - 1}.99${suffix}`;
+  const hosts: Record<string, Host> = {};
+  // The inventory's order is not that of the names.
+  for (const name of ["zeta", "alpha", "worker"]) {
+    await cluster.node({ name, version, controlPlane: name !== "worker" });
+    hosts[name] = new Host().set(cluster.hostVars(name));
+    installer.equip?.(hosts[name]);
+  }
+  for (const name of Object.values(others)) hosts[name] = new Host();
+  const inventory = temporaryFile("groups.yml", {
+    [groups[0]]: { hosts: { zeta: null, alpha: null } },
+    [groups[1]]: { hosts: { worker: null } },
+    ...Object.fromEntries(
+      Object.entries(others).map(([group, name]) => [group, { hosts: { [name]: null } }]),
+    ),
+    all: { vars: installer.vars(cluster.sandbox.version + suffix) },
+  });
+  const log = temporaryFile("log", "");
+  const options = { playbook, env, args: ["--inventory", inventory], vars: { log } };
+  const logs: string[][] = [];
+  async function run(status: number, broken?: Host, check = false): Promise<void> {
+    broken?.write("broken");
+    writeFileSync(log, "");
+    const outcome = await confined(hosts, { ...options, check }, (all) => cluster.runPlaybook(all));
+    expect(outcome.status, outcome.output).toBe(status);
+    expect(outcome.output).not.toContain("the-token");
+    if (broken) rmSync(broken.path("broken"));
+    logs.push(readFileSync(log, "utf8").split("\n").filter(Boolean));
+  }
+
+  await run(0, undefined, true);
+  expect(await cluster.audit.writes()).toEqual([]);
+  await run(2, hosts.alpha);
+  await run(2, hosts.worker);
+  await run(0);
+
+  expect(await statesOf(cluster)).toEqual(Array(3).fill(`v${cluster.sandbox.version}${suffix}`));
+  return logs;
+}
+
+test.skipIf(NO_LINUX)("kubespray's roles run in its order, and resume", async ({ cluster }) => {
+  const logs = await rollThroughFailures(cluster, {
+    playbook: "slipway.k8s.kubespray",
+    groups: ["kube_control_plane", "kube_node"],
+    others: { etcd: "store" },
+    vars: (kube_version) => ({ kube_version }),
+  });
+
+  const network = expect.stringMatching(/ network$/);
+  expect(logs).toEqual([
+    [],
+    ["store etcd", "zeta apply"],
+    ["store etcd", "alpha node", network, network, network],
+    ["store etcd", "worker worker", "zeta add-ons"],
+  ]);
+});
+
+test.skipIf(NO_LINUX)("k3s-ansible's role has the token also on a resume", async ({ cluster }) => {
+  const logs = await rollThroughFailures(cluster, {
+    playbook: "slipway.k8s.k3s_ansible",
+    suffix: "+k3s1",
+    groups: ["server", "agent"],
+    vars: (version) => ({ k3s_version: `v${version}` }),
+    equip: (host) => host.write("var/lib/rancher/k3s/server/node-token", "K10abc::server:the-token\n"),
+  });
+
+  expect(logs).toEqual([[], ["zeta the-token"], ["alpha the-token"], ["worker the-token"]]);
+});
+
+test.skipIf(NO_LINUX)("the RKE2 role installs, and the recipe restarts", async ({ cluster }) => {
+  const logs = await rollThroughFailures(cluster, {
+    playbook: "slipway.k8s.rke2_role",
+    suffix: "+rke2r1",
+    groups: ["masters", "workers"],
+    vars: (version) => ({ rke2_version: `v${version}` }),
+    equip: (host) =>
+      host
+        .write("version", "old")
+        .program("rke2", 'echo "rke2 version $(cat "$ROOT/version") (0a1b2c)"')
+        .onRestart(`cat "$ROOT/version" >${host.vars.sandbox_kubelet_file}`),
+  });
+
+  expect(logs).toEqual([[], ["zeta server"], ["alpha server"], ["worker agent"]]);
+});
