@@ -67,7 +67,9 @@ class ActionModule(HostAction):
         )
         result["marks"] = ["raw"] if is_raw else ["raw", "module"]
         result.update(boot_id_path=asked["boot_id_path"], mountinfo_path=asked["mountinfo_path"])
-        result["handlers"] = _topics([task.notify for task in tasks], templar)
+        # A role's conditional tasks may be for other hosts, where their handlers would do harm.
+        sure = [task for task in tasks if task._role is self._task._role or not task.when]
+        result["handlers"] = _topics([task.notify for task in sure], templar)
         if asked["handlers"]:
             path = task_files.find("slipway_upgrade_handlers", asked["handlers"], folders)
             handlers = task_files.load("slipway_upgrade_handlers", path, self._task, handlers=True)

@@ -48,9 +48,12 @@ const KUBESPRAY: Record<string, Manifest> = {
     { ...kubeletTask("v{{ kube_version }}"), listen: "Node | restart kubelet" },
   ],
   "kubernetes/control-plane/tasks/main.yml": [
-    require("upgrade_cluster_setup"),
+    { ...require("upgrade_cluster_setup"), changed_when: true, notify: "Restart the API server" },
     mayFail,
     note("{{ 'apply' if inventory_hostname == first_kube_control_plane else 'node' }}"),
+  ],
+  "kubernetes/control-plane/handlers/main.yml": [
+    { name: "Restart the API server", ...require("'kube_control_plane' in group_names") },
   ],
   "kubernetes/kubeadm/tasks/main.yml": [mayFail, note("worker")],
   "network_plugin/tasks/main.yml": [note("network")],
