@@ -1,5 +1,12 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { expect, temporaryFile, test, type Cluster, type Manifest } from "../../../support/index.ts";
+import {
+  expect,
+  temporaryFile,
+  test,
+  type Cluster,
+  type Manifest,
+  type PlaybookOptions,
+} from "../../../support/index.ts";
 import { statesOf } from "../../../support/roll.ts";
 import { Host, NO_LINUX } from "../support/host.ts";
 import { standInInstallers } from "../support/installers.ts";
@@ -41,17 +48,20 @@ async function rollThroughFailures(cluster: Cluster, installer: Installer): Prom
   const log = temporaryFile("log", "");
   const options = { playbook, env, args: ["--inventory", inventory], vars: { log } };
   const logs: string[][] = [];
-  async function run(status: number, broken?: Host, check = false): Promise<void> {
+  async function run(status: number, broken?: Host, more: PlaybookOptions = {}): Promise<void> {
     broken?.write("broken");
     writeFileSync(log, "");
-    const outcome = await confined(hosts, { ...options, check }, (all) => cluster.runPlaybook(all));
+    const outcome = await confined(hosts, { ...options, ...more }, (all) => cluster.runPlaybook(all));
     expect(outcome.status, outcome.output).toBe(status);
     expect(outcome.output).not.toContain("the-token");
     if (broken) rmSync(broken.path("broken"));
     logs.push(readFileSync(log, "utf8").split("\n").filter(Boolean));
   }
 
-  await run(0, undefined, true);
+  await run(0, undefined, { check: true });
+  // A refused roll must also keep the installer from hosts that are no nodes.
+  if (installer.others)
+    await run(2, undefined, { vars: { log, slipway_target_version: `v1.${cluster.minor}.99` } });
   expect(await cluster.audit.writes()).toEqual([]);
   await run(2, hosts.alpha);
   await run(2, hosts.worker);
@@ -71,6 +81,7 @@ test.skipIf(NO_LINUX)("kubespray's roles run in its order, and resume", async ({
 
   const network = expect.stringMatching(/ network$/);
   expect(logs).toEqual([
+    [],
     [],
     ["store etcd", "zeta apply"],
     ["store etcd", "alpha node", network, network, network],
