@@ -46,7 +46,12 @@ async function rollThroughFailures(cluster: Cluster, installer: Installer): Prom
     all: { vars: installer.vars(cluster.sandbox.version + suffix) },
   });
   const log = temporaryFile("log", "");
-  const options = { playbook, env, args: ["--inventory", inventory], vars: { log } };
+  const options = {
+    playbook,
+    env,
+    args: ["--inventory", inventory],
+    vars: { log, slipway_hosts: undefined },
+  };
   const logs: string[][] = [];
   async function run(status: number, broken?: Host, more: PlaybookOptions = {}): Promise<void> {
     broken?.write("broken");
@@ -61,7 +66,7 @@ async function rollThroughFailures(cluster: Cluster, installer: Installer): Prom
   await run(0, undefined, { check: true });
   // A refused roll must also keep the installer from hosts that are no nodes.
   if (installer.others)
-    await run(2, undefined, { vars: { log, slipway_target_version: `v1.${cluster.minor}.99` } });
+    await run(2, undefined, { vars: { ...options.vars, slipway_target_version: `v1.${cluster.minor}.99` } });
   expect(await cluster.audit.writes()).toEqual([]);
   await run(2, hosts.alpha);
   await run(2, hosts.worker);
