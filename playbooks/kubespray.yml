@@ -46,7 +46,9 @@
             key: _kubespray_needs_etcd
           when:
             - "'kube_node' in group_names and etcd_deployment_type != 'kubeadm'"
-            - kube_network_plugin in ['flannel', 'canal', 'cilium'] or cilium_deploy_additionally | default(false) or (kube_network_plugin == 'calico' and calico_datastore == 'etcd')
+            - >-
+              kube_network_plugin in ['flannel', 'canal', 'cilium'] or cilium_deploy_additionally | default(false)
+              or (kube_network_plugin == 'calico' and calico_datastore == 'etcd')
 
 - name: Prepare the hosts
   hosts: k8s_cluster:etcd

@@ -1,6 +1,7 @@
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
+import { standInInstallers } from "../test/ansible/recipes/support/installers.ts";
 import { ANSIBLE_VERSIONS, ansiblePath, toolFolder } from "../test/sandbox/programs.ts";
 import { run, type Finished } from "../test/support/process.ts";
 import { filesUnder, root } from "./packaging/files.ts";
@@ -16,7 +17,7 @@ async function ansibleLint(): Promise<Finished> {
   return run("ansible-lint", ["--profile", "production", "--offline", "--nocolor", ...yaml], {
     cwd: root,
     path: await ansiblePath(ANSIBLE_VERSIONS[0]),
-    env: { ANSIBLE_COLLECTIONS_PATH: join(root, "dist/collections") },
+    env: standInInstallers(),
   });
 }
 
