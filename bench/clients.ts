@@ -1,3 +1,4 @@
+import { whoLost } from "../test/support/clients/load.ts";
 import { byRole, rollUnderLoad, type Outcome, type Playbook } from "../test/support/clients/scene.ts";
 import { Cluster } from "../test/support/cluster.ts";
 import { median, printTable, progress, type Target } from "./report.ts";
@@ -28,21 +29,12 @@ const lossesOf = ({ requests, writes, jobsLost }: Outcome) => [
   jobsLost,
 ];
 
-/** Such as "lone 31 (9.2 to 14.0 s)", in time since `startedAt`. */
-function whoLost({ requests, writes, startedAt }: Outcome): string[] {
-  const lost = [...requests.lost, ...writes.lost];
-  return [...new Set(lost.map(({ to }) => to))].map((name) => {
-    const times = lost.filter(({ to }) => to === name).map(({ at }) => (at - startedAt) / 1000);
-    return `${name} ${times.length} (${Math.min(...times).toFixed(1)} to ${Math.max(...times).toFixed(1)} s)`;
-  });
-}
-
 async function measure({ name, playbook, budgets }: (typeof ROWS)[number]): Promise<Outcome> {
   const cluster = await Cluster.open();
   const outcome = await rollUnderLoad(cluster, { ...SCENE, budgets }, playbook);
   await cluster.close();
   const { run, requests, writes, jobsLost } = outcome;
-  const lost = [...whoLost(outcome), ...(jobsLost ? ["the Job"] : [])].join(", ") || "nothing";
+  const lost = [...whoLost(requests, writes), ...(jobsLost ? ["the Job"] : [])].join(", ") || "nothing";
   progress(
     `${name}: ${(run.ms / 1000).toFixed(1)} s, ${requests.sent} requests, ${writes.sent} writes; lost ${lost}`,
   );

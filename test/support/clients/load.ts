@@ -15,13 +15,22 @@ const LONGEST_MS = 15 * 60_000;
 export interface Loss {
   /** The Service, or "etcd". */
   to: string;
+  /** Seconds since the load began. */
   at: number;
-  why: string;
 }
 
 export interface Tally {
   sent: number;
   lost: Loss[];
+}
+
+/** Such as "lone 31 (9.2 to 14.0 s)", for each that lost any. */
+export function whoLost(...tallies: Tally[]): string[] {
+  const lost = tallies.flatMap((tally) => tally.lost);
+  return [...new Set(lost.map(({ to }) => to))].map((name) => {
+    const times = lost.filter(({ to }) => to === name).map(({ at }) => at);
+    return `${name} ${times.length} (${Math.min(...times).toFixed(1)} to ${Math.max(...times).toFixed(1)} s)`;
+  });
 }
 
 /** Calls `send` at a steady rate, whether or not earlier calls have ended. What it returns stops that. */
@@ -34,7 +43,7 @@ function steadily(rate: number, targets: string[], send: (to: string, index: num
     if (at - startedAt > LONGEST_MS) return clearInterval(timer);
     while (calls.length < ((at - startedAt) * rate) / 1000) {
       const to = targets[calls.length % targets.length]!;
-      calls.push(send(to, calls.length).catch((error: Error) => lost.push({ to, at, why: error.message })));
+      calls.push(send(to, calls.length).catch(() => lost.push({ to, at: (at - startedAt) / 1000 })));
     }
   }, 1000 / rate).unref();
   return async (): Promise<Tally> => {

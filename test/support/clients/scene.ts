@@ -23,7 +23,6 @@ export type Playbook = (upgrade: Manifest, version: string) => PlaybookOptions;
 
 export interface Outcome {
   run: PlaybookOutcome;
-  startedAt: number;
   requests: Tally;
   writes: Tally;
   jobsLost: number;
@@ -96,7 +95,6 @@ export async function rollUnderLoad(cluster: Cluster, scene: Scene, playbook: Pl
   const { urls, members, job } = await build(cluster, scene);
   const version = `v${cluster.sandbox.version}`;
   const [worker] = await cluster.podsOf(job);
-  const startedAt = Date.now();
   const [stopRequests, stopWrites] = [startRequests(urls), startWrites(members)];
   const working = sleep(scene.jobMs).then(() =>
     // The pod is gone if it was evicted.
@@ -116,5 +114,5 @@ export async function rollUnderLoad(cluster: Cluster, scene: Scene, playbook: Pl
     const now = await cluster.get(job);
     return conditionOf(now, "Complete") ?? conditionOf(now, "Failed");
   });
-  return { run, startedAt, requests, writes, jobsLost: Number(ended.type === "Failed") };
+  return { run, requests, writes, jobsLost: Number(ended.type === "Failed") };
 }
