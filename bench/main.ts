@@ -6,6 +6,7 @@ import { kubernetesVersion } from "../test/sandbox/programs.ts";
 import { startSandbox } from "../test/sandbox/sandbox.ts";
 import { CLIENT_ROWS, compareClients } from "./clients.ts";
 import { compareClusterSizes, compareDrains, WORK } from "./drain.ts";
+import { measureStart } from "./hosts.ts";
 import { printTargets, type Target } from "./report.ts";
 import { compareRolls, compareWaves } from "./roll.ts";
 import { drainTargets, sizeTargets } from "./targets.ts";
@@ -13,7 +14,7 @@ import { TOOLS, type Tool } from "./tools.ts";
 
 /** Programs of their own, which print their own figures. */
 const SCRIPTS = ["plan", "storage", "forecast"];
-const SCENARIOS = ["empty", "20", "100", "budget", "scale", "roll", "wave", "clients", ...SCRIPTS];
+const SCENARIOS = ["empty", "20", "100", "budget", "scale", "roll", "wave", "clients", "hosts", ...SCRIPTS];
 
 const options = yargs(process.argv.slice(2))
   .scriptName("npm run bench --")
@@ -26,6 +27,7 @@ const options = yargs(process.argv.slice(2))
   })
   .option("tools", { type: "array", choices: Object.keys(TOOLS), default: Object.keys(TOOLS) })
   .option("rows", { type: "array", choices: CLIENT_ROWS, default: CLIENT_ROWS, description: "Of clients" })
+  .option("hosts", { type: "number", default: 1500, description: "Of hosts" })
   .option("build", { type: "boolean", default: true, description: "Build first" })
   .check(({ runs = 1 }) => (Number.isInteger(runs) && runs > 0) || "--runs takes a whole number above 0")
   .version(false)
@@ -36,6 +38,7 @@ const tools = options.tools as Tool[];
 
 async function measureScenario(scenario: string): Promise<Target[]> {
   if (scenario === "clients") return compareClients(options.rows as string[], options.runs);
+  if (scenario === "hosts") return measureStart(options.hosts).then(() => []);
   if (scenario === "roll") return compareRolls(options.runs ?? 3);
   if (scenario === "wave") return compareWaves(options.runs ?? 3);
   if (scenario === "scale") {
