@@ -28,7 +28,7 @@ async function demonstrate(cluster: Cluster): Promise<Record<string, boolean>> {
   const hasRolled = await roll(false);
 
   announce("The outcome, as the API server saw it");
-  await show("nodes");
+  await show("nodes,deployments,statefulsets,jobs");
   return {
     "--check stored nothing": storedByCheck === 0,
     [`the roll finished, with ${(await cluster.audit.evictions()).length} evictions`]: hasRolled,

@@ -1,8 +1,9 @@
-import { isReady, type Manifest } from "../sandbox/api.ts";
+import { conditionOf, isReady, type Manifest } from "../sandbox/api.ts";
 import type { Cluster } from "./cluster.ts";
 import { CloudNativePg } from "./operators/cloudnative-pg.ts";
 import { installKinds } from "./operators/kinds.ts";
 import { Longhorn } from "./operators/longhorn.ts";
+import { workingJob } from "./working-job.ts";
 
 const ZONES = ["a", "b", "c"];
 const CONTROL_PLANE = { key: "node-role.kubernetes.io/control-plane", effect: "NoSchedule" };
@@ -76,6 +77,15 @@ async function addApplications(cluster: Cluster, startMs: number): Promise<Manif
   return [web, api];
 }
 
+/** These have no budget, and no setting of the roll names them. */
+function addUnprotected(cluster: Cluster, workers: string[], startMs: number): Promise<Manifest[]> {
+  return Promise.all([
+    cluster.deployment({ name: "wiki", startMs }),
+    cluster.statefulSet({ name: "ledger", replicas: 3, on: workers.slice(0, 2), startMs }),
+    workingJob(cluster, 3000, { name: "migration" }),
+  ]);
+}
+
 async function addLonghorn(cluster: Cluster, nodes: string[], rebuildMs: number): Promise<Longhorn> {
   const namespace = await cluster.addNamespace("longhorn-system");
   const longhorn = await Longhorn.start(cluster, { nodes, namespace, rebuildMs });
@@ -100,10 +110,11 @@ export async function buildProduction(
     inEachZone("worker"),
     installKinds(cluster, "Volume", "Replica", "InstanceManager", "Cluster"),
   ]);
-  const [longhorn, postgres, [web, api]] = await Promise.all([
+  const [longhorn, postgres, [web, api], [wiki, ledger, migration]] = await Promise.all([
     addLonghorn(cluster, workers, rebuildMs),
     CloudNativePg.start(cluster, { on: workers }),
     addApplications(cluster, startMs),
+    addUnprotected(cluster, workers, startMs),
     addAddOns(cluster),
     ...controlPlane.map((node) => addStaticPods(cluster, node)),
   ]);
@@ -125,6 +136,11 @@ export async function buildProduction(
         "every node was out, one at a time": order.length === 6 && maxNodesOut === 1,
         "the control plane went first": order.slice(0, 3).every((node) => controlPlane.includes(node)),
         "web and api kept what their budgets ask for": minReady(web!) >= 3 && minReady(api!) >= 2,
+        "wiki, a lone replica, always had a ready pod": minReady(wiki!) === 1,
+        "ledger, a StatefulSet of three with no budget, always had two ready": minReady(ledger!) === 2,
+        "migration, a Job that cannot be retried, completed": Boolean(
+          conditionOf(await cluster.get(migration!), "Complete"),
+        ),
         "the database switched over once": postgres.switchovers - switchedBefore === 1,
         "the volume never lacked more than one replica": longhorn.mostReplicasLost === 1,
         "the volume is healthy again": volumes[0]?.status.robustness === "healthy",
