@@ -51,6 +51,8 @@ export function disagreementsIn({ node, pods, plan, check, drain, left, short }:
     const waitsForAnother =
       wasRefused ||
       short.has(workload) ||
+      // Check mode has warned that the drain may stop at a Job.
+      (workload === "job" && check.findings.some(({ code }: Manifest) => code === "JobInterrupted")) ||
       // Check mode has warned that the surge races other pods for room.
       check.findings.some(
         ({ code, object, message }: Manifest) =>

@@ -3,11 +3,8 @@ import type { Cluster } from "../support/cluster.ts";
 import { CloudNativePg } from "../support/operators/cloudnative-pg.ts";
 import { Longhorn } from "../support/operators/longhorn.ts";
 import type { Dice } from "../soak/dice.ts";
-
-/** What a cluster has beside its plain workloads. Each adds itself, and says what it drew. */
-type Extra = (dice: Dice, cluster: Cluster) => Promise<string>;
-
-const SMALL = { requests: { cpu: "50m" } };
+import { workingJob } from "../support/working-job.ts";
+import { AT_RISK, SMALL, windowsNode, type Extra } from "./at-risk.ts";
 
 const longhorn: Extra = async (dice, cluster) => {
   const nodes = [...cluster.nodeNames];
@@ -30,7 +27,19 @@ const postgres: Extra = async (dice, cluster) => {
 };
 
 const job: Extra = async (dice, cluster) => {
-  const kind = dice.pick(["running", "running", "never retried", "finished", "finished", "guarded"]);
+  const kind = dice.pick([
+    "running",
+    "working",
+    "working",
+    "never retried",
+    "finished",
+    "finished",
+    "guarded",
+  ]);
+  if (kind === "working") {
+    await workingJob(cluster, 2000, { name: "job", ...SMALL });
+    return "a Job that is never retried, and ends 2 s after its node's cordon";
+  }
   const created = await cluster.job({
     name: "job",
     ...SMALL,
@@ -96,8 +105,9 @@ const BEFORE: [Extra, number][] = [
   [daemons, 0.25],
   [longhorn, 0.2],
   [postgres, 0.2],
-  [job, 0.3],
+  [job, 0.4],
   [tolerant, 0.25],
+  ...AT_RISK,
 ];
 
 /** Draws the extras: `first` while the nodes have room, and `last` once every pod is placed. */
@@ -105,6 +115,8 @@ export function drawExtras(dice: Dice, cluster: Cluster): Record<"first" | "last
   const before = BEFORE.filter(([, odds]) => dice.chance(odds)).map(([extra]) => extra);
   // Real Longhorn has a namespace of its own, which the applications' rules do not reach.
   const after = before.includes(longhorn) ? [] : [quota, podSecurity].filter(() => dice.chance(0.25));
+  // A pod that runs everywhere would never start there.
+  if (dice.chance(0.08) && ![daemons, longhorn].some((one) => before.includes(one))) after.push(windowsNode);
   const add = (extras: Extra[]) => async (): Promise<string[]> => {
     const story: string[] = [];
     for (const extra of extras) story.push(await extra(dice, cluster));

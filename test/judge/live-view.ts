@@ -68,7 +68,10 @@ export class LiveView {
 
   private isBusy(): boolean {
     const isMoving = ({ metadata, spec, status }: Manifest): boolean =>
-      metadata.deletionTimestamp || (spec.nodeName && status.phase === "Pending");
+      metadata.deletionTimestamp ||
+      (spec.nodeName &&
+        status.phase === "Pending" &&
+        status.containerStatuses?.[0].state.waiting?.reason !== "ImagePullBackOff");
     const countsAnEviction = ({ status }: Manifest): boolean =>
       Object.keys(status.disruptedPods ?? {}).length > 0 && status.conditions?.[0]?.reason !== "SyncFailed";
     return this.pods().some(isMoving) || this.budgetWatch.items().some(countsAnEviction);

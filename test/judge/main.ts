@@ -1,14 +1,23 @@
-// npm run judge. docs/planning.md describes it.
+// npm run judge. docs/testing.md describes it.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import yargs from "yargs";
 import { buildCollection } from "../../scripts/run.ts";
 import { startSandbox } from "../sandbox/sandbox.ts";
 import { inLanes } from "../support/lanes.ts";
-import { accountOf, tryCluster, verdictOn, VERDICTS, withOperators, type Trial } from "./trial.ts";
+import {
+  accountOf,
+  tryCluster,
+  verdictOn,
+  VERDICTS,
+  withOperators,
+  type Trial,
+  type Verdict,
+} from "./trial.ts";
 
 /** The share of rolls that may finish although the plan refused them. */
 const MOST_TOO_CAREFUL = 0.04;
+const WRONG: Verdict[] = ["too careful", "STUCK", "HARMED"];
 
 const { from, clusters, lanes, keep, build } = yargs(process.argv.slice(2))
   .usage("npm run judge -- [OPTIONS]")
@@ -34,7 +43,7 @@ async function judge(seed: number): Promise<Trial[]> {
     (error) => void console.log(`seed ${seed} could not be tried: ${error}\n`),
   );
   if (!trial) return [];
-  const isWrong = !verdictOn(trial).startsWith("both") || trial.disagreements.length > 0;
+  const isWrong = WRONG.includes(verdictOn(trial)) || trial.disagreements.length > 0;
   // A refused roll that stops elsewhere than where pods go or come may have stopped for another cause than the plan's.
   const isOdd = trial.stuck !== undefined && !/^(drain|settle):/.test(trial.stuck);
   if (isWrong || isOdd) console.log(`${accountOf(trial)}\n`);
@@ -60,7 +69,7 @@ const codes = trials.flatMap(({ blockers }) => [...new Set(blockers.map(({ code 
 console.log(
   `Seeds ${from} to ${from + clusters - 1}, on ${sandbox.version}, in ${Math.round((Date.now() - startedAt) / 1000)} s`,
 );
-for (const verdict of VERDICTS) line(having(verdict), verdict);
+for (const [verdict, meaning] of Object.entries(VERDICTS)) line(having(verdict), meaning);
 line(clusters - trials.length, "could not be tried");
 line(
   disagreements,
@@ -70,6 +79,6 @@ const tally = [...new Set(codes)].map((code) => `${code} in ${codes.filter((one)
 console.log(`Blockers: ${tally.join(", ")}`);
 const holds =
   trials.length === clusters &&
-  having("UNSOUND") + disagreements === 0 &&
+  having("STUCK") + having("HARMED") + disagreements === 0 &&
   having("too careful") <= Math.ceil(MOST_TOO_CAREFUL * clusters);
 process.exitCode = holds ? 0 : 1;

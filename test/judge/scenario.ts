@@ -134,10 +134,10 @@ async function addNodes(dice: Dice, cluster: Cluster): Promise<Site["nodes"]> {
   );
 }
 
-/** Fills the nodes to between 40 and 95 % of their CPUs, as far as the scheduler finds places. */
+/** Fills the nodes to between 15 and 95 % of their CPUs, as far as the scheduler finds places. */
 async function addWorkloads(site: Site, story: string[]): Promise<Manifest[]> {
   const { dice, cluster, nodes, apps } = site;
-  let room = nodes.reduce((sum, { cpu }) => sum + cpu, 0) * 10 * dice.between(40, 95);
+  let room = nodes.reduce((sum, { cpu }) => sum + cpu, 0) * 10 * dice.between(15, 95);
   const workloads: Manifest[] = [];
   while (room > 250 && workloads.length < 7) {
     const name = `app${workloads.length}`;
@@ -225,7 +225,7 @@ export interface Scenario {
 /** Builds the seed's cluster. The real scheduler places its pods, so two runs of one seed may differ in that. */
 export async function buildScenario(seed: number, cluster: Cluster): Promise<Scenario> {
   const dice = new Dice(`judge/${seed}`);
-  const [maxUnavailable, surge] = [dice.pick([1, 2, 3]), dice.chance(0.25)];
+  const [maxUnavailable, surge] = [dice.pick([1, 2, 3]), dice.chance(0.85)];
   const site: Site = { dice, cluster, nodes: await addNodes(dice, cluster), apps: [] };
   const story = [site.nodes.map(({ zone, cpu }) => `${cpu} CPUs in ${zone}`).join(", ")];
   const extras = drawExtras(new Dice(`judge/${seed}/extras`), cluster);

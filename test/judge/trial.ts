@@ -2,18 +2,22 @@ import type { Manifest } from "../sandbox/api.ts";
 import { expireStaleEntries } from "../soak/stale-entries.ts";
 import { Cluster } from "../support/cluster.ts";
 import { installKinds } from "../support/operators/kinds.ts";
+import { isAbout, isNamed, watchForHarm, type Harm } from "./harm.ts";
 import { Roll } from "./roll.ts";
 import { buildScenario, type Scenario } from "./scenario.ts";
 
 const OPERATORS = ["Volume", "Replica", "InstanceManager", "Cluster"] as const;
 const KINDS =
-  "Pod PodDisruptionBudget Deployment ReplicaSet StatefulSet DaemonSet Job PersistentVolumeClaim ResourceQuota";
+  "Pod PodDisruptionBudget Deployment ReplicaSet StatefulSet DaemonSet Job PersistentVolumeClaim ResourceQuota HorizontalPodAutoscaler";
 
 export interface Trial extends Scenario {
   seed: number;
   waves: string[][];
-  /** Why the plan refused the roll, if it did. */
+  /** The plan's. */
+  findings: Manifest[];
+  /** Those for which it refused the roll. */
   blockers: Manifest[];
+  harms: Harm[];
   /** Where and why the real roll stuck, if it did. */
   stuck?: string;
   podsCompared: number;
@@ -27,7 +31,7 @@ async function dumpOf(cluster: Cluster): Promise<Manifest> {
   const lists = await Promise.all([
     cluster.get(["Namespace", cluster.namespace]),
     ...["Node", "PersistentVolume"].map((kind) => cluster.list(kind, { labels: cluster.lane })),
-    ...[...KINDS.split(" "), ...OPERATORS].map((kind) => cluster.list(kind)),
+    ...[...KINDS.split(" "), ...OPERATORS, "PriorityClass", "RuntimeClass"].map((kind) => cluster.list(kind)),
   ]);
   return { apiVersion: "v1", items: lists.flat(), kind: "List" };
 }
@@ -52,10 +56,13 @@ export async function tryCluster(seed: number): Promise<Trial> {
     const scenario = await buildScenario(seed, cluster);
     const roll = await Roll.open(cluster, scenario);
     const dump = await dumpOf(cluster);
-    const { blockers, waves } = await roll.begin();
+    const harmDone = await watchForHarm(cluster);
+    const { findings, waves } = await roll.begin();
+    const blockers = findings.filter(({ severity }) => severity === "error");
     const stuck = await roll.go(waves);
+    const harms = await harmDone();
     const { podsCompared, disagreements } = roll;
-    return { ...scenario, seed, waves, blockers, stuck, podsCompared, disagreements, dump };
+    return { ...scenario, seed, waves, findings, blockers, harms, stuck, podsCompared, disagreements, dump };
   } finally {
     ended.abort();
     await staleEntries;
@@ -63,23 +70,47 @@ export async function tryCluster(seed: number): Promise<Trial> {
   }
 }
 
-export const VERDICTS = ["both finish", "both stick", "too careful", "UNSOUND"] as const;
+export const VERDICTS = {
+  finished: "feasible, and finished with no harm but what the plan named",
+  "stopped at a Job": "feasible, and stopped at a Job that the plan named",
+  "rightly refused": "refused, and stuck or did harm",
+  "too careful": "refused, and finished unharmed",
+  STUCK: "feasible, and stuck",
+  HARMED: "did harm that the plan did not name",
+};
 
-export function verdictOn({ blockers, stuck }: Trial): (typeof VERDICTS)[number] {
-  if (blockers.length === 0) return stuck ? "UNSOUND" : "both finish";
-  return stuck ? "both stick" : "too careful";
+export type Verdict = keyof typeof VERDICTS;
+
+export function verdictOn({ findings, blockers, harms, stuck }: Trial): Verdict {
+  if (blockers.length > 0) {
+    // A roll that is forced past its blockers may well be down in other places than the plan said.
+    const losses = harms.filter(({ kind }) => kind === "loss");
+    if (!stuck && losses.some((harm) => !isNamed(harm, findings))) return "HARMED";
+    const wasForeseen = ({ to }: Harm) => blockers.some((blocker) => isAbout(blocker, to));
+    return stuck || losses.length > 0 || harms.some(wasForeseen) ? "rightly refused" : "too careful";
+  }
+  const isAtNamedJob =
+    stuck?.includes("JobInterrupted") && findings.some(({ code }) => code === "JobInterrupted");
+  if (stuck && !isAtNamedJob) return "STUCK";
+  // A loss needs consent, so to name it in a warning is not enough.
+  if (harms.some((harm) => harm.kind === "loss" || !isNamed(harm, findings))) return "HARMED";
+  return stuck ? "stopped at a Job" : "finished";
 }
 
 export function accountOf(trial: Trial): string {
-  const { seed, story, maxUnavailable, surge, waves, blockers, stuck, disagreements } = trial;
+  const { seed, story, maxUnavailable, surge, waves, findings, harms, stuck, disagreements } = trial;
   return [
     `seed ${seed}: ${verdictOn(trial)} (max_unavailable ${maxUnavailable}, surge ${surge})`,
     story.join("; "),
     `waves: ${waves.map((wave) => wave.join("+")).join(", ")}`,
-    ...blockers.map(
-      ({ code, object, node, message }) => `plan: ${code}: ${object.name} on ${node}: ${message}`,
+    ...findings.map(
+      ({ severity, code, object, node, message }) =>
+        `plan: ${severity} ${code}: ${object.name} on ${node}: ${message}`,
     ),
     `roll: ${stuck ?? "finished"}`,
+    ...harms.map(
+      (harm) => `${isNamed(harm, findings) ? "named" : "unnamed"} ${harm.kind}: ${harm.to} ${harm.what}`,
+    ),
     ...disagreements.map((line) => `DISAGREEMENT: ${line}`),
   ].join("\n  ");
 }
