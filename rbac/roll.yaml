@@ -114,6 +114,10 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [kubevirts, virtualmachineinstances]
     verbs: [get, list, watch]
+  # Optional: for how long each Service was dark, for the record.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
   # Cordons and their records.
   - apiGroups: [""]
     resources: [nodes]

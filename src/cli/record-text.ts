@@ -3,7 +3,7 @@ import { titleOf } from "../core/kube/objects.ts";
 import type { NodeReport, RollReport } from "../core/record/report.ts";
 import type { RollSummary } from "../core/record/story.ts";
 import { duration, minuteOf } from "../core/record/time.ts";
-import { caveatsOf, failureOf, lowestOf, versionsOf } from "../core/record/words.ts";
+import { caveatsOf, darkRowOf, failureOf, lowestOf, versionsOf } from "../core/record/words.ts";
 import { count, printable } from "../core/text.ts";
 import { recordPage } from "../report/record-page.ts";
 import type { Result } from "../run/result.ts";
@@ -83,6 +83,7 @@ export function presentReport(result: Partial<RollReport>, { output, usual }: Vi
   return [
     ...nodeTable(nodes),
     ...shortTable(["WORKLOAD", "EVICTED", "FEWEST READY", "FOR"], workloads, "workload"),
+    ...shortTable(["SERVICE", "IN THE PLAN", "DARK FOR"], report.dark_services.map(darkRowOf), "Service"),
     [usual, ...notes.map(printable)].join("\n"),
   ].join("\n\n");
 }

@@ -1,7 +1,15 @@
 import { pathOf, titleOf } from "../core/kube/objects.ts";
 import { phases, type NodeReport, type RollReport, type WorkloadReport } from "../core/record/report.ts";
 import { duration, minuteOf } from "../core/record/time.ts";
-import { caveatsOf, isDown, lowestOf, tallyOf, verdictOf, versionsOf } from "../core/record/words.ts";
+import {
+  caveatsOf,
+  darkRowOf,
+  isDown,
+  lowestOf,
+  tallyOf,
+  verdictOf,
+  versionsOf,
+} from "../core/record/words.ts";
 import { count } from "../core/text.ts";
 import { markup, type Content, type Html } from "./html.ts";
 import {
@@ -60,6 +68,7 @@ export function recordPage(report: RollReport): string {
     failuresOf(report),
     sectionOf("timeline", "Timeline", timelineOf(report)),
     sectionOf("forecast", "Predicted, and what happened", comparisonOf(report), wavesOf(report)),
+    servicesOf(report),
     sectionOf("workloads", "Workloads", workloadsOf(report)),
     sectionOf("nodes", "Nodes", nodesOf(report)),
     findings.length > 0 &&
@@ -114,6 +123,17 @@ function comparisonOf({ roll, predicted, workloads, observed }: RollReport): Htm
         ],
       },
     ],
+  );
+}
+
+function servicesOf({ dark_services }: RollReport): Content {
+  const rows = dark_services.map((one): Row => ({
+    tone: one.planned === false ? "error" : undefined,
+    cells: darkRowOf(one),
+  }));
+  return (
+    rows.length > 0 &&
+    sectionOf("dark", "Services that went dark", tableOf(["Service", "In the plan", "Dark for"], rows))
   );
 }
 

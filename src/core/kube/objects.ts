@@ -52,6 +52,7 @@ export interface Objects {
   Lease: Lease;
   Job: Job;
   Service: Stored<k8s.V1Service>;
+  EndpointSlice: Stored<k8s.V1EndpointSlice>;
   ResourceQuota: Quota;
   LimitRange: LimitRange;
   PriorityClass: Stored<k8s.V1PriorityClass>;
@@ -83,6 +84,7 @@ export const resources: Record<Kind, { apiVersion: string; plural: string }> = {
   Lease: { apiVersion: "coordination.k8s.io/v1", plural: "leases" },
   Job: { apiVersion: "batch/v1", plural: "jobs" },
   Service: { apiVersion: "v1", plural: "services" },
+  EndpointSlice: { apiVersion: "discovery.k8s.io/v1", plural: "endpointslices" },
   ResourceQuota: { apiVersion: "v1", plural: "resourcequotas" },
   LimitRange: { apiVersion: "v1", plural: "limitranges" },
   PriorityClass: { apiVersion: "scheduling.k8s.io/v1", plural: "priorityclasses" },

@@ -1,5 +1,4 @@
 import { isReady, type Node, type Objects, type Pod } from "./objects.ts";
-import { isHealthy } from "./pods.ts";
 import { matches } from "./selector.ts";
 
 export type Service = Objects["Service"];
@@ -34,16 +33,17 @@ export function selects(service: Service, { metadata }: Pod): boolean {
 }
 
 /**
- * Whether a Service answers nobody: it has no ready pod, or its load balancer has no node that can serve it.
- * `serving` has the names of the nodes that serve load balancers.
+ * Whether a Service answers nobody: it has no ready endpoint, or its load balancer has no node that can serve it.
+ * `readyOn` has each ready endpoint's node, and `serving` the nodes that serve load balancers, where they are known.
  */
-export function isDark(service: Service, pods: Pod[], serving: ReadonlySet<string>): boolean {
-  if (isLoadBalancer(service) && serving.size === 0) return true;
-  const answers = (pod: Pod): boolean =>
-    selects(service, pod) &&
-    isHealthy(pod) &&
-    (!hasLocalTraffic(service) || serving.has(pod.spec?.nodeName ?? ""));
-  return hasSelector(service) && !pods.some(answers);
+export function isDark(
+  service: Service,
+  readyOn: (string | undefined)[],
+  serving?: ReadonlySet<string>,
+): boolean {
+  if (readyOn.length === 0) return true;
+  if (!serving || !isLoadBalancer(service)) return false;
+  return hasLocalTraffic(service) ? !readyOn.some((node) => serving.has(node ?? "")) : serving.size === 0;
 }
 
 export interface BalancerSettings {

@@ -147,15 +147,3 @@ export function withDarkServices(
   });
   return [...told, ...own];
 }
-
-/** How a roll's record differs from its plan, each Service as NAMESPACE/NAME. */
-export function compareDark(
-  planned: readonly Pick<DarkService, "namespace" | "name">[],
-  observed: readonly Pick<DarkService, "namespace" | "name">[],
-): { unplanned: string[]; spared: string[] } {
-  const [named, seen] = [new Set(planned.map(pathOf)), new Set(observed.map(pathOf))];
-  return {
-    unplanned: [...seen].filter((one) => !named.has(one)),
-    spared: [...named].filter((one) => !seen.has(one)),
-  };
-}

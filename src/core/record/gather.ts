@@ -108,16 +108,30 @@ export function storyOf({ roll, nodes }: OpenState, earlier?: Story): Story {
   return {
     predicted: predictedOf(roll, earlier),
     predicted_downtime: earlier?.predicted_downtime,
+    predicted_dark: earlier?.predicted_dark,
     nodes: stories,
     evictions: totalsOf(stories.flatMap(({ evictions }) => evictions)),
   };
 }
 
+export interface Planned {
+  findings: Finding[];
+  dark?: { namespace: string; name: string }[];
+}
+
 /** Adds the downtime that a run's plan found to that of earlier runs. */
-export function withPlan(story: Story, planned: Finding[]): Story {
-  const found = planned.filter(({ code }) => code === "Downtime").map((one) => one.workload ?? one.object);
-  const titles = new Set([...(story.predicted_downtime ?? []), ...found].map(titleOf));
-  return { ...story, predicted_downtime: [...titles].map(refOf) };
+export function withPlan(story: Story, { findings, dark }: Planned): Story {
+  const both = (earlier: ObjectRef[] = [], now: ObjectRef[]): ObjectRef[] =>
+    [...new Set([...earlier, ...now].map(titleOf))].map(refOf);
+  const down = findings
+    .filter(({ code, object }) => code === "Downtime" && object.kind !== "Service")
+    .map((one) => one.workload ?? one.object);
+  const services = dark?.map(({ namespace, name }) => ({ kind: "Service", namespace, name }));
+  return {
+    ...story,
+    predicted_downtime: both(story.predicted_downtime, down),
+    predicted_dark: services ? both(story.predicted_dark, services) : story.predicted_dark,
+  };
 }
 
 export function summaryOf(

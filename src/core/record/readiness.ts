@@ -19,7 +19,10 @@ export interface Span {
 /** What was seen of a roll, over all its runs. A workload that has no dip never lost a ready pod in these spans. */
 export interface Readiness {
   spans: Span[];
+  /** A Service counts as one pod, which is ready unless the Service is dark. */
   dips: Dip[];
+  /** Whether every run watched the Services too. */
+  has_services?: boolean;
   /** How many of the mildest dips did not fit. */
   left_out?: number;
 }
@@ -54,6 +57,7 @@ export class ReadinessLog {
   readonly #spans: Span[];
   #watchingSince: number | undefined;
   #suspendedAt = -Infinity;
+  #hasServices = false;
 
   constructor(private readonly earlier: Readiness = { spans: [], dips: [] }) {
     this.#spans = [...earlier.spans];
@@ -75,6 +79,10 @@ export class ReadinessLog {
     if (ready < dip.lowest_ready) Object.assign(dip, lowest);
     this.#dips.set(titleOf(state), dip);
     this.#low.set(uid, { level, dip });
+  }
+
+  noteServices(areWatched: boolean): void {
+    this.#hasServices = areWatched && (this.earlier.has_services === true || this.earlier.spans.length === 0);
   }
 
   /** Ends the dips of workloads that have been deleted. */
@@ -109,7 +117,12 @@ export class ReadinessLog {
     const iso = (ms: number): string => new Date(ms).toISOString();
     const open = this.#watchingSince === undefined ? [] : [{ from: iso(this.#watchingSince), to: iso(now) }];
     const dips = [...this.#dips.values()].map((dip) => ({ ...dip })).sort(worstFirst);
-    return { ...this.earlier, spans: [...this.#spans, ...open], dips };
+    return {
+      ...this.earlier,
+      spans: [...this.#spans, ...open],
+      dips,
+      has_services: this.#hasServices || undefined,
+    };
   }
 
   #count(uid: string, now: number): void {

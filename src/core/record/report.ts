@@ -32,6 +32,16 @@ export interface WorkloadReport extends ObjectRef, Partial<Omit<Dip, keyof Objec
   observed: boolean;
 }
 
+/** A Service that was dark, or that the plan said would be. */
+export interface DarkReport {
+  namespace?: string;
+  name: string;
+  /** In all. Absent where it was not seen dark, and was not watched all the time. */
+  seconds?: number;
+  /** Absent where no plan could read the Services. */
+  planned?: boolean;
+}
+
 export interface RollReport {
   roll: RollSummary & {
     /** The time in which nodes were being worked on: a night between two runs does not count. */
@@ -42,8 +52,9 @@ export interface RollReport {
   waves: WaveReport[];
   nodes: NodeReport[];
   workloads: WorkloadReport[];
+  dark_services: DarkReport[];
   /** When ready counts were watched, and whether that covers all, part or none of the work on nodes. */
-  observed: { coverage: "all" | "part" | "none"; spans: Span[] };
+  observed: { coverage: "all" | "part" | "none"; spans: Span[]; services: boolean };
   left_out: string[];
 }
 
@@ -121,8 +132,33 @@ function isCovered(node: NodeStory, spans: Span[]): boolean {
   );
 }
 
+function darkServicesOf(dips: Dip[], predicted: ObjectRef[] | undefined, isAllSeen: boolean): DarkReport[] {
+  const [seen, named] = [new Set(dips.map(titleOf)), predicted && new Set(predicted.map(titleOf))];
+  const spared = (predicted ?? []).filter((one) => !seen.has(titleOf(one)));
+  return [
+    ...dips.map((dip) => ({
+      namespace: dip.namespace,
+      name: dip.name,
+      seconds: dip.seconds_below,
+      planned: named?.has(titleOf(dip)),
+    })),
+    ...spared.map(({ namespace, name }) => ({
+      namespace,
+      name,
+      seconds: isAllSeen ? 0 : undefined,
+      planned: true,
+    })),
+  ];
+}
+
 export function reportOf(summary: RollSummary, story: Story, readiness?: Readiness): RollReport {
-  const { spans = [], dips = [], left_out: dipsLeftOut = 0 } = readiness ?? {};
+  const {
+    spans = [],
+    dips: all = [],
+    left_out: dipsLeftOut = 0,
+    has_services: services = false,
+  } = readiness ?? {};
+  const dips = all.filter(({ kind }) => kind !== "Service");
   const missed = story.nodes.filter((node) => node.times.cordoned && !isCovered(node, spans));
   const unsure = new Set(missed.flatMap(({ evictions }) => evictions.map(titleOf)));
   const unsureOfAll =
@@ -152,7 +188,12 @@ export function reportOf(summary: RollSummary, story: Story, readiness?: Readine
     waves,
     nodes: story.nodes.map(nodeReportOf),
     workloads,
-    observed: { coverage: spans.length === 0 ? "none" : missed.length > 0 ? "part" : "all", spans },
+    dark_services: darkServicesOf(
+      all.filter(({ kind }) => kind === "Service"),
+      story.predicted_dark,
+      services && missed.length === 0 && dipsLeftOut === 0,
+    ),
+    observed: { coverage: spans.length === 0 ? "none" : missed.length > 0 ? "part" : "all", spans, services },
     left_out: [...(story.left_out ?? []), ...(dipsLeftOut > 0 ? [`the ${dipsLeftOut} mildest dips`] : [])],
   };
 }

@@ -7,9 +7,10 @@ const MOST_TROUBLED_NODES = 200;
 const half = <T>(items: T[]): T[] => items.slice(0, Math.floor(items.length / 2));
 
 /** The mildest dips go first. Spans go only when no dip is left: their time then reads as not observed. */
-export function shorterReadiness({ spans, dips, left_out = 0 }: Readiness): Readiness {
+export function shorterReadiness({ spans, dips, left_out = 0, ...rest }: Readiness): Readiness {
   const kept = half(dips);
   return {
+    ...rest,
     spans: dips.length > 0 ? spans : half(spans),
     dips: kept,
     left_out: left_out + dips.length - kept.length,

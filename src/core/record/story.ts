@@ -56,6 +56,8 @@ export interface Story {
   predicted?: { seconds: number; waves: (number | null)[] };
   /** The workloads that a plan said would have no ready pod for a time. Absent where no plan was kept. */
   predicted_downtime?: ObjectRef[];
+  /** The Services that a plan said would go dark. Absent where it could not read them. */
+  predicted_dark?: ObjectRef[];
   nodes: NodeStory[];
   /** Over all nodes, most pods first. */
   evictions: Evictions[];

@@ -31,9 +31,15 @@ export const command = defineCommand({
       description:
         "Each workload's kind, namespace, name, evicted and observed. Where its ready count fell, also ready_before, lowest_ready, seconds_at_lowest and seconds_below.",
     },
+    dark_services: {
+      type: "list",
+      description:
+        "Each Service that was dark, or that the plan said would be: namespace, name, seconds and planned.",
+    },
     observed: {
       type: "dict",
-      description: "When ready counts were watched: spans, and coverage (all, part or none).",
+      description:
+        "When ready counts were watched: spans, coverage (all, part or none), and services: whether those were too.",
     },
     left_out: { type: "list", description: "What did not fit in the roll's ConfigMap." },
   },

@@ -1,6 +1,6 @@
 import type { Finding } from "../../core/findings/finding.ts";
 import type { Objects } from "../../core/kube/objects.ts";
-import { storyOf, summaryOf, withPlan } from "../../core/record/gather.ts";
+import { storyOf, summaryOf, withPlan, type Planned } from "../../core/record/gather.ts";
 import { reportOf, type RollReport } from "../../core/record/report.ts";
 import type { OpenState } from "../../core/roll/state.ts";
 import type { Context } from "../../ports.ts";
@@ -13,14 +13,14 @@ export function reportFrom(state: OpenState, slot?: Objects["ConfigMap"]): RollR
 }
 
 /**
- * Puts a roll, as it now stands, into the history. Where it cannot, that is one warning. `planned` are the
- * findings of the plan with which a run begins.
+ * Puts a roll, as it now stands, into the history. Where it cannot, that is one warning. `planned` is
+ * from the plan with which a run begins.
  */
 export async function archiveRoll(
   context: Context,
   namespace: string,
   state: OpenState,
-  planned?: Finding[],
+  planned?: Planned,
 ): Promise<{ findings: Finding[]; report: RollReport }> {
   try {
     const slot = await storeInSlot(context, { namespace, roll: summaryOf(state) }, (own) => {

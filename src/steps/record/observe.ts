@@ -14,6 +14,8 @@ import {
 } from "../../core/workloads/state.ts";
 import type { Context, LiveView } from "../../ports.ts";
 import { Alarm } from "../shared/alarm.ts";
+import { unlessForbidden } from "../shared/optional.ts";
+import { watchServices, type ServiceWatch } from "./observe-services.ts";
 import { packReadiness, readinessIn, storeInSlot } from "./slots.ts";
 
 /** A change is stored at once, but the larger the ConfigMap, the longer the rest after a write. */
@@ -64,11 +66,13 @@ async function watchSurged(
 /** Reads the controllers' own counts: a watch on every pod would be far heavier. */
 async function watchWorkloads(context: Context, log: ReadinessLog, onChange: () => void): Promise<void> {
   const views = new Map<BuiltInKind, LiveView<BuiltIn>>();
+  let served: ServiceWatch | undefined;
+  let isWatching = false;
   const look = (): void => {
-    if (views.size < builtInKinds.length) return;
+    if (!isWatching) return;
     const now = context.clock.now();
-    log.forgetUnless((kind, uid) => views.get(kind as BuiltInKind)!.items.has(uid), now);
-    if ([...views.values()].every(({ current }) => current)) log.resume(now);
+    log.forgetUnless((kind, uid) => (views.get(kind as BuiltInKind) ?? served!.services).items.has(uid), now);
+    if ([...views.values(), ...(served?.views ?? [])].every(({ current }) => current)) log.resume(now);
     else log.suspend(now);
     onChange();
   };
@@ -92,7 +96,12 @@ async function watchWorkloads(context: Context, log: ReadinessLog, onChange: () 
     });
     views.set(kind, view);
   };
-  await Promise.all(builtInKinds.map(watch));
+  await Promise.all([
+    ...builtInKinds.map(watch),
+    watchServices(context, log, look).then((watching) => (served = watching), unlessForbidden),
+  ]);
+  log.noteServices(served !== undefined);
+  isWatching = true;
   look();
 }
 

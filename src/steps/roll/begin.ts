@@ -1,3 +1,4 @@
+import type { Planned } from "../../core/record/gather.ts";
 import { Blocked } from "../../core/errors.ts";
 import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
 import { builtInGates } from "../../core/gates/built-in.ts";
@@ -101,7 +102,7 @@ async function open(
   context: Context,
   args: RoleArgs,
   run: Run,
-  { latest, stored, findings }: { latest: RollState; stored: Stored; findings: Finding[] },
+  { latest, stored, ...planned }: { latest: RollState; stored: Stored } & Planned,
 ): Promise<Finding[]> {
   const { namespace } = args;
   const lock = lockOf(args, run);
@@ -117,7 +118,7 @@ async function open(
       context,
       namespace,
       { ...stateUnder(latest, roll), status: "running" },
-      findings,
+      planned,
     );
     return [...archived.findings, ...(args.keeper ? [] : [noKeeper(namespace)])];
   } catch (error) {
@@ -227,7 +228,14 @@ export async function begin(outer: Context, args: RoleArgs): Promise<Outcome & P
     owesHook: hasHook && controlPlane.length > 0 && !state.roll.past?.includes("after_control_plane"),
   };
   const run = withTurn(terms, "begin", [], false);
-  findings.push(...(await open(storing, args, run, { latest, stored, findings })));
+  findings.push(
+    ...(await open(storing, args, run, {
+      latest,
+      stored,
+      findings,
+      dark: planned.plan.impact.dark_services,
+    })),
+  );
 
   const size = run.ahead.length;
   const others = members.length - size - blocked.length;

@@ -119,11 +119,14 @@ test.concurrent(
     const { namespace } = cluster;
     await cluster.node();
     const web = await cluster.deployment({ replicas: 2, startMs: 500 });
+    const spec = { selector: web.spec.selector.matchLabels, ports: [{ port: 80 }] };
+    await cluster.create({ kind: "Service", metadata: { name: "web" }, spec });
     const stored = async () => {
       const readiness = readinessIn((await cluster.find(["ConfigMap", "slipway-history-1"])) as any);
       return {
         spans: readiness?.spans.length,
-        ...readiness?.dips.find((dip) => dip.namespace === namespace),
+        ...readiness?.dips.find((dip) => dip.namespace === namespace && dip.kind === "Deployment"),
+        dark: readiness?.dips.find((dip) => dip.namespace === namespace && dip.kind === "Service"),
       };
     };
     async function runWith(pods: number) {
@@ -155,6 +158,10 @@ test.concurrent(
     expect(second.seconds_below! - second.seconds_at_lowest!).toBeGreaterThanOrEqual(
       first.seconds_below! - 0.001,
     );
+    expect([first.dark, second.dark?.seconds_below]).toEqual([
+      undefined,
+      expect.toSatisfy((seconds) => seconds > 0.1),
+    ]);
     expect(second.spans).toBeGreaterThan(first.spans!);
   },
 );

@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
 import { isDark } from "../../../src/core/kube/services.ts";
-import { compareDark } from "../../../src/core/plan/dark-services.ts";
 import { SnapshotReader, snapshotOf } from "../../../src/core/snapshot/snapshot.ts";
 import type { Manifest } from "../../sandbox/api.ts";
 import {
@@ -306,24 +305,24 @@ describe("Services", () => {
     },
   );
 
-  test("a record is compared with the plan by the same meaning of dark", () => {
-    const pods = app("a", ["n1"]).slice(0, 1) as never;
-    const local = service("a", { ...BALANCED, externalTrafficPolicy: "Local" });
-    const dark = (one: Manifest, all: never, ...serving: string[]) =>
-      isDark(one as never, all, new Set(serving));
-    expect([
-      dark(service("a"), pods),
-      dark(service("a", BALANCED), pods, "n2"),
-      dark(local, pods, "n1"),
-    ]).not.toContain(true);
-    expect([
-      dark(service("b"), pods),
-      dark(service("a", BALANCED), pods),
-      dark(local, pods, "n2"),
-    ]).not.toContain(false);
-    const [a, b, c] = ["a", "b", "c"].map((name) => ({ namespace: "shop", name }));
-    expect(compareDark([a!, b!], [b!, c!])).toEqual({ unplanned: ["shop/c"], spared: ["shop/a"] });
+  test("a wave leaves the load balancers once the last has rejoined, and the last node does not wait", () => {
+    const secondsOf = (amount: number, soak: number) =>
+      planOf([nodes(amount), service("a", BALANCED)], { soak }).estimate.waves.map(Math.floor);
+    expect([secondsOf(2, 0), secondsOf(2, 20), secondsOf(1, 0)]).toEqual([[31, 61], [51, 61], [1]]);
   });
+
+  test.for([
+    [{}, ["n1"], [], false],
+    [{}, [], ["n1"], true],
+    [BALANCED, ["n1"], ["n2"], false],
+    [BALANCED, ["n1"], [], true],
+    [{ ...BALANCED, externalTrafficPolicy: "Local" }, ["n1"], ["n1"], false],
+    [{ ...BALANCED, externalTrafficPolicy: "Local" }, ["n1"], ["n2"], true],
+  ] as [Manifest, string[], string[], boolean][])(
+    "%j, ready on %j while %j serve, is dark: %s",
+    ([spec, readyOn, serving, dark]) =>
+      expect(isDark(service("a", spec) as never, readyOn, new Set(serving))).toBe(dark),
+  );
 });
 
 test.for([

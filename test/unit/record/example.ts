@@ -55,6 +55,7 @@ export function exampleRoll(
   const apps = ["api", "cart", "search"];
   note("web", 6, 6, 0);
   for (const app of apps) note(app, 8, 8, 0);
+  readiness.noteServices(true);
   readiness.resume(START);
 
   let [now, index] = [5, 0];
@@ -86,8 +87,9 @@ export function reportOn({
   roll,
   nodes,
   readiness,
-}: Omit<ReturnType<typeof exampleRoll>, "readiness"> & { readiness?: any }) {
-  const story = withPlan(storyFor(roll, nodes), []);
+  dark,
+}: Omit<ReturnType<typeof exampleRoll>, "readiness"> & { readiness?: any; dark?: any }) {
+  const story = withPlan(storyFor(roll, nodes), { findings: [], dark });
   return reportOf(summaryOf(stateUnder({ all: nodes }, roll), story.nodes), story, readiness);
 }
 

@@ -4,7 +4,7 @@ import { timingsOf } from "../../../src/core/record/pace.ts";
 import { ReadinessLog } from "../../../src/core/record/readiness.ts";
 import type { Story } from "../../../src/core/record/story.ts";
 import { duration } from "../../../src/core/record/time.ts";
-import { caveatsOf, lowestOf } from "../../../src/core/record/words.ts";
+import { caveatsOf, darkRowOf, lowestOf } from "../../../src/core/record/words.ts";
 import { packReadiness, packStory, readinessIn, storyIn } from "../../../src/steps/record/slots.ts";
 import {
   at,
@@ -203,4 +203,30 @@ describe("at 5,000 nodes, a roll fits in a ConfigMap", () => {
     expect(storyIn(map)!.left_out).toContain("which workloads each node's evicted pods belong to");
     expect(readinessIn(map)!.dips.length + readinessIn(map)!.left_out!).toBe(30_000);
   }, 60_000);
+});
+
+test("the record sets the Services that were dark beside those that the plan named", () => {
+  const example = exampleRoll();
+  const dip = {
+    kind: "Service",
+    namespace: "shop",
+    ready_before: 1,
+    lowest_ready: 0,
+    seconds_below: 7,
+    seconds_at_lowest: 7,
+  };
+  const readiness = { ...example.readiness, dips: ["db", "surprise"].map((name) => ({ ...dip, name })) };
+  const dark = ["db", "spared"].map((name) => ({ namespace: "shop", name }));
+
+  const report = reportOn({ ...example, readiness, dark });
+  expect(report.dark_services.map(darkRowOf)).toEqual([
+    ["shop/db", "yes", "7 s"],
+    ["shop/surprise", "no", "7 s"],
+    ["shop/spared", "yes", "never"],
+  ]);
+  expect(report.workloads.map(({ kind }) => kind)).not.toContain("Service");
+
+  const blind = reportOn({ ...example, readiness: { ...example.readiness, has_services: undefined }, dark });
+  expect(blind.dark_services.map(darkRowOf)[0]).toEqual(["shop/db", "yes", "not observed"]);
+  expect(caveatsOf(blind)).toEqual(["Services were not observed during this roll"]);
 });

@@ -40,14 +40,14 @@ export function forecast(
   const measured = new Map(Object.entries(timings?.nodeSeconds ?? {}));
   const typicalTasks = median([...measured.values()]) ?? 0;
   const local = new Set([...backends].flatMap(([service, pods]) => (hasLocalTraffic(service) ? pods : [])));
-  const waitOf = ({ nodes }: Wave): number =>
-    nodes.some((node) => servesLoadBalancers(model.fleet.nodes[node]!)) ? balancerWait : 0;
-  const secondsOf = (wave: Wave, { drained, replaced, afterUncordon }: WaveTime): number => {
-    const { nodes } = wave;
-    const tasks = Math.max(...nodes.map((node) => measured.get(nameOf(model, node)) ?? typicalTasks));
-    const { soak } = poolOf.get(nameOf(model, nodes[0]!))!;
-    const fixed = (timings?.waveSeconds ?? ASSUMED_WAVE) + Math.max(soak, timings?.settleSeconds ?? 0);
-    return fixed + Math.max(Math.max(drained, waitOf(wave)) + tasks + afterUncordon, replaced);
+  const serves = (node: number): boolean => servesLoadBalancers(model.fleet.nodes[node]!);
+  const serving = model.fleet.nodes.filter(servesLoadBalancers).length;
+  const settleOf = ({ nodes }: Wave): number =>
+    Math.max(poolOf.get(nameOf(model, nodes[0]!))!.soak, timings?.settleSeconds ?? 0);
+  const secondsOf = (wave: Wave, { drained, replaced, afterUncordon }: WaveTime, wait: number): number => {
+    const tasks = Math.max(...wave.nodes.map((node) => measured.get(nameOf(model, node)) ?? typicalTasks));
+    const fixed = (timings?.waveSeconds ?? ASSUMED_WAVE) + settleOf(wave);
+    return fixed + Math.max(Math.max(drained, wait) + tasks + afterUncordon, replaced);
   };
   const slowest = {
     start: pace.start.bind(pace),
@@ -61,12 +61,18 @@ export function forecast(
   const slow: Chain[] = [];
   const once = waves.length > 0 && timings?.runSeconds !== undefined ? timings.runSeconds + ANSIBLE : 0;
   let atWorst = once;
+  /** What load balancers still need to take the last wave back, before the next may leave them. */
+  let rejoining = 0;
   for (const wave of waves) {
-    const [queues, wait] = [queuesOf(wave.evictions), waitOf(wave)];
+    const queues = queuesOf(wave.evictions);
+    const leaving = wave.nodes.filter(serves).length;
+    // The last nodes that can serve stay in until their tasks begin.
+    const wait = leaving > 0 && leaving < serving ? rejoining + balancerWait : 0;
     const notBefore = (replica: Replica): number => (local.has(replica) ? wait : 0);
     const time = timeWave(queues, pace, notBefore);
-    seconds.push(Math.round(10 * secondsOf(wave, time)) / 10);
-    atWorst += secondsOf(wave, timeWave(queues, slowest, notBefore));
+    seconds.push(Math.round(10 * secondsOf(wave, time, wait)) / 10);
+    atWorst += secondsOf(wave, timeWave(queues, slowest, notBefore), wait);
+    rejoining = leaving > 0 ? Math.max(0, balancerWait - time.afterUncordon - settleOf(wave)) : 0;
     slow.push(...time.chains.filter(isTooSlow));
   }
   const total = Math.round(seconds.reduce((sum, one) => sum + one, once));
@@ -125,7 +131,9 @@ function aboutWaves(
     ...(once > 0 ? [`It has ${duration(once)} for the start and the end of the run.`] : []),
     ...(soaks.some(Boolean) ? [`Each wave has a soak of ${soaks.map(duration).join(" or ")}.`] : []),
     ...(balancerWait
-      ? [`Load balancers get ${duration(balancerWait)} to let go of a node, beside its drain.`]
+      ? [
+          `Load balancers get ${duration(balancerWait)} to take a wave back, and as long to let go of the next, beside its drain.`,
+        ]
       : []),
     "It leaves out waits for gates and operators, image pulls that take longer than before, and pauses.",
   ];
