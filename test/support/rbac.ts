@@ -6,12 +6,8 @@ import type { Account, Cluster } from "./cluster.ts";
 import { ROOT } from "./process.ts";
 
 /** An account that has what rbac/NAME.yaml grants, and nothing more. */
-export function shippedAccount(cluster: Cluster, name: "plan" | "roll"): Promise<Account> {
-  return accountFrom(cluster, join(ROOT, "rbac", `${name}.yaml`));
-}
-
-/** An account that has the file's ClusterRole, and its Role if it has one. */
-export async function accountFrom(cluster: Cluster, file: string): Promise<Account> {
+export async function shippedAccount(cluster: Cluster, name: "plan" | "roll"): Promise<Account> {
+  const file = join(ROOT, "rbac", `${name}.yaml`);
   const [clusterRole, role] = loadAll(readFileSync(file, "utf8")) as Manifest[];
   const account = await cluster.account(clusterRole!.rules);
   if (!role) return account;

@@ -2,7 +2,6 @@ import { needsOf, type Need } from "../admission/needs.ts";
 import { Quotas } from "../admission/quota.ts";
 import { replacementOf, templateFor } from "../admission/replacement.ts";
 import {
-  pathOf,
   type Claim,
   type Metadata,
   type Node,
@@ -23,7 +22,7 @@ type Scalable = (typeof scalable)[number];
 
 /** Follows the references between a state's objects. */
 export class Directory {
-  readonly #byPath = new Map<Listed, Map<string, unknown>>();
+  readonly #byNamespace = new Map<Listed, Map<string, Map<string, unknown>>>();
   readonly #limitRanges: Map<string | undefined, Objects["LimitRange"][]>;
   readonly quotas: Quotas;
 
@@ -33,11 +32,17 @@ export class Directory {
   }
 
   get<K extends Listed>(kind: K, address: { namespace?: string; name: string }): Objects[K] | undefined {
-    const index = memo(this.#byPath, kind, () => {
+    const index = memo(this.#byNamespace, kind, () => {
       const all: { metadata: Metadata }[] = this.objects[kind] ?? [];
-      return new Map(all.map((object) => [pathOf(object.metadata), object]));
+      const groups = groupBy(all, ({ metadata }) => metadata.namespace ?? "");
+      return new Map(
+        [...groups].map(([namespace, own]) => [
+          namespace,
+          new Map(own.map((one) => [one.metadata.name, one])),
+        ]),
+      );
     });
-    return index.get(pathOf(address)) as Objects[K] | undefined;
+    return index.get(address.namespace ?? "")?.get(address.name) as Objects[K] | undefined;
   }
 
   /** Undefined for a custom kind, also one that borrows a built-in kind's name. */

@@ -4,7 +4,7 @@ import { resources } from "../kube/objects.ts";
 import { controllerOf, isDaemon, workloadOf } from "../kube/pods.ts";
 import { requiredPeerTerms } from "../plan/scheduler/peers.ts";
 import { customKinds, customLoss, customTitle } from "./custom.ts";
-import { isNamed, isWanted, webhookKinds } from "./extras.ts";
+import { isNamed, isWanted } from "./extras.ts";
 import { losses, type ClusterState } from "./state.ts";
 
 /**
@@ -36,9 +36,8 @@ export function missingKinds(
         ),
       ),
     Job: () => isWanted.Job(objects),
-    Service: () =>
-      forbidden.includes("Service") ||
-      webhookKinds.some((kind) => objects[kind]?.some(({ webhooks }) => webhooks?.length)),
+    // Every cluster has one, the API server's own.
+    Service: () => true,
     ...Object.fromEntries(neededKinds.map((kind) => [kind, () => isNamed(kind, objects)])),
   };
   // Only the VM says whether it can migrate, and its pod shows that there is one.

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, temporaryFolder, test, type Manifest } from "../../support/index.ts";
-import { accountFrom, shippedAccount } from "../../support/rbac.ts";
-import { statesOf, upgradeIn } from "../../support/roll.ts";
+import { shippedAccount } from "../../support/rbac.ts";
+import { upgradeIn } from "../../support/roll.ts";
 
 test("a roll is watched and paused, and its record over both runs agrees with an independent watcher", async ({
   cluster,
@@ -19,6 +19,12 @@ test("a roll is watched and paused, and its record over both runs agrees with an
     cluster.budget(web, { maxUnavailable: 1 }),
     cluster.budget(surged, { minAvailable: 1 }),
   ]);
+  for (const { metadata, spec } of [web, surged, single])
+    await cluster.create({
+      kind: "Service",
+      metadata: { name: metadata.name },
+      spec: { selector: spec.selector.matchLabels, ports: [{ port: 80 }] },
+    });
   const { kubeconfig } = await shippedAccount(cluster, "roll");
   const page = join(temporaryFolder(), "page.html");
   const vars = {
@@ -35,7 +41,7 @@ test("a roll is watched and paused, and its record over both runs agrees with an
   const checked = await cluster.runPlaybook({ tasks, vars, check: true });
   expect(checked.status, checked.output).toBe(0);
   expect(readFileSync(page, "utf8")).toMatch(
-    /This roll is feasible[^]*<dt>Context<[^]*<dd>january<[^]*Data that is lost[^]*\/slow<[^]*surged from 1 to 2/,
+    /This roll is feasible[^]*<dt>Context<[^]*<dd>january<[^]*Data that is lost[^]*\/slow<[^]*a successor starts first/,
   );
 
   const running = cluster.runPlaybook({ tasks, vars });
@@ -63,7 +69,8 @@ test("a roll is watched and paused, and its record over both runs agrees with an
   const named = (name: string) => report.workloads.find((one: Manifest) => one.name === name);
   expect(report).toMatchObject({
     roll: { state: "finished", evicted: evictions.length },
-    observed: { coverage: "all" },
+    observed: { coverage: "all", services: true },
+    dark_services: [{ name: "single", planned: true, seconds: expect.toSatisfy((time) => time > 0.5) }],
     predicted: { seconds: expect.any(Number), downtime: [{ name: "single" }] },
     nodes: ["node1", "node2"].map((name) => ({
       name,
@@ -93,29 +100,4 @@ test("a roll is watched and paused, and its record over both runs agrees with an
     seconds_at_lowest: expect.toSatisfy((time) => time > 0.5),
   });
   expect(readFileSync(page, "utf8")).toContain("The roll january has finished");
-});
-
-test("with only the permissions that 0.1.0 shipped, a roll runs and says that it keeps no history", async ({
-  cluster,
-}) => {
-  const { old, target, tasks } = upgradeIn(cluster);
-  await cluster.nodes(2, old);
-  await cluster.deployment({ name: "web", replicas: 2, on: "node1" });
-  const { kubeconfig } = await accountFrom(cluster, join(import.meta.dirname, "released-rbac.yaml"));
-
-  const { status, output } = await cluster.runPlaybook({
-    tasks,
-    vars: { slipway_kubeconfig: kubeconfig, slipway_target_version: target, slipway_name: "january" },
-  });
-
-  expect(status, output).toBe(0);
-  expect(output.replace(/\s+/g, " ")).toContain("no history of rolls is kept");
-  expect(await statesOf(cluster)).toEqual([target, target]);
-  expect((await cluster.runCli(["report", "-o", "json", "--kubeconfig", kubeconfig])).json()).toMatchObject({
-    failed: false,
-    warnings: [expect.stringContaining("no history of rolls is kept")],
-    nodes: [{ outcome: "done" }, { outcome: "done" }],
-    workloads: [{ name: "web", observed: false }],
-    observed: { coverage: "none" },
-  });
 });

@@ -81,7 +81,7 @@ describe("what a new pod must have by name", () => {
   });
 
   test("a snapshot from before these checks says so", () =>
-    expect(dumpOf([nodes(1)], { version: 1, kinds: ["Pod", "PodDisruptionBudget"] }).findings).toMatchObject([
+    expect(dumpOf([nodes(1)], { version: 1, kinds: ["Pod", "PodDisruptionBudget", "Service"] }).findings).toMatchObject([
       { code: "NotChecked", object: { kind: "Snapshot" } },
     ]));
 });

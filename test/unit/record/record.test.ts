@@ -95,6 +95,7 @@ describe("a report", () => {
       "pg: not observed",
       "api: not observed",
       "ready counts were observed during only a part of this roll",
+      "Services were not observed during this roll",
     ]);
     expect(lowests([{ from: at(1), to: at(90_000) }])[0]).toBe("web: not observed");
     expect(lowests([]).at(-1)).toBe("ready counts were not observed during this roll");
@@ -206,7 +207,7 @@ describe("at 5,000 nodes, a roll fits in a ConfigMap", () => {
 });
 
 test("the record sets the Services that were dark beside those that the plan named", () => {
-  const example = exampleRoll();
+  const example = exampleRoll(3, 1);
   const dip = {
     kind: "Service",
     namespace: "shop",

@@ -3,6 +3,7 @@ import { isReady } from "../../kube/objects.ts";
 import { Layout, PENDING } from "../scheduler/layout.ts";
 import { memo } from "../scheduler/memo.ts";
 import type { NodeSet } from "../scheduler/node-sets.ts";
+import type { Shape } from "../scheduler/shapes.ts";
 import { Scheduler, type ScoreWeights } from "../scheduler/scheduler.ts";
 import { levelsOf, soleTarget, wouldPile, type PlaceOf } from "../scheduler/steering.ts";
 import { seeded, shuffled } from "./chance.ts";
@@ -61,9 +62,12 @@ export class World {
     const wave = new Set(nodes);
     const targets = new Map<NodeSet, unknown[]>();
     const heldBack = new Set<NodeSet>();
+    const seen = new Set<Shape>();
     for (const { steered, shape, fate, workload } of nodes.flatMap((node) => layout.residents[node]!)) {
       const { usable } = shape;
-      if (fate !== "moves" || !workload || heldBack.has(usable)) continue;
+      if (fate !== "moves" || !workload || heldBack.has(usable) || seen.has(shape)) continue;
+      // Pods of one shape are of one workload, and get the same answer.
+      seen.add(shape);
       const sole = memo(targets, usable, () => this.#soleTargets(usable, toDo));
       if (sole.every((target) => target === undefined) || !steered) continue;
       const homes = workload.replicas.map((replica) => layout.placeOf(replica)).filter((home) => home >= 0);
