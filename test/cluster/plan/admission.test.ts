@@ -301,13 +301,15 @@ describe.concurrent("a live plan", () => {
 
   test("asks by a dry run where the account may, and stores nothing", async ({ cluster }) => {
     await cluster.nodes(2);
-    const name = cluster.unique("high");
-    const priority = await cluster.create({ kind: "PriorityClass", metadata: { name }, value: 0 });
-    await cluster.deployment({ name: "api", podSpec: { priorityClassName: name } });
-    await cluster.remove(priority);
-    await waitFor("the class to be gone", () =>
-      refusalOf(cluster, podWith(cluster.namespace, {}, { priorityClassName: name })),
-    );
+    const name = cluster.unique("sandboxed");
+    const runtime = await cluster.create({ kind: "RuntimeClass", metadata: { name }, handler: "runc" });
+    const podSpec = {
+      runtimeClassName: name,
+      nodeSelector: { ...cluster.lane, "kubernetes.io/os": "linux" },
+    };
+    await cluster.deployment({ name: "api", podSpec });
+    await cluster.patch(runtime, { scheduling: { nodeSelector: { "kubernetes.io/os": "windows" } } });
+    await waitFor("the class to count", () => refusalOf(cluster, podWith(cluster.namespace, {}, podSpec)));
     const { kubeconfig } = await cluster.account([
       { apiGroups: ["*"], resources: ["*"], verbs: ["get", "list"] },
     ]);
@@ -315,7 +317,7 @@ describe.concurrent("a live plan", () => {
     const [asked, unasked] = await Promise.all([planIn(cluster), planIn(cluster, { kubeconfig })]);
 
     expect(refused(asked, cluster)).toMatchObject([
-      { severity: "error", message: expect.stringContaining(`no PriorityClass with name ${name}`) },
+      { severity: "error", message: expect.stringContaining("conflict: runtimeClass.scheduling") },
     ]);
     expect(refused(unasked, cluster)).toEqual([]);
     expect(await cluster.audit.writes()).toEqual([]);

@@ -73,14 +73,11 @@ test("a downgrade is refused from a dump too, which has no server version", asyn
   expect(result).toMatchObject({ feasible: false, msg: expect.stringContaining("downgrade") });
 });
 
-test("RKE2 nodes of another revision count as done, with a warning", async () => {
+test("RKE2 nodes of another revision stay in the roll", async () => {
   const result = await planFile(snapshotOf([node("n1", { version: "v1.34.2+rke2r1" })]), {
     target_version: "v1.34.2+rke2r2",
   });
-  expect(result).toMatchObject({
-    up_to_date: ["n1"],
-    findings: [{ code: "NotChecked", severity: "warning" }],
-  });
+  expect(result).toMatchObject({ up_to_date: [], waves: [["n1"]] });
 });
 
 describe("a control-plane node's static pods", () => {

@@ -1,7 +1,7 @@
 import { finding, type Finding, type Severity } from "../../findings/finding.ts";
 import { isReady, kubeletVersionOf, refTo, type Node, type ObjectRef } from "../../kube/objects.ts";
 import { isOut } from "../../roll/node-record.ts";
-import { isAtVersion, parseVersion } from "../../kube/version.ts";
+import { parseVersion } from "../../kube/version.ts";
 import type { Remedy } from "../../findings/remedy.ts";
 import type { ClusterState } from "../../snapshot/state.ts";
 import { listed } from "../../text.ts";
@@ -85,12 +85,6 @@ export function skewFindings(
       `${targetVersion} is a downgrade for ${listed(goingBack.map(({ metadata }) => metadata.name))}, and Kubernetes does not support going back a minor version`,
       ["correct ", TARGET],
     );
-  findings.push(
-    ...otherRevisions(
-      nodes.filter((node) => !isRolled(node)),
-      targetVersion,
-    ),
-  );
   if (!server) {
     const message = "the API server's version is not known, so the target version was not checked against it";
     const remedy = "plan from slipway snapshot, or from the cluster";
@@ -155,21 +149,6 @@ export function skewFindings(
       warn(`would go back to ${targetVersion}`, ["check ", TARGET]);
   }
   return findings;
-}
-
-/** RKE2 nodes that count as upgraded although they report another revision than the target's. */
-function otherRevisions(nodes: Node[], target: string): Finding[] {
-  const revisionOf = (version = ""): string | undefined => /rke2r\d+$/.exec(version)?.[0];
-  const others = nodes.filter((node) => {
-    const version = kubeletVersionOf(node);
-    return revisionOf(target) && isAtVersion(version, target) && revisionOf(version) !== revisionOf(target);
-  });
-  if (others.length === 0) return [];
-  const names = listed(others.map(({ metadata }) => metadata.name));
-  const message = `an RKE2 node does not reliably report its rke2rN, so these count as being at ${target}: ${names}`;
-  return [
-    finding("warning", "NotChecked", SERVER, message, ["to upgrade them all the same, leave out ", TARGET]),
-  ];
 }
 
 /** APIs that something still calls, and that the target version no longer serves. */
