@@ -81,9 +81,9 @@ describe("what a new pod must have by name", () => {
   });
 
   test("a snapshot from before these checks says so", () =>
-    expect(dumpOf([nodes(1)], { version: 1, kinds: ["Pod", "PodDisruptionBudget", "Service"] }).findings).toMatchObject([
-      { code: "NotChecked", object: { kind: "Snapshot" } },
-    ]));
+    expect(
+      dumpOf([nodes(1)], { version: 1, kinds: ["Pod", "PodDisruptionBudget", "Service"] }).findings,
+    ).toMatchObject([{ code: "NotChecked", object: { kind: "Snapshot" } }]));
 });
 
 describe("a node of another operating system", () => {

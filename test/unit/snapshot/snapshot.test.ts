@@ -135,6 +135,7 @@ test("a dump says which of the kinds that matter it lacks", async () => {
     "PodDisruptionBudget",
     "StatefulSet",
     "PersistentVolumeClaim",
+    "Service",
   ]);
 });
 
