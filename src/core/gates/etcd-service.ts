@@ -13,7 +13,7 @@ export interface EtcdQuestion {
   key?: string;
 }
 
-/** From the action ask_etcd: one entry a member. `trouble` is empty for a healthy one. */
+/** From the host, by plugin_utils/etcd.py: one entry a member. `trouble` is empty for a healthy one. */
 export type EtcdAnswer = { name: string; urls: string[]; votes: boolean; trouble: string }[];
 
 function questionIn({ spec }: Pod): EtcdQuestion | undefined {

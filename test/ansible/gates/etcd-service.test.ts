@@ -1,40 +1,34 @@
-import { etcdRisks, questionsFor } from "../../../src/core/gates/etcd-service.ts";
 import { etcdService } from "../../support/etcd-service.ts";
 import { expect, test } from "../../support/index.ts";
+import { barrier, statesOf, upgradeIn } from "../../support/roll.ts";
 
-test("a host asks the members of an etcd service, with its API server's settings", async ({ cluster }) => {
-  const names = await cluster.nodes(3, { controlPlane: true });
-  const etcd = await etcdService(cluster, names);
-  const nodes: any[] = await cluster.list("Node");
-  const question = questionsFor(
-    nodes,
-    (await cluster.list("Pod", { namespace: "kube-system" })) as any,
-  ).node1!;
+test("an etcd that runs as a service is asked before the first write, and before each control-plane node", async ({
+  cluster,
+}) => {
+  const { old, target, tasks, log } = upgradeIn(cluster);
+  const nodes = await cluster.nodes(3, { controlPlane: true, ...old });
+  const etcd = await etcdService(cluster, nodes);
+  const upgrading = barrier();
+  const vars = { slipway_target_version: target, slipway_timeout: 20, ansible_become: false };
+  const roll = (more: object[]) => cluster.runPlaybook({ tasks: [...tasks, ...more], vars });
+
   await etcd.stop(2);
-  const questions = [
-    question,
-    { ...question, servers: question.servers.slice(0, 1) },
-    { ...question, key: "/absent" },
-  ];
-  const tasks = [
-    { "slipway.k8s.ask_etcd": { question: "{{ item }}", wait: 0 }, loop: questions, register: "asked" },
-    { debug: { msg: "ANSWER {{ asked.results | map(attribute='etcd') | list | to_json | b64encode }}" } },
-  ];
+  const refused = await roll([]);
+  expect(refused.status).not.toBe(0);
+  expect(refused.output).toMatch(/QuorumAtRisk.*would have 1 without node1.*node3 \(curl/);
+  expect([await cluster.audit.writes(), log()]).toEqual([[], []]);
 
-  const { output } = await cluster.runPlaybook({
-    playbook: [{ hosts: "node1", gather_facts: false, tasks }],
-    check: true,
-  });
+  // With all three up the roll begins, but the first node's member does not come back.
+  await etcd.start(2);
+  const running = roll([upgrading.task]);
+  await Promise.race([upgrading.reached(), running.then(({ output }) => expect.fail(output))]);
+  const [first] = log();
+  await etcd.stop(nodes.indexOf(first!));
+  upgrading.open();
+  const { status, output } = await running;
 
-  const [all, one, keyless] = JSON.parse(atob(/ANSWER ([\w+/=]+)/.exec(output)?.[1] ?? expect.fail(output)));
-  for (const answer of [all, one]) {
-    expect(etcdRisks(answer, "node1", nodes)).toMatchObject([
-      {
-        severity: "error",
-        message: expect.stringMatching(/would have 1 without node1.*node3 \(curl.*connect/),
-      },
-    ]);
-    expect(etcdRisks(answer, "node3", nodes)).toEqual([]);
-  }
-  expect(etcdRisks(keyless, "node3", nodes)[0]?.message).toMatch(/no member.*absent/);
+  expect(status).not.toBe(0);
+  expect(output).toMatch(new RegExp(`QuorumAtRisk.*Not healthy: ${first} \\(curl`));
+  expect(output).not.toContain("its quorum was not checked");
+  expect(await statesOf(cluster)).toEqual(nodes.map((node) => (node === first ? target : old.version)));
 });
