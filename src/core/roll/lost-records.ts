@@ -49,7 +49,8 @@ export function copiesOf({ id, copies }: RollRecord, nodes: Node[]): RollRecord[
   const entries = new Map(Object.entries(copies ?? {}));
   for (const node of nodes) {
     const record = nodeRecordOf(node);
-    if (record?.roll !== id) entries.delete(nameOf(node));
+    // A node that an aborted roll left out is this roll's to finish.
+    if (!record || (record.roll !== id && !isUnfinished(record))) entries.delete(nameOf(node));
     else {
       const { phase, ownsCordon, ownsExclusion, restore } = record;
       entries.set(nameOf(node), { uid: uidOf(node), phase, ownsCordon, ownsExclusion, restore });
@@ -61,7 +62,7 @@ export function copiesOf({ id, copies }: RollRecord, nodes: Node[]): RollRecord[
 /** What a node's record must have said. Where nothing tells how far a cordoned node got, its tasks may have begun. */
 function lostRecordOf(node: Node, roll: RollRecord | undefined): NodeRecord | undefined {
   const copy = roll?.copies?.[nameOf(node)];
-  if (roll && copy?.uid === uidOf(node)) {
+  if (roll && copy && copy.uid === uidOf(node)) {
     const { uid, ...kept } = copy;
     const record = { ...kept, roll: roll.id };
     // A node that was put back, by an abort or by hand, has no hold left.

@@ -4,7 +4,7 @@ import { isSameTarget } from "./identity.ts";
 import { holdingOf, type Holding } from "./lock.ts";
 import { rollShownBy, withLostRecord } from "./lost-records.ts";
 import { moves } from "./moves.ts";
-import { isOut, isUnfinished, nodeRecordOf, type Phase } from "./node-record.ts";
+import { isHeld, isOut, isUnfinished, nodeRecordOf, type Phase } from "./node-record.ts";
 import type { RollRecord } from "./roll-record.ts";
 
 /** The state of a roll. All that status, history, the plan, check mode and a run say comes from here. */
@@ -61,7 +61,7 @@ export function phaseOf(node: Node, { id, target, tags }: Goal): "pending" | Pha
     return record.phase === "done" && !holds ? "pending" : record.phase;
   }
   if (record && isOut(node)) return record.phase;
-  const isPartly = record?.of?.tags !== undefined && record.of.tags !== tags;
+  const isPartly = isHeld(node, record) || (record?.of?.tags !== undefined && record.of.tags !== tags);
   return target && isAtTarget(node, target) && !isPartly ? "done" : "pending";
 }
 

@@ -92,7 +92,13 @@ test.concurrent(
     const data = { summary: '{"version":2}' };
     const newer = await cluster.create({ kind: "ConfigMap", metadata: { name: "slipway-history-1" }, data });
     const roll = summaryOf(
-      rollOf([["n1"]], { state: "running", stop: { cause: "failed", at: at(0), msg: "語".repeat(9999) } }),
+      stateOf({
+        nodes: [],
+        roll: rollOf([["n1"]], {
+          state: "running",
+          stop: { cause: "failed", at: at(0), msg: "語".repeat(9999) },
+        }),
+      }),
     );
     const [story, readiness] = Object.values(MOST_BYTES).map((bytes) =>
       randomBytes(bytes).toString("base64"),

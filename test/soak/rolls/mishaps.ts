@@ -7,7 +7,7 @@ import { anyWrite, type Matcher } from "../../support/faults.ts";
 import type { Handle } from "../../support/process.ts";
 import { freePort } from "../../support/sshd.ts";
 import type { Dice } from "../dice.ts";
-import { killAllOf } from "./processes.ts";
+import { killAllOf, processesOf } from "./processes.ts";
 import type { RunOptions, Runs } from "./runs.ts";
 import type { TaskStart } from "./user-tasks.ts";
 
@@ -71,13 +71,104 @@ const secondRun: Mishap = async (runs, dice) => {
   return Boolean((await during(runs, "prepare", anyTurn(runs, dice), meet, { vars: SHORT_LOCK })).node);
 };
 
+/** Starts a run that must wait for a task of an earlier one, and resolves once it does, or has ended. */
+async function runBeside(runs: Runs, options: RunOptions): Promise<{ ended: Promise<unknown> }> {
+  let waiting: Promise<unknown> = new Promise(() => undefined);
+  const started = Promise.withResolvers<void>();
+  const onStart: RunOptions["onStart"] = ({ handle }) => {
+    waiting = handle.waitForOutput(/is still running/).catch(() => undefined);
+    started.resolve();
+  };
+  const ended = runs.run({ ...options, onStart, isSecond: true });
+  await started.promise;
+  await Promise.race([waiting, ended]);
+  return { ended };
+}
+
 const takeover: Mishap = async (runs, dice) => {
+  let ended: Promise<unknown> | undefined;
   const take = async ({ run }: TaskStart): Promise<void> => {
-    const onTask = (): void => void runs.referee.lockless.add(run);
-    await runs.run({ isSecond: true, vars: { slipway_takeover: true }, onTask });
+    ({ ended } = await runBeside(runs, { vars: { slipway_takeover: true }, faults: false }));
+    runs.referee.lockless.add(run);
   };
   const play = dice.pick([undefined, undefined, { ignore_errors: true }]);
-  return Boolean((await during(runs, "prepare", anyTurn(runs, dice), take, { play })).node);
+  const { node } = await during(runs, "prepare", anyTurn(runs, dice), take, { play, isSecond: true });
+  await ended;
+  return Boolean(node);
+};
+
+/** Only ansible-playbook itself is killed, so its task lives on. */
+const taskOutlivesRun: Mishap = async (runs, dice) => {
+  let [running, ended]: [Handle?, Promise<unknown>?] = [];
+  const kill = async ({ run }: TaskStart): Promise<void> => {
+    running!.signal("SIGKILL");
+    await runs.referee.awaitFreeLock(run);
+    ({ ended } = await runBeside(runs, {}));
+  };
+  const onStart: RunOptions["onStart"] = ({ handle }) => (running = handle);
+  const { node } = await during(runs, "prepare", anyTurn(runs, dice), kill, {
+    onStart,
+    isSecond: true,
+    play: {},
+  });
+  while (node && !ended) await sleep(200);
+  await ended;
+  return Boolean(node);
+};
+
+const otherNamespace: Mishap = async (runs, dice) => {
+  const meet = async (): Promise<void> => {
+    const onStart: RunOptions["onStart"] = ({ number }) => runs.referee.lockless.add(number);
+    await runs.run({ isSecond: true, vars: { slipway_namespace: "default" }, onStart });
+  };
+  return Boolean((await during(runs, "prepare", anyTurn(runs, dice), meet)).node);
+};
+
+const uncordoned: Mishap = async (runs, dice) => {
+  const uncordon: Action = async ({ node }) => {
+    await runs.cluster.uncordon(node);
+    // As long as it takes an admin to type the next command.
+    await sleep(2000);
+  };
+  return Boolean((await during(runs, "prepare", anyTurn(runs, dice), uncordon, { faults: false })).node);
+};
+
+const keeperLost: Mishap = async (runs, dice) => {
+  const strike = (): void => {
+    for (const { pid, command } of processesOf(runs.cluster.id))
+      if (command.includes("roll.cjs")) process.kill(pid, dice.pick(["SIGKILL", "SIGSTOP"]));
+  };
+  return Boolean((await during(runs, "prepare", anyTurn(runs, dice), strike)).node);
+};
+
+/** Under a live run, or after one has failed. */
+const recordLost: Mishap = async (runs, dice) => {
+  const { cluster, scene } = runs;
+  const roll: [string, string] = ["ConfigMap", "slipway-roll"];
+  const annotations = { "slipway.k8s/upgrade": dice.pick([null, "{"]) };
+  const lose = dice.pick<() => Promise<unknown>>([
+    () => cluster.remove(roll),
+    () => cluster.patch(roll, { data: { roll: "{" } }),
+    () =>
+      Promise.all(
+        [...runs.begun].map((node) => cluster.patch(["Node", node], { metadata: { annotations } })),
+      ),
+  ]);
+  if (dice.chance(0.5))
+    return Boolean((await during(runs, "prepare", scene.nodes.length, async () => void (await lose()))).node);
+  const { node } = await failTask(runs, dice);
+  if (node) await lose();
+  return Boolean(node);
+};
+
+const aborted: Mishap = async (runs, dice) => {
+  const abort: Action = async ({ run }) => {
+    await runs.order("abort");
+    await sleep(2000);
+    runs.referee.lockless.add(run);
+    runs.referee.done.clear();
+  };
+  return Boolean((await during(runs, "prepare", anyTurn(runs, dice), abort, { faults: false })).node);
 };
 
 /** The upgrade breaks its own node, or one that is done dies during the last wave. */
@@ -195,7 +286,9 @@ async function held(runs: Runs, why: string, begin: () => Promise<unknown>, opti
     runs.referee.hold = why;
   };
   const { node, status } = await during(runs, "prepare", 1, hold, { ...options, faults: false });
-  if (status !== 0) runs.referee.count("pauses, skips or windows not honoured", `exit ${status} ${why}`);
+  // Where a play follows, only a failure keeps that from beginning.
+  if (status !== 0 && !runs.scene.inPlays)
+    runs.referee.count("pauses, skips or windows not honoured", `exit ${status} ${why}`);
   return node !== undefined;
 }
 
@@ -226,7 +319,8 @@ const skip: Mishap = async (runs, dice) => {
   const { node } = await failTask(runs, dice);
   if (!node) return false;
   await runs.order("skip", node);
-  runs.referee.skipped.add(node);
+  if (dice.chance(0.3)) await runs.order("skip", "--undo", node);
+  else runs.referee.skipped.add(node);
   return true;
 };
 
@@ -247,4 +341,10 @@ export const MISHAPS: Record<string, [Mishap, number]> = {
   pauses: [pause, 2],
   windows: [window, 1],
   skips: [skip, 2],
+  "tasks that outlive their run": [taskOutlivesRun, 2],
+  "runs with another namespace": [otherNamespace, 1],
+  "uncordons during a task": [uncordoned, 2],
+  "keepers killed or stopped": [keeperLost, 2],
+  "records deleted or damaged": [recordLost, 3],
+  aborts: [aborted, 1],
 };

@@ -11,6 +11,8 @@ import type { TaskStart } from "./user-tasks.ts";
 export const ROLL_COUNTERS = [
   "tasks on a node that was not empty and cordoned",
   "tasks of a run that did not hold the lock",
+  "tasks at once on a host",
+  "tasks on a node that was done",
   "nodes out beyond the limit",
   "broken budgets",
   "false successes",
@@ -42,6 +44,7 @@ export class Referee {
   ) as Record<Counter, string[]>;
   /** What the soak has done, and the roll must reckon with. */
   readonly patched = new Set<string>();
+  readonly done = new Set<string>();
   readonly skipped = new Set<string>();
   readonly cordonedByAdmin = new Set<string>();
   /** Runs that may start no task: one that met a live run's lock, and one whose lock was taken. */
@@ -59,6 +62,8 @@ export class Referee {
     const referee = new Referee(cluster, scene, await cluster.watch());
     await referee.nodes.start((now, before) => {
       if (now && !before) referee.marksBefore.set(nameOf(now), marksOn(now));
+      const isDone = (node?: Manifest) => node?.metadata.annotations[RECORD]?.includes('"phase":"done"');
+      if (now && isDone(now) && !isDone(before)) referee.done.add(nameOf(now));
       if (now?.spec.unschedulable && !before?.spec.unschedulable) referee.sawCordon(nameOf(now));
       if (
         now &&
@@ -88,6 +93,7 @@ export class Referee {
   async sawTask({ task, node, run }: TaskStart): Promise<void> {
     const what = `${task} on ${node} in run ${run}`;
     if (this.lockless.has(run)) this.count("tasks of a run that did not hold the lock", what);
+    if (this.done.has(node)) this.count("tasks on a node that was done", what);
     if (this.skipped.has(node))
       this.count("pauses, skips or windows not honoured", `${what}, though skipped`);
     const [isCordoned, pods] = await Promise.all([this.cluster.isCordoned(node), this.cluster.podsOn(node)]);

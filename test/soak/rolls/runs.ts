@@ -46,6 +46,9 @@ export class Runs {
   isOver = false;
   /** Nodes on which the first task has nothing left to change, and so notifies no handler. */
   readonly prepared = new Set<string>();
+  /** Nodes on which a task has begun, and those on which one is running. */
+  readonly begun = new Set<string>();
+  private readonly busy = new Set<string>();
   private readonly seed: string;
   private readonly tasks = new UserTasks((start) => this.answer(start));
   private readonly options = new Map<number, RunOptions>();
@@ -106,8 +109,12 @@ export class Runs {
     const [prepare, patch] = [tasks.task("prepare"), tasks.task("patch")];
     const usual = scene.byHandler ? [{ ...prepare, notify: "patch" }, tasks.task("check")] : [prepare, patch];
     const own = { hosts: "nodes", serial: scene.limit, gather_facts: false, handlers: [patch], ...play };
+    const roles = ["slipway.k8s.node_upgrade"];
+    const [head, ...rest] = scene.nodes;
+    const between = { hosts: head, gather_facts: false, tasks: [{ "ansible.builtin.debug": {} }] };
+    const plays = [{ ...own, hosts: head, roles }, between, { ...own, hosts: rest, roles }];
     return {
-      playbook: play && [{ ...own, roles: ["slipway.k8s.node_upgrade"] }],
+      playbook: scene.inPlays ? plays : play && [{ ...own, roles }],
       hosts: Object.fromEntries(
         scene.nodes.map((node) => [node, { ...cluster.hostVars(node), ...options.hostVars?.[node] }]),
       ),
@@ -116,7 +123,9 @@ export class Runs {
         soak_run: number,
         slipway_kubeconfig: proxy.kubeconfig,
         slipway_upgrade_tasks: tasks.write(file, [...first, ...usual, ...last]),
-        ...(scene.byHandler && !play && { slipway_upgrade_handlers: tasks.write("handlers.yml", [patch]) }),
+        ...(scene.byHandler &&
+          !play &&
+          !scene.inPlays && { slipway_upgrade_handlers: tasks.write("handlers.yml", [patch]) }),
         ...options.vars,
       },
       env: { [MARK]: cluster.id, KUBECONFIG: undefined, ...options.env },
@@ -124,6 +133,14 @@ export class Runs {
   }
 
   private async answer(start: TaskStart): Promise<Reply> {
+    const { task, node, run } = start;
+    if (this.busy.has(node))
+      this.referee.count("tasks at once on a host", `${task} on ${node} in run ${run}`);
+    for (const set of [this.begun, this.busy]) set.add(node);
+    return this.reply(start).finally(() => this.busy.delete(node));
+  }
+
+  private async reply(start: TaskStart): Promise<Reply> {
     const { task, node, run } = start;
     this.log.push(`run ${run}: ${task} on ${node}`);
     await this.referee.sawTask(start);

@@ -13,6 +13,8 @@ export interface Scene {
   vars: Manifest;
   /** Whether a handler patches the node, where otherwise a task does. */
   byHandler: boolean;
+  /** Whether the roll spans plays of the user's own. */
+  inPlays: boolean;
 }
 
 export async function setScene(cluster: Cluster, dice: Dice): Promise<Scene> {
@@ -39,8 +41,11 @@ export async function setScene(cluster: Cluster, dice: Dice): Promise<Scene> {
   // Without a target, as when the system is patched, no version shows whether a node is done.
   const version = dice.chance(0.5) ? `v${cluster.sandbox.version}` : old;
   const limit = count === 3 ? 2 : 1;
+  const inPlays = dice.chance(0.3);
+  const pools = dice.chance(0.3) && [{ selector: `kubernetes.io/hostname=${nodes.at(-1)}`, soak: 1 }];
   return {
     nodes,
+    inPlays,
     limit,
     version,
     deployments: workloads.filter((one): one is Manifest => one && one.kind === "Deployment"),
@@ -50,6 +55,9 @@ export async function setScene(cluster: Cluster, dice: Dice): Promise<Scene> {
       slipway_drain: { surge },
       slipway_max_unavailable: limit,
       slipway_timeout: "60s",
+      slipway_load_balancer_wait: 1,
+      ...(inPlays && { slipway_hosts: "nodes" }),
+      ...(pools && { slipway_pools: pools }),
       ...(version !== old && { slipway_target_version: version }),
       ...(dice.chance(0.5) && { slipway_name: "monthly" }),
       ...(dice.chance(0.3) && { slipway_exclude_from_load_balancers: true }),

@@ -34,6 +34,8 @@ export async function runRoll(seed: number, number: number): Promise<Trial> {
       runs: runs.count,
       evictions: (await cluster.audit.evictions()).length,
       faults: runs.faults,
+      "rolls with pools": Number("slipway_pools" in scene.vars),
+      "rolls of several plays": Number(scene.inPlays),
       [mishap]: Number(happened),
     };
     return { number, violations: referee.violations, endured, log: runs.log };

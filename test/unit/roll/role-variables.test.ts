@@ -36,7 +36,7 @@ test("a dotted name, which Ansible does not nest, is refused with the form that 
     `-e '{"slipway_drain": {"delete_options": {"force": VALUE}}}'`,
   ));
 
-test.each(["slipway_dry_run", "slipway_surge", "slipway_kubeconfig_folder"])(
+test.each(["slipway_dry_run", "slipway_surge", "slipway_my_own_thing"])(
   "%s, which is like none of the role's, is refused",
   (name) =>
     expect(() => checkVariables(["slipway_drain", name])).toThrow(`unknown variable ${name}; use --check`),
