@@ -1,4 +1,4 @@
-// Writes the reference, and the role's defaults, argument specs and table of variables, from the option tables.
+// Writes the reference, and the role's defaults and argument specs, from the option tables.
 import { join } from "node:path";
 import { replaceFile, root } from "./packaging/files.ts";
 import { reference } from "./packaging/reference.ts";

@@ -6,6 +6,7 @@ import type { Subcommand } from "../../src/cli/subcommand.ts";
 import { connectionOptions } from "../../src/options/connection.ts";
 import type { Command, Option, OptionType, Table } from "../../src/options/table.ts";
 import { loadCommands, modulesAmong } from "./files.ts";
+import { variableTable } from "./role.ts";
 
 const typeNames: Partial<Record<OptionType, string>> = {
   text: "string",
@@ -112,6 +113,8 @@ export async function reference(): Promise<string> {
     "A module, its command and its library function take the same options and give the same result: `changed`, " +
       "`failed`, `msg`, `findings`, `warnings`, and the keys listed with each. A duration is seconds, or a string " +
       "such as `90s` or `5m`. The exit status is 0 for done, 1 for failed or blocked, and 2 for bad input.",
+    "## Role variables",
+    variableTable(),
     ...modules.flatMap((command) => sectionOf(command, true)),
     ...commands
       .filter((command) => !modules.includes(command))

@@ -1,14 +1,10 @@
 // The files that are written from the table of the role's variables.
 import { dump } from "js-yaml";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { format } from "prettier";
 import { recipeVariables } from "../../src/options/role/recipe-variables.ts";
 import { roleVariables, type Variable } from "../../src/options/role/variables.ts";
-import { root } from "./files.ts";
 
 const NOTICE = "Written by `npm run docs` from src/options/role.";
-const TABLE = /(<!-- variables -->\n)[^]*(<!-- \/variables -->)/;
 
 const named = (table: Record<string, Variable>): [string, Variable][] =>
   Object.entries(table).map(([name, variable]) => [`slipway_${name}`, variable]);
@@ -47,7 +43,7 @@ function argumentSpecs(): object {
   return JSON.parse(JSON.stringify({ argument_specs: { main } })) as object;
 }
 
-function manual(): Promise<string> {
+export function variableTable(): string {
   const shown = (value: unknown): string =>
     value === undefined || value === "" || isTemplate(value)
       ? ""
@@ -55,12 +51,7 @@ function manual(): Promise<string> {
   const rows = named(roleVariables).map(
     ([name, one]) => `| \`${name}\` | ${shown(one.default)} | ${one.description} |`,
   );
-  const table = ["", "| Variable | Default | Meaning |", "| --- | --- | --- |", ...rows, "", ""].join("\n");
-  const page = readFileSync(join(root, "docs/role.md"), "utf8");
-  return format(
-    page.replace(TABLE, (_, start: string, end: string) => start + table + end),
-    { parser: "markdown", printWidth: 110 },
-  );
+  return ["| Variable | Default | Meaning |", "| --- | --- | --- |", ...rows].join("\n");
 }
 
 /** By path. */
@@ -68,6 +59,5 @@ export async function roleFiles(): Promise<Record<string, string>> {
   return {
     "roles/node_upgrade/defaults/main.yml": await yamlOf(defaults()),
     "roles/node_upgrade/meta/argument_specs.yml": await yamlOf(argumentSpecs()),
-    "docs/role.md": await manual(),
   };
 }

@@ -1,17 +1,8 @@
 import { dump, load } from "js-yaml";
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import {
-  CLI,
-  expect,
-  inventoryOf,
-  ROOT,
-  runAnsible,
-  temporaryFile,
-  temporaryFolder,
-  test,
-  type Manifest,
-} from "../support/index.ts";
+import { join } from "node:path";
+import { expect, ROOT, runAnsible, temporaryFolder, test, type Manifest } from "../support/index.ts";
+import { practiceOn } from "../support/practice.ts";
 import { statesOf, upgradeIn } from "../support/roll.ts";
 import { begun } from "../support/run.ts";
 
@@ -52,26 +43,11 @@ test("every example in the README, the manual and the reference runs", async ({ 
   await Promise.all([cluster.deployment({ replicas: 3 }), cluster.pv({ labels: { storage: "nfs" } })]);
 
   const home = temporaryFolder();
-  const programs = dirname(
-    temporaryFile("upgrade-node", `#!/bin/sh\necho ${target} > "$KUBELET_FILE"\n`, 0o755),
-  );
-  symlinkSync(CLI, join(programs, "slipway"));
+  const { programs, inventory } = practiceOn(cluster);
   symlinkSync(join(ROOT, "rbac"), join(home, "rbac"));
   mkdirSync(join(home, ".kube"));
   for (const name of ["config", "production"]) copyFileSync(cluster.kubeconfig, join(home, ".kube", name));
-  // A local connection has no machine of its own, so each host's Python tells the program which node it is on.
-  const hosts = Object.fromEntries(
-    nodes.map((node) => {
-      const vars = cluster.hostVars(node);
-      const python = temporaryFile(
-        "python",
-        `#!/bin/sh\nKUBELET_FILE=${vars.sandbox_kubelet_file} exec python3 "$@"\n`,
-        0o755,
-      );
-      return [node, { ...vars, ansible_become: false, ansible_python_interpreter: python }];
-    }),
-  );
-  writeFileSync(join(home, "inventory"), dump(inventoryOf(hosts)));
+  writeFileSync(join(home, "inventory"), dump(inventory));
   for (const { text } of blocks) if (fileNameOf(text)) writeFileSync(join(home, fileNameOf(text)!), text);
 
   async function succeeds(page: string, script: string) {

@@ -9,7 +9,7 @@ export interface Variable {
 
 /**
  * The role's own variables, without the prefix `slipway_`. This table gives defaults/main.yml,
- * meta/argument_specs.yml and the table in docs/role.md.
+ * meta/argument_specs.yml and the table in docs/reference.md.
  */
 export const roleVariables = {
   hosts: {
