@@ -53,7 +53,7 @@ class ActionModule(HostAction):
         report["tasks"] = Path(files["upgrade"][0]).name
         report["hooks"] = [hook for hook in task_files.HOOKS if files[hook]]
         tasks = task_files.load("slipway_upgrade_tasks", files["upgrade"][0], self._task)
-        _check_tags(tasks, variables, result, has_own_tags=bool(self._task._parent.tags))
+        _check_tags(tasks, variables, result, has_own_tags=set(self._task.tags) != {"always"})
         if files["after_control_plane"] and plays.PART not in variables:
             raise AnsibleError(
                 "the hook after_control_plane is for the playbook; between plays of your own, put a play"
