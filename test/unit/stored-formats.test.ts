@@ -7,7 +7,7 @@ import { nodeRecordOf } from "../../src/core/roll/node-record.ts";
 import { rollRecordOf } from "../../src/core/roll/roll-record.ts";
 import { surgeOf } from "../../src/core/drain/surge.ts";
 import { reportOf } from "../../src/core/record/report.ts";
-import { readinessIn, storyIn, summaryIn } from "../../src/steps/record/slots.ts";
+import { readinessIn, storyIn, summaryIn } from "../../src/steps/record/packing.ts";
 
 // These texts are in people's clusters. Add those of a new format; never edit them.
 const annotated = (annotations: object, rest = {}): any => ({

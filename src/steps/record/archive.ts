@@ -4,7 +4,8 @@ import { storyOf, summaryOf, withPlan, type Planned } from "../../core/record/ga
 import { reportOf, type RollReport } from "../../core/record/report.ts";
 import type { OpenState } from "../../core/roll/state.ts";
 import type { Context } from "../../ports.ts";
-import { notKept, packStory, readinessIn, storeInSlot, storyIn } from "./slots.ts";
+import { packStory, readinessIn, storyIn } from "./packing.ts";
+import { notKept, storeInSlot } from "./slots.ts";
 
 /** The report of the roll that the nodes' logs tell of, with what its slot adds. */
 export function reportFrom(state: OpenState, slot?: Objects["ConfigMap"]): RollReport {

@@ -5,7 +5,8 @@ import type { Story } from "../../core/record/story.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import type { Context } from "../../ports.ts";
 import { unlessForbidden } from "../shared/optional.ts";
-import { readSlots, storyIn, type Slot } from "./slots.ts";
+import { storyIn } from "./packing.ts";
+import { readSlots, type Slot } from "./slots.ts";
 
 const ROLLS_THAT_COUNT = 3;
 

@@ -16,7 +16,8 @@ import type { Context, LiveView } from "../../ports.ts";
 import { Alarm } from "../shared/alarm.ts";
 import { unlessForbidden } from "../shared/optional.ts";
 import { watchServices, type ServiceWatch } from "./observe-services.ts";
-import { packReadiness, readinessIn, storeInSlot } from "./slots.ts";
+import { packReadiness, readinessIn } from "./packing.ts";
+import { storeInSlot } from "./slots.ts";
 
 /** A change is stored at once, but the larger the ConfigMap, the longer the rest after a write. */
 const SHORTEST_REST_MS = 500;

@@ -14,7 +14,8 @@ import type { Context } from "../../ports.ts";
 import { readState } from "../roll/store.ts";
 import type { Step } from "../shared/step.ts";
 import { reportFrom } from "./archive.ts";
-import { notKept, readinessIn, readSlots, storyIn, type Slot } from "./slots.ts";
+import { readinessIn, storyIn } from "./packing.ts";
+import { notKept, readSlots, type Slot } from "./slots.ts";
 
 const NO_ROLL = "no roll has been run";
 

@@ -1,20 +1,15 @@
-import { gunzipSync, gzipSync } from "node:zlib";
 import { hasStatus, InputError, messageOf } from "../../core/errors.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
-import { pathOf, type Objects } from "../../core/kube/objects.ts";
-import { readRecord, writeRecord } from "../../core/kube/records.ts";
-import { shorterReadiness, shorterStory } from "../../core/record/shorten.ts";
-import type { Readiness } from "../../core/record/readiness.ts";
-import type { RollSummary, Story } from "../../core/record/story.ts";
+import type { Objects } from "../../core/kube/objects.ts";
+import { writeRecord } from "../../core/kube/records.ts";
+import type { RollSummary } from "../../core/record/story.ts";
 import type { Context } from "../../ports.ts";
 import { isStaleWrite } from "../shared/update.ts";
+import { summaryIn } from "./packing.ts";
 
 /** The names are fixed, so that RBAC can name them. */
 const SLOT_NAMES = Array.from({ length: 12 }, (_, index) => `slipway-history-${index + 1}`);
 
-/** A ConfigMap holds 1 MiB, which is 1,048,576 bytes. */
-export const MOST_BYTES = { story: 760_000, readiness: 260_000 };
-const MOST_UNPACKED_BYTES = 256 * 2 ** 20;
 const ATTEMPTS = 5;
 
 type ConfigMap = Objects["ConfigMap"];
@@ -26,45 +21,6 @@ export interface Slot {
   summary?: RollSummary;
   damage?: Finding;
 }
-
-const whereIs = (map: ConfigMap): string => `the ConfigMap ${pathOf(map.metadata)}`;
-
-export function summaryIn(map: ConfigMap): RollSummary {
-  const { version, ...summary } = readRecord<RollSummary & { version: number }>(
-    map.data?.summary ?? "",
-    whereIs(map),
-    ({ id, state, started_at }) => [id, state, started_at].every((field) => typeof field === "string"),
-  )!;
-  return summary;
-}
-
-function unpack<T>(map: ConfigMap | undefined, key: string, lists: (keyof T)[]): T | undefined {
-  const packed = map?.binaryData?.[key];
-  if (!map || packed === undefined) return undefined;
-  let text = "";
-  try {
-    text = gunzipSync(Buffer.from(packed, "base64"), { maxOutputLength: MOST_UNPACKED_BYTES }).toString();
-  } catch {
-    // readRecord refuses it.
-  }
-  const { version, ...record } = readRecord<T & { version: number }>(text, whereIs(map), (found) =>
-    lists.every((list) => Array.isArray(found[list])),
-  )!;
-  return record as T;
-}
-
-function pack<T extends object>(record: T, most: number, shorter: (record: T) => T): string {
-  const packed = gzipSync(writeRecord(record));
-  return packed.length <= most ? packed.toString("base64") : pack(shorter(record), most, shorter);
-}
-
-export const storyIn = (map?: ConfigMap): Story | undefined =>
-  unpack<Story>(map, "story", ["nodes", "evictions"]);
-export const readinessIn = (map?: ConfigMap): Readiness | undefined =>
-  unpack<Readiness>(map, "readiness", ["spans", "dips"]);
-export const packStory = (story: Story): string => pack(story, MOST_BYTES.story, shorterStory);
-export const packReadiness = (readiness: Readiness): string =>
-  pack(readiness, MOST_BYTES.readiness, shorterReadiness);
 
 /** Newest roll first, then the slots that hold none. */
 export async function readSlots({ read }: Context, namespace: string): Promise<Slot[]> {

@@ -9,7 +9,8 @@ import { stateUnder } from "../../../src/core/roll/state.ts";
 import { archiveRoll } from "../../../src/steps/record/archive.ts";
 import { doneUnderName, readTimings } from "../../../src/steps/record/history.ts";
 import { observeRoll } from "../../../src/steps/record/observe.ts";
-import { MOST_BYTES, readinessIn, storeInSlot } from "../../../src/steps/record/slots.ts";
+import { MOST_BYTES, readinessIn } from "../../../src/steps/record/packing.ts";
+import { storeInSlot } from "../../../src/steps/record/slots.ts";
 import { eventually, expect, temporaryFolder, test } from "../../support/index.ts";
 import { at, loggedNode, rollOf, timesFrom } from "../../unit/record/example.ts";
 

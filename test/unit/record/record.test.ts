@@ -5,7 +5,7 @@ import { ReadinessLog } from "../../../src/core/record/readiness.ts";
 import type { Story } from "../../../src/core/record/story.ts";
 import { duration } from "../../../src/core/record/time.ts";
 import { caveatsOf, darkRowOf, lowestOf } from "../../../src/core/record/words.ts";
-import { packReadiness, packStory, readinessIn, storyIn } from "../../../src/steps/record/slots.ts";
+import { packReadiness, packStory, readinessIn, storyIn } from "../../../src/steps/record/packing.ts";
 import {
   at,
   deployment,
