@@ -1,4 +1,4 @@
-// The built CLI's wall time and peak memory on large snapshots. docs/planning.md has the figures.
+// The built CLI's wall time and peak memory on large snapshots. docs/performance.md has the figures.
 // Words on the command line choose the cases whose names hold them all.
 import { spawnSync } from "node:child_process";
 import {

@@ -49,7 +49,11 @@ export async function watchForHarm(cluster: Cluster): Promise<() => Promise<Harm
       ...new Set(removed.filter(holds).map(workloadOf)),
     ];
     const failedJobs = (await cluster.list("Job")).filter((job) => conditionOf(job, "Failed"));
-    const broken = budgets.filter(({ metadata }) => breaches.some((line) => line.includes(metadata.name)));
+    // An operator lifts its own budgets, whose names are not of this form.
+    const broken = budgets.filter(
+      ({ metadata: { name } }) =>
+        /^budget\d/.test(name) && breaches.some((line) => line.includes(`/${name} had`)),
+    );
     return [
       ...services.flatMap(downtimeOf),
       ...failedJobs.map(({ metadata }) => loss(metadata.name, "failed for good", "JobInterrupted")),

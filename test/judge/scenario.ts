@@ -203,7 +203,7 @@ const mishaps: Record<string, (site: Site, workloads: Manifest[]) => Promise<unk
   relabelled: ({ cluster, nodes }) =>
     cluster.patch(["Node", nodes[0]!.name], { metadata: { labels: { disk: "hdd" } } }),
   "bare pod": ({ dice, cluster, nodes }) =>
-    cluster.pod({ on: dice.pick(nodes).name, labels: { app: "bare" } }),
+    cluster.pod({ name: "bare", on: dice.pick(nodes).name, labels: { app: "bare" } }),
   "second budget": async ({ cluster }, [first]) => first && cluster.budget(first, { maxUnavailable: 1 }),
   "sick pod": async ({ dice, cluster }) => {
     const pods = (await cluster.list("Pod")).filter(

@@ -105,7 +105,7 @@ export function accountOf(trial: Trial): string {
     `waves: ${waves.map((wave) => wave.join("+")).join(", ")}`,
     ...findings.map(
       ({ severity, code, object, node, message }) =>
-        `plan: ${severity} ${code}: ${object.name} on ${node}: ${message}`,
+        `plan: ${severity} ${code}: ${object.name}${node ? ` on ${node}` : ""}: ${message}`,
     ),
     `roll: ${stuck ?? "finished"}`,
     ...harms.map(
