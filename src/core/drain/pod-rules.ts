@@ -173,7 +173,9 @@ const unmanaged: Rule = (pod, policy, { isOrphan }) => {
 
 /** The losses that the pod alone shows. */
 export function ownLosses(pod: Pod, policy: PodPolicy, circumstances: Circumstances): Loss[] {
-  return [emptyDirs, ephemeralVolumes, unmanaged].flatMap((rule) => rule(pod, policy, circumstances) ?? []);
+  return [emptyDirs, ephemeralVolumes, unmanaged]
+    .map((rule) => rule(pod, policy, circumstances))
+    .filter((loss) => loss !== undefined);
 }
 
 /**

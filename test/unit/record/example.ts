@@ -28,7 +28,11 @@ export function timesFrom(start: number, ...phases: number[]): NodeLog["times"] 
 export function loggedNode(name: string, log?: NodeLog, roll = "0a1b2c3d"): any {
   const phase = log?.times.done ? "done" : "upgrading";
   const annotations = log && { "slipway.k8s/upgrade": writeRecord({ roll, phase, log }) };
-  return { metadata: { name, uid: name, annotations }, spec: {} };
+  return {
+    metadata: { name, uid: name, annotations },
+    spec: {},
+    status: { nodeInfo: { kubeletVersion: log?.to } },
+  };
 }
 
 export const deployment = (name: string, ready: number, desired = 3) => ({

@@ -1,6 +1,6 @@
 import { runningSpec } from "../../admission/replacement.ts";
 import type { Node, Pod, PodSpec, Volume } from "../../kube/objects.ts";
-import { claimNamesOf, controllerOf } from "../../kube/pods.ts";
+import { claimNamesOf, controllerOf, isDaemon } from "../../kube/pods.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { memo } from "./memo.ts";
 import { Peers, type PeerRules } from "./peers.ts";
@@ -42,6 +42,13 @@ export interface Lookups {
 }
 
 const ROOM_FOR = "room for volumes of ";
+
+/** Each of a DaemonSet's pods has an affinity for its own node, which means nothing once it is there. */
+function withoutOwnNode(pod: Pod): Pod {
+  const { spec } = pod;
+  if (!spec?.nodeName || !spec.affinity?.nodeAffinity || !isDaemon(pod)) return pod;
+  return { ...pod, spec: { ...spec, affinity: { ...spec.affinity, nodeAffinity: undefined } } };
+}
 
 /** A quick test for replicas without claims. They follow each other, and share the parts that they have alike. */
 function isCopyOf(pod: Pod, other: Pod): boolean {
@@ -105,7 +112,8 @@ export function shapesOf(
       preempts: pod.spec?.preemptionPolicy !== "Never",
     };
   };
-  const lookUp = (pod: Pod): Shape => {
+  const lookUp = (given: Pod): Shape => {
+    const pod = withoutOwnNode(given);
     const [volumes, drivers] = [volumesOf(pod), driversOf(pod)];
     const { namespace, labels, annotations } = pod.metadata;
     const names = volumes.map(({ metadata }) => metadata.name);
