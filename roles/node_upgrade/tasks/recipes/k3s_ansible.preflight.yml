@@ -22,6 +22,7 @@
       ansible.builtin.command:
         argv:
           [cut, "-d:", -f4, "{{ k3s_server_location | default(slipway__recipe_usual) }}/server/node-token"]
+        stdin: ""
       delegate_to: "{{ groups[server_group | default('server')] | first }}"
       vars:
         slipway__recipe_usual: "{{ slipway__root | default('') }}/var/lib/rancher/k3s"
