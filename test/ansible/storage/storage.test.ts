@@ -53,7 +53,7 @@ test("the upgrade waits for a detach and an NFS mount, and not for what was brok
   expect(upgraded("node1")).toBe(false);
   await kubelet.releaseDetach("disk");
 
-  await roll.waitForOutput("Reread the mount table");
+  await roll.waitForOutput("mount(s) have yet to go");
   expect([upgraded("node1"), upgraded("node2")]).toEqual([true, false]);
   await kubelet.releaseMount("share");
 
