@@ -44,9 +44,29 @@ export const behaviourAnnotation = (behaviour: Behaviour): Record<string, string
 });
 
 export function podTemplate(options: PodOptions, nodeSelector: Record<string, string> | undefined): Manifest {
-  const { startMs, stopMs, neverStops, state, finishes, deadlineMs, runs, labels, finalizers, podSpec } =
-    options;
-  const behaviour = behaviourAnnotation({ startMs, stopMs, neverStops, state, finishes, deadlineMs, runs });
+  const {
+    startMs,
+    stopMs,
+    neverStops,
+    state,
+    finishes,
+    deadlineMs,
+    runs,
+    hasIp,
+    labels,
+    finalizers,
+    podSpec,
+  } = options;
+  const behaviour = behaviourAnnotation({
+    startMs,
+    stopMs,
+    neverStops,
+    state,
+    finishes,
+    deadlineMs,
+    runs,
+    hasIp,
+  });
   const claims = (options.claims ?? []).map((claimName, index) => ({
     name: `claim${index}`,
     persistentVolumeClaim: { claimName },

@@ -10,9 +10,9 @@ test("a roll is watched and paused, and its record over both runs agrees with an
   const { old, target, tasks } = upgradeIn(cluster);
   await cluster.nodes(2, old);
   const [web, surged, single, slow] = await Promise.all([
-    cluster.deployment({ name: "web", replicas: 4, startMs: 300 }),
-    cluster.deployment({ name: "surged", on: "node1", startMs: 300 }),
-    cluster.statefulSet({ name: "single", replicas: 1, on: "node2", startMs: 1000 }),
+    cluster.deployment({ name: "web", replicas: 4, startMs: 300, hasIp: true }),
+    cluster.deployment({ name: "surged", on: "node1", startMs: 300, hasIp: true }),
+    cluster.statefulSet({ name: "single", replicas: 1, on: "node2", startMs: 1000, hasIp: true }),
     cluster.pod({ name: "slow", on: "node1", neverStops: true }),
   ]);
   await Promise.all([

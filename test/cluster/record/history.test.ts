@@ -125,9 +125,16 @@ test.concurrent(
   async ({ cluster, proxy, expect }) => {
     const { namespace } = cluster;
     await cluster.node();
-    const web = await cluster.deployment({ replicas: 2, startMs: 500 });
+    const web = await cluster.deployment({ replicas: 2, startMs: 500, hasIp: true });
     const spec = { selector: web.spec.selector.matchLabels, ports: [{ port: 80 }] };
     await cluster.create({ kind: "Service", metadata: { name: "web" }, spec });
+    await eventually(async () =>
+      expect(
+        JSON.stringify(
+          await cluster.api.get(`/apis/discovery.k8s.io/v1/namespaces/${namespace}/endpointslices`),
+        ),
+      ).toContain('"ready":true'),
+    );
     const stored = async () => {
       const readiness = readinessIn((await cluster.find(["ConfigMap", "slipway-history-1"])) as any);
       return {

@@ -11,6 +11,8 @@ export interface Behaviour {
   startMs?: number;
   /** After `startMs`, the container's command runs as a process. It is ready when its probe is answered. */
   runs?: boolean;
+  /** It reports an IP, and so shows in EndpointSlices, although nothing listens there. */
+  hasIp?: boolean;
   /** Cut short by the grace period, as a real kubelet would kill the container then. */
   stopMs?: number;
   /** Stays Terminating. */

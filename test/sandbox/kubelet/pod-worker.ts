@@ -84,6 +84,7 @@ export class PodWorker {
       );
       if (mounted) this.mountedAt = Date.now();
     }
+    if (behaviour.hasIp) this.podIp ??= nextPodIp();
     const [stage, until] = this.stageNow(behaviour);
     const activeSeconds = this.pod.spec.activeDeadlineSeconds ?? Infinity;
     const deadline = this.admittedAt + (behaviour.deadlineMs ?? activeSeconds * 1000);
