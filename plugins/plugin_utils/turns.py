@@ -59,6 +59,8 @@ def open_turn(task: Any, templar: Any, task_vars: dict[str, Any]) -> dict[str, A
         run = {**_new_run(task, {host: {} for host in batch}), "unchecked": dict.fromkeys(batch, 0)}
     elif not part:
         run = _in_own_play(task, templar, task_vars, run)
+    elif "run" not in run:
+        raise AnsibleError("the run ended before its plan, perhaps at a meta task in a preflight hook")
     had_turn = run.get("had_turn", []) + ([] if part else batch)
     is_last = part == "end" if part else set(had_turn) >= set(run["places"])
     opens = part if part in ("begin", "after_control_plane", "end") else "wave"

@@ -59,7 +59,7 @@ test("a meta task in a hook fails the run, before the next wave", async ({ clust
     });
 
   const early = await run("preflight", "end_play");
-  expect([early.status, early.output]).toEqual([2, expect.stringContaining("a meta task ended it")]);
+  expect([early.status, early.output]).toEqual([2, expect.stringContaining("ended before its plan")]);
   const late = await run("after_uncordon", "end_host");
   expect([late.status, log()], late.output).toEqual([2, ["node1"]]);
   expect(late.output).toContain("the gates were not waited for");

@@ -79,7 +79,7 @@ test("an upgrade that breaks pods reaches one node of twelve, and the drained on
   });
 
   expect([status, log()], output).toEqual([2, ["node1"]]);
-  expect(output).toMatch(/put back untouched: (node\d+, ){3}node\d+[^]*PodNotReady/);
+  expect(output).toMatch(/PodNotReady[^]*put back untouched: (node\d+, ){3}node\d+/);
   expect((await statesOf(cluster)).sort()).toEqual([...Array(11).fill(old.version), target]);
   expect([await taintedNodes(cluster), (await rollStatus(cluster)).lock]).toEqual([[], undefined]);
 });
