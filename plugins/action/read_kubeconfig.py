@@ -5,7 +5,6 @@ from __future__ import annotations
 import shlex
 from typing import Any
 
-import yaml
 from ansible.errors import AnsibleError
 
 from ..plugin_utils.admin_kubeconfig import server_of
@@ -23,11 +22,13 @@ class ActionModule(HostAction):
         result = {"changed": False, "address": args["address"]}
         reads = " || ".join(f"cat {shlex.quote(args['root'] + path)} 2>/dev/null" for path in PATHS)
         try:
-            kubeconfig = yaml.safe_load(self.output_of(f"({reads} || true)", become=True))
-            server_of(kubeconfig)
+            text = self.output_of(f"({reads} || true)", become=True)
         except AnsibleError as error:
             # It may quote what was read.
             return {**result, "trouble": reason(error).partition("<slipway>")[0] or "it could not be read"}
-        except (yaml.YAMLError, LookupError, TypeError):
+        try:
+            kubeconfig = self._loader.load(text)
+            server_of(kubeconfig)
+        except (AnsibleError, LookupError, TypeError):
             return {**result, "trouble": f"none of {', '.join(PATHS)} holds one"}
         return {**result, "kubeconfig": kubeconfig}

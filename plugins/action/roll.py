@@ -158,7 +158,9 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         """
         run["reason"], *errors = str(result.get("msg", "")).split("\n")
         text = "\n".join(
-            filter(None, [*result.get("lines", []), *errors, run.get("end") != "failed" and run["reason"]])
+            filter(
+                None, [*result.get("lines", []), *errors, "" if run.get("end") == "failed" else run["reason"]]
+            )
         )
         if text and not self._task.no_log:
             say(text)
