@@ -73,7 +73,7 @@ test("a volume that breaks during the roll fails it", async ({ cluster, proxy })
   });
 
   expect(status, output).not.toBe(0);
-  expect(output).toMatch(/a volume broke during the roll.*DeleteFailed: PersistentVolume broken-since/s);
+  expect(output).toMatch(/DeleteFailed: PersistentVolume broken-since.*a volume broke during the roll/s);
 });
 
 test("an app that the roll broke stops it before the next node", async ({ cluster }) => {
@@ -83,7 +83,11 @@ test("an app that the roll broke stops it before the next node", async ({ cluste
 
   const options = {
     tasks: nothing,
-    vars: { slipway_timeout: 4, slipway_drain: { timeout: 60 }, slipway_prefer_upgraded: false },
+    vars: {
+      slipway_timeout: 4,
+      slipway_drain: { timeout: 60, surge: false },
+      slipway_prefer_upgraded: false,
+    },
   };
 
   for (const check of [false, true]) {
