@@ -13,6 +13,7 @@ import {
   isPerNode,
   isFinished,
   isHealthy,
+  isSurged,
   isTerminating,
   workloadOf,
   type WorkloadRef,
@@ -100,7 +101,9 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
     .map((node) => (terms.rolled.has(node.metadata.name) && !isReady(node) ? readyAgain(node) : node))
     .sort((a, b) => compareNames(a.metadata.name, b.metadata.name));
   const homes = new Map(nodes.map(({ metadata }, index) => [metadata.name, index]));
-  const pods = (state.objects.Pod ?? [])
+  // A pod that a killed run has surged has its successor already, which stands for it.
+  const unreplaced = (state.objects.Pod ?? []).filter((pod) => !isSurged(pod));
+  const pods = unreplaced
     .filter((pod) => !isFinished(pod) && (!isTerminating(pod) || comesBack(pod, directory)))
     .filter(({ spec }) => !spec?.nodeName || homes.has(spec.nodeName))
     .sort(inOrder);
@@ -145,7 +148,7 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
   }
   const disruptionBudgets = terms.policy.disableEviction ? [] : (state.objects.PodDisruptionBudget ?? []);
   const byPod = new Map(replicas.map((replica) => [replica.pod, replica]));
-  const others = (state.objects.Pod ?? []).filter((pod) => !byPod.has(pod));
+  const others = unreplaced.filter((pod) => !byPod.has(pod));
   addBudgets(disruptionBudgets, replicas, others, directory, workloads.size);
   for (const one of replicas) {
     if (one.twin) one.countsOnceReplaced = true;

@@ -141,3 +141,18 @@ describe("stop order", () => {
     expect(clientsOf(pod("a", mounting("b")), pod("b", mounting("c")), pod("c", mounting("a")))).toBe(0);
   });
 });
+
+test.for([[["n1"]], [[]]])(
+  "a plan counts a pod that a killed run has surged as replaced (nodes out: %j)",
+  ([inProgress]) => {
+    const [successor, ...rest] = app("api", ["n2"], { budget: { minAvailable: 1 } });
+    const labels = { app: "api", "slipway.k8s/surge": "true" };
+    const ownerReferences = [{ apiVersion: "apps/v1", kind: "Deployment", name: "api" }];
+    const metadata = { ...successor!.metadata, name: "old", labels, ownerReferences };
+    const surged = { ...successor, metadata, spec: { ...successor!.spec, nodeName: "n1" } };
+
+    const { findings } = planOf([nodes(2), surged, successor!, rest], { inProgress, surge: true });
+
+    expect(findings.filter(({ severity }) => severity !== "info")).toEqual([]);
+  },
+);
