@@ -75,7 +75,7 @@ export function nodesOut({ all: nodes, roll }: OpenState, accept?: readonly stri
         unfinished(
           node,
           "error",
-          `include it in the run, or check it by hand and run slipway uncordon ${nameOf(node)}`,
+          `let the run take it first, or check it by hand and run slipway uncordon ${nameOf(node)}`,
         ),
       ),
     ...counted

@@ -60,7 +60,7 @@ export function phaseOf(node: Node, { id, target, tags }: Goal): "pending" | Pha
       !target || isAtVersion(kubeletVersionOf(node), target) || record.log?.to === kubeletVersionOf(node);
     return record.phase === "done" && !holds ? "pending" : record.phase;
   }
-  if (record && isOut(node)) return record.phase;
+  if (isUnfinished(record) && (isOut(node) || isHeld(node, record))) return record.phase;
   const isPartly = isHeld(node, record) || (record?.of?.tags !== undefined && record.of.tags !== tags);
   return target && isAtTarget(node, target) && !isPartly ? "done" : "pending";
 }

@@ -73,15 +73,12 @@ const secondRun: Mishap = async (runs, dice) => {
 
 /** Starts a run that must wait for a task of an earlier one, and resolves once it does, or has ended. */
 async function runBeside(runs: Runs, options: RunOptions): Promise<{ ended: Promise<unknown> }> {
-  let waiting: Promise<unknown> = new Promise(() => undefined);
-  const started = Promise.withResolvers<void>();
-  const onStart: RunOptions["onStart"] = ({ handle }) => {
-    waiting = handle.waitForOutput(/is still running/).catch(() => undefined);
-    started.resolve();
-  };
-  const ended = runs.run({ ...options, onStart, isSecond: true });
-  await started.promise;
-  await Promise.race([waiting, ended]);
+  let ended: Promise<unknown> = Promise.resolve();
+  await new Promise((resolve) => {
+    const onStart: RunOptions["onStart"] = ({ handle }) =>
+      void handle.waitForOutput(/is still running/).then(resolve, resolve);
+    ended = runs.run({ ...options, onStart, isSecond: true }).finally(() => resolve(undefined));
+  });
   return { ended };
 }
 
@@ -168,7 +165,9 @@ const aborted: Mishap = async (runs, dice) => {
     runs.referee.lockless.add(run);
     runs.referee.done.clear();
   };
-  return Boolean((await during(runs, "prepare", anyTurn(runs, dice), abort, { faults: false })).node);
+  // A later play's node that stays out would rightly keep the next roll's first play from beginning.
+  const turn = runs.scene.inPlays ? 1 : anyTurn(runs, dice);
+  return Boolean((await during(runs, "prepare", turn, abort, { faults: false })).node);
 };
 
 /** The upgrade breaks its own node, or one that is done dies during the last wave. */
