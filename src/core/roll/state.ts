@@ -88,10 +88,15 @@ export function rollState(cluster: Node[], stored: Stored, now: number): RollSta
   const waves = new Map(roll?.waves.flatMap((wave, index) => wave.map((name) => [name, index + 1] as const)));
   const skipped = new Set(roll?.skipped);
   const past = new Set([...skipped, ...(roll?.blocked ?? []), ...(roll?.gone ?? [])]);
+  // A run has its reasons for each node of its waves, such as an API server that is behind its kubelet.
+  const goalFor = (node: Node): Goal => {
+    const isPlanned = (waves.get(nameOf(node)) ?? 0) > (roll?.firstWave ?? Infinity);
+    return isPlanned && nodeRecordOf(node)?.roll !== roll?.id ? { id: roll?.id } : (roll ?? {});
+  };
   const stateOf = (name: string): NodeState => {
     const node = byName.get(name);
     const reached = node
-      ? phaseOf(node, roll ?? {})
+      ? phaseOf(node, goalFor(node))
       : roll?.copies?.[name]?.phase === "done"
         ? "done"
         : "gone";

@@ -124,3 +124,12 @@ test.each<[string, string[], number, [unready: number, unplaced: number]]>([
   const { unready, unplaced } = proofFrom(made, [{ ...workload, desired: 2, ready }], new Set(["new"]));
   expect([unready.length, unplaced.length]).toEqual(expected);
 });
+
+test("a node that a run has planned is not done by its kubelet's version alone", () => {
+  const all = ["a", "b"].map((name) => ({
+    ...node(name),
+    status: { nodeInfo: { kubeletVersion: "v1.34.0" } },
+  }));
+  const { nodes } = stateUnder({ all }, roll({ target: "1.34", waves: [["a"], ["b"]], firstWave: 1 }));
+  expect([...nodes.values()].map(({ phase }) => phase)).toEqual(["done", "pending"]);
+});
