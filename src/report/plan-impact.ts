@@ -39,7 +39,7 @@ export function restartsOf({ restarts, surges }: Impact, findings: Finding[]): C
   const rows = restarts.map((one): Row => {
     const surge = surged.get(titleOf(one));
     const isDown = down.has(titleOf(one));
-    const notes = [surge && "a successor starts first", isDown && "may have no ready pod for a time"];
+    const notes = [surge && "a successor starts first", isDown && "may be down for a time"];
     return {
       tone: isDown ? "warning" : undefined,
       cells: [

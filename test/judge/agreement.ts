@@ -9,6 +9,9 @@ const codeOf = ({ code, message }: Manifest): string =>
 /** A drain that meets one of these evicts nothing, as kubectl's does. */
 const REFUSALS = ["UnmanagedPod", "LocalData", "DaemonSetPod"];
 
+/** With these a warning says that a drain waits for a Job, and stops if it does not end. */
+export const JOB_CODES = ["JobInterrupted", "BudgetManaged"];
+
 /** What was said and done about one node, all from one state of the cluster. */
 export interface Hearing {
   node: string;
@@ -52,7 +55,7 @@ export function disagreementsIn({ node, pods, plan, check, drain, left, short }:
       wasRefused ||
       short.has(workload) ||
       // Check mode has warned that the drain may stop at a Job.
-      (workload === "job" && check.findings.some(({ code }: Manifest) => code === "JobInterrupted")) ||
+      (workload === "job" && check.findings.some(({ code }: Manifest) => JOB_CODES.includes(code))) ||
       // Check mode has warned that the surge races other pods for room.
       check.findings.some(
         ({ code, object, message }: Manifest) =>

@@ -2,6 +2,7 @@ import type { Manifest } from "../sandbox/api.ts";
 import { expireStaleEntries } from "../soak/stale-entries.ts";
 import { Cluster } from "../support/cluster.ts";
 import { installKinds } from "../support/operators/kinds.ts";
+import { JOB_CODES } from "./agreement.ts";
 import { isAbout, isNamed, watchForHarm, type Harm } from "./harm.ts";
 import { Roll } from "./roll.ts";
 import { buildScenario, type Scenario } from "./scenario.ts";
@@ -89,8 +90,9 @@ export function verdictOn({ findings, blockers, harms, stuck }: Trial): Verdict 
     const wasForeseen = ({ to }: Harm) => blockers.some((blocker) => isAbout(blocker, to));
     return stuck || losses.length > 0 || harms.some(wasForeseen) ? "rightly refused" : "too careful";
   }
-  const isAtNamedJob =
-    stuck?.includes("JobInterrupted") && findings.some(({ code }) => code === "JobInterrupted");
+  const isAtNamedJob = findings.some(
+    (one) => JOB_CODES.includes(one.code) && isAbout(one, "job") && stuck?.includes(`${one.code} job`),
+  );
   if (stuck && !isAtNamedJob) return "STUCK";
   // A loss needs consent, so to name it in a warning is not enough.
   if (harms.some((harm) => harm.kind === "loss" || !isNamed(harm, findings))) return "HARMED";

@@ -125,6 +125,18 @@ describe("a budget that nobody wrote", () => {
     ["two on one node take turns", [app("a", ["n1", "n1"], strategy({ type: "Recreate" }))], {}, "nothing"],
     ["so do the members of a StatefulSet", [app("a", ["n1", "n1"], { kind: "StatefulSet" })], {}, "nothing"],
     [
+      "but not if one of them has nowhere to go",
+      [
+        app("a", ["n1", "n1", "n2"], {
+          kind: "StatefulSet",
+          cpu: 2,
+          owner: { podManagementPolicy: "Parallel" },
+        }),
+      ],
+      {},
+      "downtime",
+    ],
+    [
       "one that must not run twice goes down",
       [app("a", ["n1"], strategy({ type: "Recreate" }))],
       {},

@@ -10,7 +10,7 @@ import { count, groupBy } from "../../text.ts";
 import type { Model, Replica } from "../model.ts";
 import { untoleratedTaint } from "../scheduler/could-host.ts";
 import { systemOf } from "../scheduler/systems.ts";
-import { stopsRoll, type Trouble } from "../simulate/trouble.ts";
+import { isDowntime, stopsRoll, type Trouble } from "../simulate/trouble.ts";
 import { KEEP_TO_SYSTEM, obstacleOf } from "./obstacles.ts";
 
 /** One finding for each pod that has trouble in any world, and one for each workload that goes down in any. */
@@ -50,8 +50,8 @@ export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
     ),
   ];
   const downtimes = groupBy(
-    all.filter(({ trouble }) => trouble.kind === "downtime"),
-    ({ trouble }) => trouble.replica.family,
+    all.filter(({ trouble }) => isDowntime(trouble)),
+    ({ trouble }) => `${trouble.kind} ${trouble.replica.family}`,
   );
   const possible = [...downtimes.values()]
     .filter(([{ world }]) => world > 0)
@@ -60,7 +60,7 @@ export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
 }
 
 function isOfWorkload(kind: Trouble["kind"]): boolean {
-  return kind === "downtime" || kind === "surged";
+  return kind === "downtime" || kind === "members down" || kind === "surged";
 }
 
 function firstOfEach(troubles: Trouble[], keyOf: (trouble: Trouble) => unknown): Trouble[] {
@@ -151,6 +151,14 @@ function describe(model: Model, trouble: Trouble): Finding {
         workloadRef(replica),
         "a successor starts before its pod goes",
         "none is needed",
+      );
+    case "members down":
+      return finding(
+        "warning",
+        "Downtime",
+        workloadRef(replica),
+        `${trouble.pods} of its members may be down at once: they leave ${node} together, and not all have another node to go to`,
+        "plan for that, or spread its members over nodes",
       );
     case "downtime": {
       const here = replica.workload!.replicas.filter(({ home }) => home === trouble.node).length;

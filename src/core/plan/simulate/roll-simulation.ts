@@ -1,7 +1,7 @@
 import { pathOf, titleOf } from "../../kube/objects.ts";
 import type { Model, Replica } from "../model.ts";
 import { pickWave } from "./pick-wave.ts";
-import { stopsRoll, type Trouble } from "./trouble.ts";
+import { isDowntime, stopsRoll, type Trouble } from "./trouble.ts";
 import type { WaveRules } from "./wave-rules.ts";
 import { WaveSimulation } from "./wave-simulation.ts";
 import { World } from "./world.ts";
@@ -161,8 +161,7 @@ export class RollSimulation {
     for (const [index, trial] of trials.entries()) {
       trial.keep();
       for (const trouble of trial.troubles)
-        if (index === 0 || stopsRoll(trouble) || trouble.kind === "downtime")
-          this.troubles[index]!.push(trouble);
+        if (index === 0 || stopsRoll(trouble) || isDowntime(trouble)) this.troubles[index]!.push(trouble);
     }
   }
 }

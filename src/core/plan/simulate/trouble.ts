@@ -13,6 +13,8 @@ export type Trouble = { replica: Replica; node: number } & (
   | { kind: "wrong system"; place: number }
   /** Its workload has no ready pod for a while. `objection` is why a surge would not cure that. */
   | { kind: "downtime"; objection?: string; pods: number }
+  /** This member of a StatefulSet waits for its node, so the others that leave cannot take turns with it. */
+  | { kind: "members down"; pods: number }
   /** It waits for its node, while its budget holds up that node's drain until it is back. */
   | { kind: "deadlock"; obstacles: string[]; budget: CountedBudget }
   | { kind: "exhausted"; budget: CountedBudget; ready: number; removed: Replica[] }
@@ -25,7 +27,18 @@ export type Trouble = { replica: Replica; node: number } & (
   | { kind: "not recreated"; after: Replica }
 );
 
-const HARMLESS = new Set<Trouble["kind"]>(["waits", "surged", "preempted", "downtime", "counted on"]);
+const HARMLESS = new Set<Trouble["kind"]>([
+  "waits",
+  "surged",
+  "preempted",
+  "downtime",
+  "members down",
+  "counted on",
+]);
+
+export function isDowntime({ kind }: Trouble): boolean {
+  return kind === "downtime" || kind === "members down";
+}
 
 export function stopsRoll({ kind }: Trouble): boolean {
   return !HARMLESS.has(kind);

@@ -45,6 +45,7 @@ export class WaveSimulation {
     if (wave.length > 1) this.#keepReturningApart();
     this.#drain(leaving, this.#atRisk(leaving));
     const waiting = this.#noteWaiting();
+    this.#noteMembersDown(leaving, waiting);
     this.#uncordon();
     this.#noteStranded(waiting);
     if (wave.length > 1) this.#noteCrowding(waiting);
@@ -315,6 +316,19 @@ export class WaveSimulation {
       this.troubles.push({ kind: migrates ? "cannot migrate" : "waits", ...this.#at(replica), obstacles });
     }
     return waiting;
+  }
+
+  /** A StatefulSet that keeps no ready pod at all has another trouble. */
+  #noteMembersDown(leaving: Replica[], waiting: Replica[]): void {
+    const isMember = (one: Replica): boolean => one.verdict.unwritten === "oneAtATime" && this.#works(one);
+    const members = groupBy(leaving.filter(isMember), (one) => one.workload);
+    for (const [workload, [first]] of groupBy(waiting.filter(isMember), (one) => one.workload)) {
+      const pods = members.get(workload)!.length;
+      const isTold = this.troubles.some(
+        (one) => one.kind === "downtime" && one.replica.workload === workload,
+      );
+      if (pods > 1 && !isTold) this.troubles.push({ kind: "members down", ...this.#at(first), pods });
+    }
   }
 
   #uncordon(): void {
