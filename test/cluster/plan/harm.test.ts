@@ -92,7 +92,7 @@ describe.concurrent("with the shipped permissions, the plan foresees", () => {
     const windows = await cluster.node({ labels: { "kubernetes.io/os": "windows" } });
 
     expect(errorsOf(await planOf(cluster, [linux]))).toEqual([
-      expect.stringContaining(`only ${windows} has room`),
+      expect.stringContaining(`${windows} has room`),
     ]);
 
     await cluster.kubectl(["drain", linux]);

@@ -103,7 +103,7 @@ describe("a node of another operating system", () => {
     [
       "is one choice of several",
       [nodes(2, linux), windows, app("api", ["n1"])],
-      ["warning UnknownConstraint"],
+      ["error NoCapacity", "warning UnknownConstraint"],
     ],
     ["is tainted", [nodes(1, linux), tainted, app("api", ["n1"])], []],
     [

@@ -141,8 +141,8 @@ function describe(model: Model, trouble: Trouble): Finding {
     }
     case "wrong system": {
       const other = model.fleet.nodes[trouble.place]!;
-      const message = `${moved}only ${other.metadata.name} has room for it, and that runs ${systemOf(other)}: the scheduler would put it there, where it cannot start`;
-      return say("error", "NoCapacity", message, `add a node that it can use, and ${KEEP_TO_SYSTEM}`);
+      const message = `${moved}${other.metadata.name} has room for it, and runs ${systemOf(other)}: the scheduler may put it there, where it cannot start`;
+      return say("error", "NoCapacity", message, KEEP_TO_SYSTEM);
     }
     case "surged":
       return finding(

@@ -9,7 +9,7 @@ export type Trouble = { replica: Replica; node: number } & (
   | { kind: "cannot migrate"; obstacles: string[] }
   | { kind: "preempted"; by: Replica; place: number }
   | { kind: "preempted past budget"; by: Replica; place: number; budget: CountedBudget }
-  /** The only room is on a node of another operating system, where it would be put and never start. */
+  /** It fits on a node of another operating system, where it may be put and never start. */
   | { kind: "wrong system"; place: number }
   /** Its workload has no ready pod for a while. `objection` is why a surge would not cure that. */
   | { kind: "downtime"; objection?: string; pods: number }

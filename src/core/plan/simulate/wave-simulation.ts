@@ -110,6 +110,7 @@ export class WaveSimulation {
     const objection = surgeObjection(model, first) ?? (budget?.hopeless ? undefined : whyDownAnyway(first));
     const place = objection ? undefined : world.scheduler.choose(first);
     if (model.surge && place !== undefined) {
+      this.#noteWrongSystem(first);
       world.layout.move(first, place);
       this.troubles.push({ kind: "surged", ...this.#at(first) });
       if (budget?.hopeless) this.#surged.add(budget);
@@ -222,7 +223,8 @@ export class WaveSimulation {
     for (const replica of queue) {
       if (layout.placeOf(replica) !== PENDING || homeless.has(replica.shape) || this.#awaited(replica))
         continue;
-      const node = scheduler.choose(replica) ?? this.#makeRoom(replica, queue);
+      const mayStray = this.#noteWrongSystem(replica);
+      const node = scheduler.choose(replica) ?? (mayStray ? undefined : this.#makeRoom(replica, queue));
       if (node === undefined) homeless.add(replica.shape);
       else layout.move(replica, node);
       placed ||= node !== undefined;
@@ -230,14 +232,20 @@ export class WaveSimulation {
     return placed;
   }
 
+  /** The real scheduler knows nothing of images, and likes an empty node of another system as well as any. */
+  #noteWrongSystem(replica: Replica): boolean {
+    const place = this.#works(replica) ? this.world.scheduler.wrongPlaceFor(replica.shape) : undefined;
+    const node = this.#origins.get(replica) ?? this.wave[0]!;
+    if (place !== undefined) this.troubles.push({ kind: "wrong system", replica, node, place });
+    return place !== undefined;
+  }
+
   /** What the real scheduler does with a pod that fits on no node that it can use. */
   #makeRoom(replica: Replica, queue: Replica[]): number | undefined {
     const { layout, scheduler } = this.world;
     const origin = this.#origins.get(replica) ?? this.wave[0]!;
-    const place = this.#works(replica) ? scheduler.wrongPlaceFor(replica.shape) : undefined;
-    if (place !== undefined) this.troubles.push({ kind: "wrong system", replica, node: origin, place });
     const { preempts, priority } = replica.shape;
-    if (place !== undefined || !preempts || priority <= this.model.lowestPriority) return undefined;
+    if (!preempts || priority <= this.model.lowestPriority) return undefined;
 
     // It prefers the victims whose budgets allow it, but a budget does not stop it.
     const { node, victims = [] } =
