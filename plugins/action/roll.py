@@ -72,7 +72,7 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         if self._task.no_log or not is_heard():
             return {"failed": True, "changed": False, "msg": why}
         say(why)
-        return {"failed": True, "changed": False, "msg": "see the line above"}
+        return {"failed": True, "changed": False, "msg": "the roll has stopped: the reason is printed above"}
 
     def _call(self, run: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         """Changes `run` by the module's answer."""
@@ -157,11 +157,8 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         Why a run has failed is kept for last.
         """
         run["reason"], *errors = str(result.get("msg", "")).split("\n")
-        text = "\n".join(
-            filter(
-                None, [*result.get("lines", []), *errors, "" if run.get("end") == "failed" else run["reason"]]
-            )
-        )
+        last = "" if run.get("end") == "failed" else run["reason"]
+        text = "\n".join(filter(None, [*result.get("lines", []), *errors, *result.get("advice", []), last]))
         if text and not self._task.no_log:
             say(text)
         return {

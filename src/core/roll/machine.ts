@@ -55,6 +55,8 @@ export interface Run {
   roll: RollRecord;
   /** Check mode: nothing is stored, and no task but a preflight runs. */
   isRehearsal: boolean;
+  /** What could stop the roll although its plan is feasible. */
+  doubts: string[];
   hasKeeper: boolean;
   usesBalancers: boolean;
   /** The nodes that have yet to have their turn, and those of the run that are of the control plane. */

@@ -87,7 +87,7 @@ export function unfinished(node: Node, severity: Severity, remedy: string): Find
 }
 
 export function skippedNode(name: string, node: Node | undefined): Finding {
-  const again = `run slipway skip --undo ${name} while the roll is unfinished, or upgrade it in a new roll`;
+  const again = `upgrade it in a roll with another name, or with none`;
   return node && isOut(node)
     ? unfinished(
         node,

@@ -87,7 +87,11 @@ export function verdictOfRun(state: OpenState, run: Run): Verdict {
   const undone = [...new Set([...missed, ...(run.isRehearsal ? [] : begun)])].map(({ name }) => name);
   if (undone.length > 0 && !run.pause) return because(`the run ended before it had done ${listed(undone)}`);
   if (roll.blocked?.length) return because(blockedSentence(roll.blocked));
-  if (run.isRehearsal) return ended("finished", "check mode: the roll would finish, and nothing was changed");
+  if (run.isRehearsal)
+    return ended(
+      "finished",
+      `check mode: the roll would finish${run.doubts.map((doubt) => ` unless ${doubt}`).join(", and")}, and nothing was changed`,
+    );
   if (run.pause)
     return ended("paused", `${count(left.length, "node is", "nodes are")} still to do: ${run.pause.msg}`);
   if (run.owesHook) return because("the run ended before the hook after_control_plane");

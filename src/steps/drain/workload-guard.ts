@@ -54,7 +54,7 @@ export class WorkloadGuard {
     private readonly context: Context,
     private readonly survey: Survey,
     private readonly ref: WorkloadRef,
-    private readonly drain: Drain,
+    drain: Drain,
   ) {
     this.#siblings = new Siblings(drain);
     this.#start(() => this.#watch());

@@ -1,11 +1,11 @@
-import type { Planned } from "../../core/record/gather.ts";
 import { Blocked } from "../../core/errors.ts";
 import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
 import { builtInGates } from "../../core/gates/built-in.ts";
 import type { GateReport } from "../../core/gates/gate.ts";
 import { isControlPlane } from "../../core/kube/node-roles.ts";
-import { nameOf, type Node } from "../../core/kube/objects.ts";
+import { nameOf, pathOf, type Node } from "../../core/kube/objects.ts";
 import { verdictOf } from "../../core/plan/plan.ts";
+import type { Planned } from "../../core/record/gather.ts";
 import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";
 import { lockedBy, noKeeper } from "../../core/roll/lock.ts";
 import { withLostRecord } from "../../core/roll/lost-records.ts";
@@ -37,7 +37,7 @@ import {
 import { lockOf, newHolder } from "./lock.ts";
 import { permissionsOfRoll } from "./needs.ts";
 import { draftRoll, pendingAmong, withWaves } from "./next-record.ts";
-import { planRun } from "./plan-run.ts";
+import { planRun, type RunPlan } from "./plan-run.ts";
 import { presentPlan, type Presented } from "./present-plan.ts";
 import { acceptedBy, type RoleArgs, type Told } from "./scene.ts";
 import { stopSteering } from "./steering.ts";
@@ -66,6 +66,14 @@ async function checkGates(outer: Context, args: RoleArgs, phases: NodePhase[]): 
   const report = await waitForGates(outer, { gates, skip_gates: skipped, timeout });
   outer.signal.throwIfAborted();
   return report;
+}
+
+function doubtsAbout({ plan }: RunPlan, args: RoleArgs): string[] {
+  const jobs = plan.impact.jobs.filter(({ may_stop }) => may_stop).map(pathOf);
+  return [
+    ...(jobs.length > 0 ? [`${listed([...new Set(jobs)])} is still running when the wait for it ends`] : []),
+    ...(acceptedBy(args).length > 0 ? ["it stops at an accepted finding"] : []),
+  ];
 }
 
 function whyIdle(joined: RollRecord | undefined, skipped: string[], target: string | undefined): string {
@@ -223,6 +231,7 @@ export async function begin(outer: Context, args: RoleArgs): Promise<Outcome & P
   const terms = {
     ...{ holder, roll: state.roll, isRehearsal, controlPlane, failures: [], ahead: waves.flat() },
     hasKeeper: !isRehearsal && args.keeper !== undefined,
+    doubts: doubtsAbout(planned, args),
     usesBalancers: planned.usesBalancers,
     soaks: planned.soaks,
     owesHook: hasHook && controlPlane.length > 0 && !state.roll.past?.includes("after_control_plane"),

@@ -14,6 +14,8 @@ import { acceptedBy, drainOf, type RoleArgs } from "./scene.ts";
 export interface Presented {
   /** For the role to print beneath the message. */
   lines?: string[];
+  /** For the role to print after the errors. */
+  advice?: string[];
   /** The plan as an HTML page. */
   page?: string;
 }
@@ -31,16 +33,12 @@ interface Verdict {
 }
 
 const MOST_WAVES = 50;
+const ADVICE =
+  "These settings would let the roll go ahead. Read each line, and merge it with the settings that you have:";
 
 function linesOf({ planned: { plan, waves }, firstWave = 0, findings, gates, closed }: Verdict): string[] {
-  const { estimate, settings } = plan;
-  if (findings.some(isError))
-    return settings?.variables.length
-      ? [
-          "These settings would let the roll go ahead. Read each line, and merge it with the settings that you have:",
-          ...settings.variables,
-        ]
-      : [];
+  const { estimate } = plan;
+  if (findings.some(isError)) return [];
   return [
     ...waves.slice(0, MOST_WAVES).map((wave, index) => `  ${firstWave + index + 1}. ${listed(wave, 20)}`),
     ...(waves.length > MOST_WAVES ? [`  and ${waves.length - MOST_WAVES} more waves`] : []),
@@ -93,8 +91,10 @@ async function pageOf(
 
 /** The plan as the role shows it. */
 export async function presentPlan(context: Context, verdict: Verdict, args: RoleArgs): Promise<Presented> {
+  const { variables = [] } = (verdict.findings.some(isError) && verdict.planned.plan.settings) || {};
   return {
     lines: linesOf(verdict).map(printable),
+    advice: variables.length > 0 ? [ADVICE, ...variables].map(printable) : [],
     page: args.report && (await pageOf(context, verdict, args)),
   };
 }

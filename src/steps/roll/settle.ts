@@ -42,6 +42,7 @@ async function recover(outer: Context, scene: Scene, wave: Node[]): Promise<Outc
     waitForWorkloads(outer, { workloads, timeout, fail_on: "error" }),
     ...wave.map((node) => awaitNodePods(outer, scene, node)),
   ]);
+  if (workloads.length === 0) back.msg = "no workload had to move";
   if (run.isRehearsal) back.findings = asTheRunWould(back.findings);
   const findings = [...back.findings, ...ofNodes.flat()];
   if (stops(back, args)) return { msg: back.msg, findings, failed: true };

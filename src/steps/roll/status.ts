@@ -1,7 +1,7 @@
 import { readSurge } from "../../core/drain/surge.ts";
 import { finding, type Finding } from "../../core/findings/finding.ts";
 import { isCordoned } from "../../core/kube/cordon.ts";
-import { isReady, kubeletVersionOf, refTo, type Node } from "../../core/kube/objects.ts";
+import { isReady, kubeletVersionOf, nameOf, refTo, type Node } from "../../core/kube/objects.ts";
 import { EXCLUSION_LABEL } from "../../core/kube/services.ts";
 import { STEERING_TAINT } from "../../core/plan/scheduler/steering.ts";
 import { duration } from "../../core/record/time.ts";
@@ -119,9 +119,10 @@ function waysOn({ roll, status: state, lock }: RollState, isKept: boolean): stri
 
 /** What a roll has left on the nodes, while no run is there to take it off, and what it has lost. */
 function leftovers({ all, lock, lost }: RollState): Finding[] {
-  const remedy = "run the playbook again, or slipway abort";
+  const remedyFor = (node: Node): string =>
+    `run the playbook again, or ${isOut(node) && nodeRecordOf(node)?.phase === "upgrading" ? `check the node by hand and run slipway uncordon ${nameOf(node)}` : "slipway abort"}`;
   const about = (message: string, nodes: Node[]): Finding[] =>
-    nodes.map((node) => finding("warning", "NodeUnfinished", refTo("Node", node), message, remedy));
+    nodes.map((node) => finding("warning", "NodeUnfinished", refTo("Node", node), message, remedyFor(node)));
   const idle = lock ? [] : all;
   return [
     ...about(`its annotation ${UPGRADE_ANNOTATION} was deleted or damaged`, [
@@ -133,7 +134,7 @@ function leftovers({ all, lock, lost }: RollState): Finding[] {
       idle.filter(({ spec }) => spec?.taints?.some(({ key }) => key === STEERING_TAINT.key)),
     ),
     ...about(
-      "autoscalers are still held off it",
+      "autoscalers may still not remove it",
       idle.filter((node) => isHeld(node, nodeRecordOf(node))),
     ),
     ...about(

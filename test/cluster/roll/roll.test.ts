@@ -82,7 +82,7 @@ test("a node that comes back at the wrong version stays cordoned", async ({ clus
 
   await cluster.runCli(["uncordon", node]);
   expect((await cluster.get(["Node", node])).metadata.annotations).not.toHaveProperty([HOLD]);
-  expect((await rollStatus(cluster)).warnings.join()).not.toContain("held off");
+  expect((await rollStatus(cluster)).warnings.join()).not.toContain("autoscalers");
 });
 
 test("an upgrade does not begin on a node that a pod has come to since the drain", async ({ cluster }) => {

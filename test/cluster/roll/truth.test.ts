@@ -164,3 +164,13 @@ test("a worker does not get a new minor version before the control plane, whatev
   const hosts = [worker, control].map((name, batch) => ({ name, play: 0, batch }));
   expect(codesOf(await begin(cluster, { hosts, target_version: target }))).toEqual(["VersionSkew"]);
 });
+
+test("a check does not promise the end of a roll that a Job may stop", async ({ cluster }) => {
+  const [node] = await cluster.nodes(2);
+  await cluster.job({ on: node, name: "import", spec: { backoffLimit: 0 } });
+  const run = await begun(cluster, { _ansible_check_mode: true });
+  await run.turn(...run.waves[0]);
+  expect((await run.turn(...run.waves[1])).msg).toContain(
+    `would finish unless ${cluster.namespace}/import is still running`,
+  );
+});

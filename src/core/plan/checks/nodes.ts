@@ -8,7 +8,7 @@ import { listed } from "../../text.ts";
 import type { Terms } from "../model.ts";
 import { isControlPlane } from "../../kube/node-roles.ts";
 
-const SERVER: ObjectRef = { kind: "Cluster", name: "API" };
+const SERVER: ObjectRef = { kind: "Component", name: "kube-apiserver" };
 const TARGET = { option: "target_version" };
 
 function about(

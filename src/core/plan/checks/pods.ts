@@ -26,7 +26,7 @@ const slowToStop =
     const grace = pod.spec?.terminationGracePeriodSeconds ?? 0;
     if (timeout === 0 || grace <= timeout || verdict.findings.some(({ code }) => code === "StuckTerminating"))
       return [];
-    const message = `it may take ${grace} s to stop, and a drain has ${timeout} s`;
+    const message = `it may take ${grace} s to stop, and a drain waits ${timeout} s for that`;
     return [podFinding("warning", "StuckTerminating", pod, message, ["raise ", { option: "drain.timeout" }])];
   };
 
