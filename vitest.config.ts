@@ -12,7 +12,8 @@ const sandboxed = (name: string, testTimeout: number, groupOrder: number) => ({
     globalSetup: ["test/sandbox/global-setup.ts"],
     testTimeout,
     hookTimeout: testTimeout,
-    maxConcurrency: 6,
+    // A playbook keeps a core busy.
+    maxConcurrency: name === "ansible" ? 2 : 6,
     fileParallelism: false,
     sequence: { groupOrder },
   },

@@ -1,8 +1,74 @@
 import { readFileSync } from "node:fs";
 import { expect, temporaryFile, test } from "../../support/index.ts";
+import { inLane } from "../../support/lane.ts";
 import { ownPlay, statesOf, unreachable, upgradeIn } from "../../support/roll.ts";
 
 const CONTROL_PLANE = { labels: { "node-role.kubernetes.io/control-plane": "" } };
+
+inLane(
+  "a play of one's own never takes two control-plane nodes, and its first is the one that runs first",
+  async ({ cluster }) => {
+    const { note, log } = upgradeIn(cluster);
+    await cluster.nodes(2, CONTROL_PLANE);
+    const options = {
+      tasks: [note("{{ inventory_hostname }}={{ slipway_node.first_control_plane }}")],
+      vars: { slipway_max_unavailable: 2 },
+    };
+
+    const both = await cluster.runPlaybook({ ...options, playbook: ownPlay({ serial: 2 }) });
+    expect([both.status, both.output]).toEqual([
+      2,
+      expect.stringMatching(/QuorumAtRisk.*another control-plane node/),
+    ]);
+    const shuffled = await cluster.runPlaybook({ ...options, playbook: ownPlay({ order: "shuffle" }) });
+    expect([shuffled.status, shuffled.output]).toEqual([2, expect.stringContaining("order: shuffle")]);
+    expect(await cluster.audit.writes()).toEqual([]);
+
+    const { status, output } = await cluster.runPlaybook({
+      ...options,
+      playbook: ownPlay({ order: "reverse_inventory" }),
+    });
+    expect([status, log()], output).toEqual([0, ["node2=True", "node1=False"]]);
+  },
+);
+
+inLane("--check knows every batch of a play of one's own", async ({ cluster }) => {
+  const { tasks } = upgradeIn(cluster);
+  await cluster.nodes(4);
+
+  const { status, output } = await cluster.runPlaybook({
+    playbook: ownPlay({ serial: [1, "75%"] }),
+    tasks,
+    check: true,
+    vars: { slipway_max_unavailable: 2 },
+  });
+
+  expect([status, output]).toEqual([2, expect.stringContaining("would put 3 nodes out")]);
+});
+
+inLane("a percentage gives the role the waves that it gives slipway plan", async ({ cluster }) => {
+  const { old, target, tasks } = upgradeIn(cluster);
+  await Promise.all([cluster.nodes(4, old), cluster.nodes(2)]);
+  const report = temporaryFile("plan.html", "");
+
+  const plan = (
+    await cluster.runCli(["plan", "--max-unavailable=50%", `--target-version=${target}`, "-o", "json"])
+  ).json();
+  const { output } = await cluster.runPlaybook({
+    tasks,
+    check: true,
+    vars: {
+      slipway_max_unavailable: "50%",
+      slipway_target_version: target,
+      slipway_report: report,
+      slipway_name: "spring",
+    },
+  });
+
+  expect(plan.waves.map(({ length }: string[]) => length)).toEqual([1, 3]);
+  expect(output).toContain(`  1. ${plan.waves[0]}\n  2. ${plan.waves[1].join(", ")}\n`);
+  expect(readFileSync(report, "utf8")).toMatch(/spring[^]*upgrade\.yml/);
+});
 
 test("every host that is unreachable, has a broken sudo or task file, or fails its preflight is named at once", async ({
   cluster,
@@ -69,68 +135,4 @@ test("no host's own limit is exceeded, and other settings must agree", async ({ 
   const { status, output } = await cluster.runPlaybook({ tasks, hosts });
   expect(status, output).toBe(0);
   expect([await statesOf(cluster), (await watcher.seen()).maxNodesOut]).toEqual([Array(3).fill(target), 1]);
-});
-
-test("a play of one's own never takes two control-plane nodes, and its first is the one that runs first", async ({
-  cluster,
-}) => {
-  const { note, log } = upgradeIn(cluster);
-  await cluster.nodes(2, CONTROL_PLANE);
-  const options = {
-    tasks: [note("{{ inventory_hostname }}={{ slipway_node.first_control_plane }}")],
-    vars: { slipway_max_unavailable: 2 },
-  };
-
-  const both = await cluster.runPlaybook({ ...options, playbook: ownPlay({ serial: 2 }) });
-  expect([both.status, both.output]).toEqual([
-    2,
-    expect.stringMatching(/QuorumAtRisk.*another control-plane node/),
-  ]);
-  const shuffled = await cluster.runPlaybook({ ...options, playbook: ownPlay({ order: "shuffle" }) });
-  expect([shuffled.status, shuffled.output]).toEqual([2, expect.stringContaining("order: shuffle")]);
-  expect(await cluster.audit.writes()).toEqual([]);
-
-  const { status, output } = await cluster.runPlaybook({
-    ...options,
-    playbook: ownPlay({ order: "reverse_inventory" }),
-  });
-  expect([status, log()], output).toEqual([0, ["node2=True", "node1=False"]]);
-});
-
-test("--check knows every batch of a play of one's own", async ({ cluster }) => {
-  const { tasks } = upgradeIn(cluster);
-  await cluster.nodes(4);
-
-  const { status, output } = await cluster.runPlaybook({
-    playbook: ownPlay({ serial: [1, "75%"] }),
-    tasks,
-    check: true,
-    vars: { slipway_max_unavailable: 2 },
-  });
-
-  expect([status, output]).toEqual([2, expect.stringContaining("would put 3 nodes out")]);
-});
-
-test("a percentage gives the role the waves that it gives slipway plan", async ({ cluster }) => {
-  const { old, target, tasks } = upgradeIn(cluster);
-  await Promise.all([cluster.nodes(4, old), cluster.nodes(2)]);
-  const report = temporaryFile("plan.html", "");
-
-  const plan = (
-    await cluster.runCli(["plan", "--max-unavailable=50%", `--target-version=${target}`, "-o", "json"])
-  ).json();
-  const { output } = await cluster.runPlaybook({
-    tasks,
-    check: true,
-    vars: {
-      slipway_max_unavailable: "50%",
-      slipway_target_version: target,
-      slipway_report: report,
-      slipway_name: "spring",
-    },
-  });
-
-  expect(plan.waves.map(({ length }: string[]) => length)).toEqual([1, 3]);
-  expect(output).toContain(`  1. ${plan.waves[0]}\n  2. ${plan.waves[1].join(", ")}\n`);
-  expect(readFileSync(report, "utf8")).toMatch(/spring[^]*upgrade\.yml/);
 });

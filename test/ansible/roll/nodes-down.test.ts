@@ -1,33 +1,54 @@
 import { expect, kubelet, kubeletTask, test } from "../../support/index.ts";
+import { inLane } from "../../support/lane.ts";
 import { restartTask } from "../../support/restart-task.ts";
 import { barrier, rollStatus, statesOf, taintedNodes, upgradeIn } from "../../support/roll.ts";
 
-test("an upgraded node that goes down during the last wave fails the run, and then its check too", async ({
-  cluster,
-}) => {
-  const { tasks } = upgradeIn(cluster);
-  await cluster.nodes(2);
-  const { task, reached, open } = barrier("inventory_hostname == 'node2'");
-  const options = { tasks: [task, ...tasks], vars: { slipway_accept: ["NodeNotReady"] } };
+inLane(
+  "an upgraded node that goes down during the last wave fails the run, and then its check too",
+  async ({ cluster }) => {
+    const { tasks } = upgradeIn(cluster);
+    await cluster.nodes(2);
+    const { task, reached, open } = barrier("inventory_hostname == 'node2'");
+    const options = { tasks: [task, ...tasks], vars: { slipway_accept: ["NodeNotReady"] } };
 
-  const running = cluster.runPlaybook(options);
-  await reached();
-  await kubelet.kill("node1");
-  open();
+    const running = cluster.runPlaybook(options);
+    await reached();
+    await kubelet.kill(cluster.unique("node1"));
+    open();
 
-  const runs = [
-    await running,
-    ...(await Promise.all([true, false].map((check) => cluster.runPlaybook({ ...options, check })))),
-  ];
-  expect(runs[0]!.output).toContain("slipway skip node1");
-  for (const { status, output } of runs) {
-    expect([status, output]).toEqual([
-      2,
-      expect.stringMatching(/NodeNotReady: Node node1: the roll upgraded it/),
-    ]);
-    expect(output).not.toMatch(/has finished|would finish/);
-  }
-});
+    const runs = [
+      await running,
+      ...(await Promise.all([true, false].map((check) => cluster.runPlaybook({ ...options, check })))),
+    ];
+    expect(runs[0]!.output).toContain("slipway skip node1");
+    for (const { status, output } of runs) {
+      expect([status, output]).toEqual([
+        2,
+        expect.stringMatching(/NodeNotReady: Node node1: the roll upgraded it/),
+      ]);
+      expect(output).not.toMatch(/has finished|would finish/);
+    }
+  },
+);
+
+inLane(
+  "an admin's cordon in mid-roll counts against the limit, and a node outside that goes down is named",
+  async ({ cluster }) => {
+    const { tasks, log } = upgradeIn(cluster);
+    await cluster.nodes(4);
+    const { task, reached, open } = barrier();
+
+    const running = cluster.runPlaybook({ tasks: [task, ...tasks], args: ["--limit", "!node4"] });
+    await reached();
+    await Promise.all([cluster.cordon("node3"), kubelet.kill(cluster.unique("node4"))]);
+    open();
+
+    const { status, output } = await running;
+    expect([status, log()], output).toEqual([2, ["node1"]]);
+    expect(output).toMatch(/ForeignCordon: Node node3: someone has cordoned it since the roll began/);
+    expect(output).toMatch(/WARNING.*NodeNotReady: Node node4: it is not in the roll/);
+  },
+);
 
 test("to accept NodeNotReady admits a node that was down before, and not one that the upgrade broke", async ({
   cluster,
@@ -46,24 +67,6 @@ test("to accept NodeNotReady admits a node that was down before, and not one tha
     false,
     true,
   ]);
-});
-
-test("an admin's cordon in mid-roll counts against the limit, and a node outside that goes down is named", async ({
-  cluster,
-}) => {
-  const { tasks, log } = upgradeIn(cluster);
-  await cluster.nodes(4);
-  const { task, reached, open } = barrier();
-
-  const running = cluster.runPlaybook({ tasks: [task, ...tasks], args: ["--limit", "!node4"] });
-  await reached();
-  await Promise.all([cluster.cordon("node3"), kubelet.kill("node4")]);
-  open();
-
-  const { status, output } = await running;
-  expect([status, log()], output).toEqual([2, ["node1"]]);
-  expect(output).toMatch(/ForeignCordon: Node node3: someone has cordoned it since the roll began/);
-  expect(output).toMatch(/WARNING.*NodeNotReady: Node node4: it is not in the roll/);
 });
 
 test("an upgrade that breaks pods reaches one node of twelve, and the drained ones are put back", async ({

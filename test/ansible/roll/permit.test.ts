@@ -1,35 +1,37 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { eventually, expect, temporaryFolder, test } from "../../support/index.ts";
+import { eventually, expect, temporaryFolder } from "../../support/index.ts";
+import { inLane } from "../../support/lane.ts";
 import { barrier, lockIsFree, rollStatus, statesOf, upgradeIn } from "../../support/roll.ts";
-
-test("an uncordon during the first of two tasks withdraws the permit, and fails the run", async ({
-  cluster,
-}) => {
-  const { note, log } = upgradeIn(cluster);
-  const node = await cluster.node();
-  const { task, reached, open } = barrier();
-  const temporary = temporaryFolder();
-  const running = cluster.runPlaybook({
-    tasks: [task, note("second")],
-    env: { ANSIBLE_LOCAL_TEMP: temporary },
-  });
-  await reached();
-  await cluster.patch(["Node", node], { spec: { unschedulable: null } });
-  await eventually(() => expect(existsSync(join(runFolderIn(temporary), `uncordoned-${node}`))).toBe(true));
-  open();
-
-  const { status, output } = await running;
-  expect([status, log(), output]).toEqual([
-    2,
-    [],
-    expect.stringContaining("someone has uncordoned the node"),
-  ]);
-});
 
 const runFolderIn = (temporary) => join(temporary, readdirSync(temporary)[0], "slipway");
 
-test.for(["ansible.builtin.raw", "ansible.builtin.shell"])(
+inLane(
+  "an uncordon during the first of two tasks withdraws the permit, and fails the run",
+  async ({ cluster }) => {
+    const { note, log } = upgradeIn(cluster);
+    const node = await cluster.node();
+    const { task, reached, open } = barrier();
+    const temporary = temporaryFolder();
+    const running = cluster.runPlaybook({
+      tasks: [task, note("second")],
+      env: { ANSIBLE_LOCAL_TEMP: temporary },
+    });
+    await reached();
+    await cluster.patch(["Node", node], { spec: { unschedulable: null } });
+    await eventually(() => expect(existsSync(join(runFolderIn(temporary), `uncordoned-${node}`))).toBe(true));
+    open();
+
+    const { status, output } = await running;
+    expect([status, log(), output]).toEqual([
+      2,
+      [],
+      expect.stringContaining("someone has uncordoned the node"),
+    ]);
+  },
+);
+
+inLane.for(["ansible.builtin.raw", "ansible.builtin.shell"])(
   "after kill -9 in a task of %s, the rerun names it, waits for it, and then goes on",
   async (action, { cluster }) => {
     const { note, log } = upgradeIn(cluster);
@@ -57,7 +59,7 @@ test.for(["ansible.builtin.raw", "ansible.builtin.shell"])(
   },
 );
 
-test("a keeper that is killed or stopped is replaced, and the roll goes on", async ({ cluster }) => {
+inLane("a keeper that is killed or stopped is replaced, and the roll goes on", async ({ cluster }) => {
   const { old, target, tasks } = upgradeIn(cluster);
   await cluster.nodes(3, old);
   const temporary = temporaryFolder();

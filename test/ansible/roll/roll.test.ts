@@ -2,8 +2,72 @@ import { load } from "js-yaml";
 import { readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { expect, temporaryFile, test } from "../../support/index.ts";
+import { inLane } from "../../support/lane.ts";
 import { shippedAccount } from "../../support/rbac.ts";
 import { rollStatus, statesOf, upgradeIn } from "../../support/roll.ts";
+
+inLane(
+  "five blockers on five nodes are all named by one check, and stop the real run before any write",
+  async ({ cluster }) => {
+    const { tasks, log } = upgradeIn(cluster);
+    const [a, b, c, d, e] = await cluster.nodes(5);
+    const [single, doubled] = await Promise.all([
+      cluster.deployment({ on: a }),
+      cluster.deployment({ on: b, replicas: 2 }),
+      cluster.pod({ on: c }),
+      cluster.deployment({ on: d, volumes: [{ name: "scratch", emptyDir: {} }] }),
+    ]);
+    const pinned = await cluster.deployment({
+      replicas: 2,
+      podSpec: { nodeSelector: { "kubernetes.io/hostname": e } },
+    });
+    await cluster.budget(pinned, { minAvailable: 1 });
+    await cluster.budget(single, { maxUnavailable: 0 });
+    await Promise.all([
+      cluster.budget(doubled, { minAvailable: 1 }),
+      cluster.budget(doubled, { maxUnavailable: 1 }),
+    ]);
+
+    for (const check of [true, false]) {
+      const { status, output } = await cluster.runPlaybook({ tasks, check });
+      expect(status).toBe(2);
+      const planted = {
+        BudgetNeverAllows: a,
+        BudgetOverlap: b,
+        UnmanagedPod: c,
+        LocalData: d,
+        PinnedToNode: e,
+      };
+      for (const [code, node] of Object.entries(planted))
+        expect(output).toMatch(new RegExp(`${code}: [^:]* on ${node}`));
+    }
+    expect([await cluster.audit.writes(), log()]).toEqual([[], []]);
+  },
+);
+
+inLane("bad variables stop the playbook before any write", async ({ cluster }) => {
+  const { tasks } = upgradeIn(cluster);
+  await cluster.node();
+  const cases: [object, string][] = [
+    [{ slipway_upgrade_tasks: "upgrad.yml" }, "there is no file upgrad.yml"],
+    [{ slipway_upgrade_tasks: temporaryFile("empty.yml", []) }, "slipway_upgrade_tasks must name a file"],
+    [
+      { slipway_upgrade_tasks: temporaryFile("typo.yml", [{ "ansible.builtin.comand": "true" }]) },
+      "ansible.builtin.comand",
+    ],
+    [{ slipway_drain: { force: true } }, "did you mean delete_options.force?"],
+    [{ slipway_target_verison: "1.34" }, "did you mean slipway_target_version?"],
+    [{ slipway_dry_run: true }, "unknown variable slipway_dry_run"],
+    [{ slipway_hosts: "wrokers" }, "No host of the inventory matches"],
+  ];
+
+  const runs = await Promise.all(cases.map(([vars]) => cluster.runPlaybook({ tasks, vars })));
+
+  expect(runs.map(({ status, output }) => [status !== 0, output])).toEqual(
+    cases.map(([, words]) => [true, expect.stringContaining(words)]),
+  );
+  expect(await cluster.audit.writes()).toEqual([]);
+});
 
 test("a roll is checked by a read-only account, run by the least account, and then has nothing to do", async ({
   cluster,
@@ -71,44 +135,6 @@ test("a roll is checked by a read-only account, run by the least account, and th
   expect(await cluster.audit.writes()).toEqual([]);
 });
 
-test("five blockers on five nodes are all named by one check, and stop the real run before any write", async ({
-  cluster,
-}) => {
-  const { tasks, log } = upgradeIn(cluster);
-  const [a, b, c, d, e] = await cluster.nodes(5);
-  const [single, doubled] = await Promise.all([
-    cluster.deployment({ on: a }),
-    cluster.deployment({ on: b, replicas: 2 }),
-    cluster.pod({ on: c }),
-    cluster.deployment({ on: d, volumes: [{ name: "scratch", emptyDir: {} }] }),
-  ]);
-  const pinned = await cluster.deployment({
-    replicas: 2,
-    podSpec: { nodeSelector: { "kubernetes.io/hostname": e } },
-  });
-  await cluster.budget(pinned, { minAvailable: 1 });
-  await cluster.budget(single, { maxUnavailable: 0 });
-  await Promise.all([
-    cluster.budget(doubled, { minAvailable: 1 }),
-    cluster.budget(doubled, { maxUnavailable: 1 }),
-  ]);
-
-  for (const check of [true, false]) {
-    const { status, output } = await cluster.runPlaybook({ tasks, check });
-    expect(status).toBe(2);
-    const planted = {
-      BudgetNeverAllows: a,
-      BudgetOverlap: b,
-      UnmanagedPod: c,
-      LocalData: d,
-      PinnedToNode: e,
-    };
-    for (const [code, node] of Object.entries(planted))
-      expect(output).toMatch(new RegExp(`${code}: [^:]* on ${node}`));
-  }
-  expect([await cluster.audit.writes(), log()]).toEqual([[], []]);
-});
-
 test("a wave larger than forks is cordoned whole, and --limit is honoured", async ({ cluster }) => {
   const { old, target, tasks, log } = upgradeIn(cluster);
   const nodes = await cluster.nodes(6, old);
@@ -161,30 +187,6 @@ test("the role runs in a play of one's own, finds nodes by other names, and leav
   expect(log()).toEqual(["NODE1", "second"]);
   expect(await statesOf(cluster)).toEqual([target, `${target} cordoned`]);
   expect(await rollStatus(cluster)).toMatchObject({ roll: { state: "finished" } });
-});
-
-test("bad variables stop the playbook before any write", async ({ cluster }) => {
-  const { tasks } = upgradeIn(cluster);
-  await cluster.node();
-  const cases: [object, string][] = [
-    [{ slipway_upgrade_tasks: "upgrad.yml" }, "there is no file upgrad.yml"],
-    [{ slipway_upgrade_tasks: temporaryFile("empty.yml", []) }, "slipway_upgrade_tasks must name a file"],
-    [
-      { slipway_upgrade_tasks: temporaryFile("typo.yml", [{ "ansible.builtin.comand": "true" }]) },
-      "ansible.builtin.comand",
-    ],
-    [{ slipway_drain: { force: true } }, "did you mean delete_options.force?"],
-    [{ slipway_target_verison: "1.34" }, "did you mean slipway_target_version?"],
-    [{ slipway_dry_run: true }, "unknown variable slipway_dry_run"],
-    [{ slipway_hosts: "wrokers" }, "No host of the inventory matches"],
-  ];
-
-  const runs = await Promise.all(cases.map(([vars]) => cluster.runPlaybook({ tasks, vars })));
-
-  expect(runs.map(({ status, output }) => [status !== 0, output])).toEqual(
-    cases.map(([, words]) => [true, expect.stringContaining(words)]),
-  );
-  expect(await cluster.audit.writes()).toEqual([]);
 });
 
 test("a kubeconfig given as a mapping works, and its token is in no output at any verbosity", async ({

@@ -1,11 +1,12 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, temporaryFolder, test } from "../../support/index.ts";
+import { expect, temporaryFolder } from "../../support/index.ts";
+import { inLane } from "../../support/lane.ts";
 import { ownPlay, statesOf, unreachable, upgradeIn } from "../../support/roll.ts";
 
 // What include_tasks can run, the check before the first write must pass.
 
-test("imports are found as Ansible finds them, and a notify may be a template", async ({ cluster }) => {
+inLane("imports are found as Ansible finds them, and a notify may be a template", async ({ cluster }) => {
   const { note, log } = upgradeIn(cluster);
   await cluster.node();
   const folder = temporaryFolder();
@@ -33,16 +34,17 @@ test("imports are found as Ansible finds them, and a notify may be a template", 
   expect([status, log()], output).toEqual([0, ["role", "common", "common", "common", "handled"]]);
 });
 
-test("a host needs no shell if its mount table is not read and its tasks are delegated", async ({
-  cluster,
-}) => {
-  const { old, target, tasks } = upgradeIn(cluster);
-  const node = await cluster.node(old);
-  const hosts = { [node]: { ...unreachable(cluster.hostVars(node)), slipway_mountinfo_path: "" } };
+inLane(
+  "a host needs no shell if its mount table is not read and its tasks are delegated",
+  async ({ cluster }) => {
+    const { old, target, tasks } = upgradeIn(cluster);
+    const node = await cluster.node(old);
+    const hosts = { [node]: { ...unreachable(cluster.hostVars(node)), slipway_mountinfo_path: "" } };
 
-  const direct = await cluster.runPlaybook({ hosts, tasks });
-  expect([direct.status, direct.output]).toEqual([2, expect.stringMatching(/HostNotReady.*unreachable/)]);
-  const delegated = tasks.map((task) => ({ ...task, delegate_to: "localhost" }));
-  const { status, output } = await cluster.runPlaybook({ hosts, tasks: delegated });
-  expect([status, await statesOf(cluster)], output).toEqual([0, [target]]);
-});
+    const direct = await cluster.runPlaybook({ hosts, tasks });
+    expect([direct.status, direct.output]).toEqual([2, expect.stringMatching(/HostNotReady.*unreachable/)]);
+    const delegated = tasks.map((task) => ({ ...task, delegate_to: "localhost" }));
+    const { status, output } = await cluster.runPlaybook({ hosts, tasks: delegated });
+    expect([status, await statesOf(cluster)], output).toEqual([0, [target]]);
+  },
+);

@@ -1,4 +1,5 @@
-import { eventually, expect, kubelet, test } from "../../support/index.ts";
+import { eventually, expect, kubelet } from "../../support/index.ts";
+import { inLane } from "../../support/lane.ts";
 import { codesOf } from "../../support/results.ts";
 import { phasesOf, rollStatus, taintedNodes, upgradeIn } from "../../support/roll.ts";
 import { begin, begun } from "../../support/run.ts";
@@ -14,7 +15,7 @@ async function rollTo(cluster, version, args = {}) {
   let last;
   for (const wave of run.waves) {
     await run.until("upgrade", ...wave);
-    await Promise.all(wave.map((node) => kubelet.restart(node, { version: args.reported ?? version })));
+    await Promise.all(wave.map((node) => kubelet.restart(cluster.unique(node), { version })));
     last = await run.goOn();
   }
   return last;
@@ -26,45 +27,54 @@ const marksOn = async (cluster) =>
     ...(spec.taints ?? []).map(({ key }) => key),
   ]);
 
-test("a name that has been rolled to one version is rolled to the next, control plane first", async ({
-  cluster,
-}) => {
-  const { old, target } = upgradeIn(cluster);
-  const control = await cluster.node({ ...old, ...CONTROL_PLANE });
-  const worker = await cluster.node(old);
-  const patched = old.version.replace(/0$/, "5");
-  const first = await begun(cluster, { name: "k8s", target_version: patched });
-  await cluster.runCli(["skip", worker]);
-  await first.until("upgrade", control);
-  await kubelet.restart(control, { version: patched });
-  await first.goOn();
-  expect((await first.turn(worker)).end).toBe("finished");
-  await (await begun(cluster, { hosts: [{ name: worker }] })).turn(worker);
+async function annotate(cluster, value) {
+  for (const node of ["node1", "node2"])
+    await cluster.patch(["Node", node], { metadata: { annotations: { [RECORD]: value } } });
+}
 
-  expect((await begun(cluster, { name: "k8s", target_version: target })).waves).toEqual([
-    [control],
-    [worker],
-  ]);
-});
+inLane(
+  "a name that has been rolled to one version is rolled to the next, control plane first",
+  async ({ cluster }) => {
+    const { old, target } = upgradeIn(cluster);
+    const control = await cluster.node({ ...old, ...CONTROL_PLANE });
+    const worker = await cluster.node(old);
+    const patched = old.version.replace(/0$/, "5");
+    const first = await begun(cluster, { name: "k8s", target_version: patched });
+    await cluster.runCli(["skip", worker]);
+    await first.until("upgrade", control);
+    await kubelet.restart(cluster.unique(control), { version: patched });
+    await first.goOn();
+    expect((await first.turn(worker)).end).toBe("finished");
+    await (await begun(cluster, { hosts: [{ name: worker }] })).turn(worker);
 
-test("a node that has gone back to its old version is not done", async ({ cluster }) => {
+    expect((await begun(cluster, { name: "k8s", target_version: target })).waves).toEqual([
+      [control],
+      [worker],
+    ]);
+  },
+);
+
+inLane("a node that has gone back to its old version is not done", async ({ cluster }) => {
   const { old, target } = upgradeIn(cluster);
   const node = await cluster.node(old);
   expect((await rollTo(cluster, target, { name: "k8s" })).end).toBe("finished");
-  await kubelet.restart(node, old);
+  await kubelet.restart(cluster.unique(node), old);
   expect((await begun(cluster, { name: "k8s", target_version: target })).waves).toEqual([[node]]);
 });
 
-test("another rke2rN is an upgrade, and is done once whatever the node then reports", async ({ cluster }) => {
-  const { target } = upgradeIn(cluster);
-  const node = await cluster.node({ version: `${target}+rke2r1` });
-  const run = await begun(cluster, { target_version: `${target}+rke2r2` });
-  expect((await run.turn(node)).end).toBe("finished");
-  expect((await begin(cluster, { target_version: `${target}+rke2r2` })).msg).toContain("nothing to do");
-  expect((await begun(cluster, { target_version: `${target}+rke2r3` })).waves).toEqual([[node]]);
-});
+inLane(
+  "another rke2rN is an upgrade, and is done once whatever the node then reports",
+  async ({ cluster }) => {
+    const { target } = upgradeIn(cluster);
+    const node = await cluster.node({ version: `${target}+rke2r1` });
+    const run = await begun(cluster, { target_version: `${target}+rke2r2` });
+    expect((await run.turn(node)).end).toBe("finished");
+    expect((await begin(cluster, { target_version: `${target}+rke2r2` })).msg).toContain("nothing to do");
+    expect((await begun(cluster, { target_version: `${target}+rke2r3` })).waves).toEqual([[node]]);
+  },
+);
 
-test("a node that was done under some tags is not done for a run with others", async ({ cluster }) => {
+inLane("a node that was done under some tags is not done for a run with others", async ({ cluster }) => {
   const { old, target } = upgradeIn(cluster);
   const node = await cluster.node(old);
   const narrow = { name: "k8s", tags: "--tags node" };
@@ -76,7 +86,7 @@ test("a node that was done under some tags is not done for a run with others", a
   ]);
 });
 
-test.for([
+inLane.for([
   ["the ConfigMap is deleted", (cluster) => cluster.remove(ROLL)],
   ["the ConfigMap is damaged", (cluster) => cluster.patch(ROLL, { data: { roll: '{"version":1,"id":' } })],
   ["the nodes' records are deleted", (cluster) => annotate(cluster, null)],
@@ -103,12 +113,7 @@ test.for([
   },
 );
 
-async function annotate(cluster, value) {
-  for (const node of ["node1", "node2"])
-    await cluster.patch(["Node", node], { metadata: { annotations: { [RECORD]: value } } });
-}
-
-test("a live run writes back what is deleted under it", async ({ cluster }) => {
+inLane("a live run writes back what is deleted under it", async ({ cluster }) => {
   const [first, second] = await cluster.nodes(2);
   const run = await begun(cluster);
   await run.turn(first);
@@ -118,54 +123,56 @@ test("a live run writes back what is deleted under it", async ({ cluster }) => {
   expect(await marksOn(cluster)).toEqual([]);
 });
 
-test("status, history, the plan and the record agree through a kill, a skip, a pause, an abort and a rerun", async ({
-  cluster,
-}) => {
-  const [first, second, third] = await cluster.nodes(3);
-  const json = async (...args) => (await cluster.runCli([...args, "-o", "json"])).json();
-  const states = async () => [
-    (await json("status")).roll.state,
-    ...(await json("history")).rolls.map(({ state }) => state),
-  ];
-  const killed = await begun(cluster, { name: "march", lock_duration: 1 });
-  await killed.turn(first);
-  await killed.until("read", second);
-  await eventually(async () => expect(await states()).toEqual(["failed", "failed"]));
-  expect((await cluster.runCli(["status", "--watch"])).status).toBe(1);
-  expect((await json("plan")).waves).toEqual([[second], [third]]);
+inLane(
+  "status, history, the plan and the record agree through a kill, a skip, a pause, an abort and a rerun",
+  async ({ cluster }) => {
+    const [first, second, third] = await cluster.nodes(3);
+    const json = async (...args) => (await cluster.runCli([...args, "-o", "json"])).json();
+    const states = async () => [
+      (await json("status")).roll.state,
+      ...(await json("history")).rolls.map(({ state }) => state),
+    ];
+    const killed = await begun(cluster, { name: "march", lock_duration: 1 });
+    await killed.turn(first);
+    await killed.until("read", second);
+    await eventually(async () => expect(await states()).toEqual(["failed", "failed"]));
+    expect((await cluster.runCli(["status", "--watch"])).status).toBe(1);
+    expect((await json("plan")).waves).toEqual([[second], [third]]);
 
-  await cluster.runCli(["skip", third]);
-  expect((await json("plan")).waves).toEqual([[second]]);
-  expect((await cluster.runCli(["skip", "--undo", second])).status).toBe(2);
-  await cluster.runCli(["skip", "--undo", third]);
-  expect((await phasesOf(cluster))[third]).toBe("pending");
+    await cluster.runCli(["skip", third]);
+    expect((await json("plan")).waves).toEqual([[second]]);
+    expect((await cluster.runCli(["skip", "--undo", second])).status).toBe(2);
+    await cluster.runCli(["skip", "--undo", third]);
+    expect((await phasesOf(cluster))[third]).toBe("pending");
 
-  const resumedAt = new Date().toISOString();
-  const resumed = await begun(cluster, { name: "march" });
-  await resumed.turn(second);
-  expect((await json("report")).nodes[1].times.cordoned > resumedAt).toBe(true);
-  await cluster.runCli(["pause"]);
-  await resumed.turn(third);
-  await cluster.runCli(["resume"]);
-  expect([await states(), await taintedNodes(cluster)]).toEqual([["paused", "paused"], []]);
+    const resumedAt = new Date().toISOString();
+    const resumed = await begun(cluster, { name: "march" });
+    await resumed.turn(second);
+    expect((await json("report")).nodes[1].times.cordoned > resumedAt).toBe(true);
+    await cluster.runCli(["pause"]);
+    await resumed.turn(third);
+    await cluster.runCli(["resume"]);
+    expect([await states(), await taintedNodes(cluster)]).toEqual([["paused", "paused"], []]);
 
-  await cluster.runCli(["abort"]);
-  const last = await begun(cluster, { name: "march" });
-  expect(last.waves).toEqual([[third]]);
-  await last.turn(third);
-  expect(await states()).toEqual(["finished", "finished", "aborted"]);
-});
+    await cluster.runCli(["abort"]);
+    const last = await begun(cluster, { name: "march" });
+    expect(last.waves).toEqual([[third]]);
+    await last.turn(third);
+    expect(await states()).toEqual(["finished", "finished", "aborted"]);
+  },
+);
 
-test("a worker does not get a new minor version before the control plane, whatever a play's order", async ({
-  cluster,
-}) => {
-  const { old, target } = upgradeIn(cluster);
-  const [worker, control] = [await cluster.node(old), await cluster.node({ ...old, ...CONTROL_PLANE })];
-  const hosts = [worker, control].map((name, batch) => ({ name, play: 0, batch }));
-  expect(codesOf(await begin(cluster, { hosts, target_version: target }))).toEqual(["VersionSkew"]);
-});
+inLane(
+  "a worker does not get a new minor version before the control plane, whatever a play's order",
+  async ({ cluster }) => {
+    const { old, target } = upgradeIn(cluster);
+    const [worker, control] = [await cluster.node(old), await cluster.node({ ...old, ...CONTROL_PLANE })];
+    const hosts = [worker, control].map((name, batch) => ({ name, play: 0, batch }));
+    expect(codesOf(await begin(cluster, { hosts, target_version: target }))).toEqual(["VersionSkew"]);
+  },
+);
 
-test("a check does not promise the end of a roll that a Job may stop", async ({ cluster }) => {
+inLane("a check does not promise the end of a roll that a Job may stop", async ({ cluster }) => {
   const [node] = await cluster.nodes(2);
   await cluster.job({ on: node, name: "import", spec: { backoffLimit: 0 } });
   const run = await begun(cluster, { _ansible_check_mode: true });

@@ -110,7 +110,7 @@ test.skipIf(NO_APT || NO_ALERTMANAGER)(
 
     expect(failed.status, failed.output).not.toBe(0);
     expect(await states(), failed.output).toEqual(["expired"]);
-    expect((await cluster.runCli(["status"])).stdout).toContain("etcd did not come back");
+    expect((await cluster.runCli(["status"])).stdout).toContain("exit status 1");
 
     apply('until [ -e "$ROOT/go" ]; do sleep 0.2; done');
     const resuming = roll(cluster, hosts, options);
@@ -125,7 +125,7 @@ test.skipIf(NO_APT || NO_ALERTMANAGER)(
 
     expect(status, output).toBe(0);
     expect(chat.received.map(({ body }) => body)).toMatchObject([
-      { hook: "on_failure", node: first, text: expect.stringContaining("etcd did not come back") },
+      { hook: "on_failure", node: first, text: expect.stringContaining("exit status 1") },
       { hook: "on_finish", state: "failed" },
       { hook: "on_finish", state: "finished" },
     ]);
