@@ -36,7 +36,7 @@ class Lane extends Cluster {
   }
 
   override async node(spec = {}): Promise<string> {
-    const name = await super.node(spec);
+    const name = await super.node(this.real(spec));
     return (this.nodeNames[this.nodeNames.indexOf(name)] = this.plain(name));
   }
 

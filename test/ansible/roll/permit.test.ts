@@ -19,7 +19,9 @@ inLane(
     });
     await reached();
     await cluster.patch(["Node", node], { spec: { unschedulable: null } });
-    await eventually(() => expect(existsSync(join(runFolderIn(temporary), `uncordoned-${node}`))).toBe(true));
+    await eventually(() =>
+      expect(existsSync(join(runFolderIn(temporary), `uncordoned-${cluster.unique(node)}`))).toBe(true),
+    );
     open();
 
     const { status, output } = await running;

@@ -2,11 +2,11 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import {
   expect,
   temporaryFile,
-  test,
   type Cluster,
   type Manifest,
   type PlaybookOptions,
 } from "../../../support/index.ts";
+import { inLane } from "../../../support/lane.ts";
 import { statesOf } from "../../../support/roll.ts";
 import { Host, NO_LINUX } from "../support/host.ts";
 import { standInInstallers } from "../support/installers.ts";
@@ -31,15 +31,15 @@ async function rollThroughFailures(cluster: Cluster, installer: Installer): Prom
   const version = `v1.${cluster.minor - 1}.99${suffix}`;
   const hosts: Record<string, Host> = {};
   // The inventory's order is not that of the names.
-  for (const name of ["zeta", "alpha", "worker"]) {
-    await cluster.node({ name, version, controlPlane: name !== "worker" });
+  for (const name of ["node9", "node1", "node5"]) {
+    await cluster.node({ name, version, controlPlane: name !== "node5" });
     hosts[name] = new Host().set(cluster.hostVars(name));
     installer.equip?.(hosts[name]);
   }
   for (const name of Object.values(others)) hosts[name] = new Host();
   const inventory = temporaryFile("groups.yml", {
-    [groups[0]]: { hosts: { zeta: null, alpha: null } },
-    [groups[1]]: { hosts: { worker: null } },
+    [groups[0]]: { hosts: { node9: null, node1: null } },
+    [groups[1]]: { hosts: { node5: null } },
     ...Object.fromEntries(
       Object.entries(others).map(([group, name]) => [group, { hosts: { [name]: null } }]),
     ),
@@ -68,15 +68,15 @@ async function rollThroughFailures(cluster: Cluster, installer: Installer): Prom
   if (installer.others)
     await run(2, undefined, { vars: { ...options.vars, slipway_target_version: `v1.${cluster.minor}.99` } });
   expect(await cluster.audit.writes()).toEqual([]);
-  await run(2, hosts.alpha);
-  await run(2, hosts.worker);
+  await run(2, hosts.node1);
+  await run(2, hosts.node5);
   await run(0);
 
   expect(await statesOf(cluster)).toEqual(Array(3).fill(`v${cluster.sandbox.version}${suffix}`));
   return logs;
 }
 
-test.skipIf(NO_LINUX)("kubespray's roles run in its order, and resume", async ({ cluster }) => {
+inLane.skipIf(NO_LINUX)("kubespray's roles run in its order, and resume", async ({ cluster }) => {
   const logs = await rollThroughFailures(cluster, {
     playbook: "slipway.k8s.kubespray",
     groups: ["kube_control_plane", "kube_node"],
@@ -88,13 +88,13 @@ test.skipIf(NO_LINUX)("kubespray's roles run in its order, and resume", async ({
   expect(logs).toEqual([
     [],
     [],
-    ["store etcd", "zeta apply"],
-    ["store etcd", "alpha node", network, network, network],
-    ["store etcd", "worker worker", "zeta add-ons"],
+    ["store etcd", "node9 apply"],
+    ["store etcd", "node1 node", network, network, network],
+    ["store etcd", "node5 worker", "node9 add-ons"],
   ]);
 });
 
-test.skipIf(NO_LINUX)("k3s-ansible's role has the token also on a resume", async ({ cluster }) => {
+inLane.skipIf(NO_LINUX)("k3s-ansible's role has the token also on a resume", async ({ cluster }) => {
   const logs = await rollThroughFailures(cluster, {
     playbook: "slipway.k8s.k3s_ansible",
     suffix: "+k3s1",
@@ -103,10 +103,10 @@ test.skipIf(NO_LINUX)("k3s-ansible's role has the token also on a resume", async
     equip: (host) => host.write("var/lib/rancher/k3s/server/node-token", "K10abc::server:the-token\n"),
   });
 
-  expect(logs).toEqual([[], ["zeta the-token"], ["alpha the-token"], ["worker the-token"]]);
+  expect(logs).toEqual([[], ["node9 the-token"], ["node1 the-token"], ["node5 the-token"]]);
 });
 
-test.skipIf(NO_LINUX)("the RKE2 role installs, and the recipe restarts", async ({ cluster }) => {
+inLane.skipIf(NO_LINUX)("the RKE2 role installs, and the recipe restarts", async ({ cluster }) => {
   const logs = await rollThroughFailures(cluster, {
     playbook: "slipway.k8s.rke2_role",
     suffix: "+rke2r1",
@@ -119,5 +119,5 @@ test.skipIf(NO_LINUX)("the RKE2 role installs, and the recipe restarts", async (
         .onRestart(`cat "$ROOT/version" >${host.vars.sandbox_kubelet_file}`),
   });
 
-  expect(logs).toEqual([[], ["zeta server"], ["alpha server"], ["worker agent"]]);
+  expect(logs).toEqual([[], ["node9 server"], ["node1 server"], ["node5 agent"]]);
 });
