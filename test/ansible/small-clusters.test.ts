@@ -1,5 +1,4 @@
-import { conditionOf, expect, waitFor, type Cluster } from "../support/index.ts";
-import { inLane } from "../support/lane.ts";
+import { conditionOf, expect, test, waitFor, type Cluster } from "../support/index.ts";
 import { podTemplate } from "../support/manifests.ts";
 import { barrier, statesOf, upgradeIn } from "../support/roll.ts";
 
@@ -18,7 +17,7 @@ async function startCronJob(cluster: Cluster, name: string, afterMs: number): Pr
   );
 }
 
-inLane.for([1, 2])("the defaults roll %i node(s) with a CronJob every minute", async (count, { cluster }) => {
+test.for([1, 2])("the defaults roll %i node(s) with a CronJob every minute", async (count, { cluster }) => {
   const { old, target, tasks } = upgradeIn(cluster);
   const nodes = await cluster.nodes(count, old);
   const workloads = await Promise.all([

@@ -40,6 +40,7 @@ export const followStatus: Step<ArgsOf<typeof command.options>, Status> = async 
   };
   const rest = new Alarm(context);
   let seen = await look();
+  const wasLive = seen.lock !== undefined;
   try {
     for (let took = 0; args.watch && seen.lock;) {
       context.progress(progressOf(seen));
@@ -51,6 +52,6 @@ export const followStatus: Step<ArgsOf<typeof command.options>, Status> = async 
   } catch (error) {
     if (!context.signal.aborted) throw error;
   }
-  const isLost = args.watch && ["failed", "aborted"].includes(seen.roll?.state ?? "");
-  return { ...seen, failed: isLost };
+  const state = seen.roll?.state;
+  return { ...seen, failed: args.watch && (state === "failed" || (wasLive && state === "aborted")) };
 };

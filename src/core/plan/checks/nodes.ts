@@ -8,7 +8,7 @@ import { listed } from "../../text.ts";
 import type { Terms } from "../model.ts";
 import { isControlPlane } from "../../kube/node-roles.ts";
 
-const SERVER: ObjectRef = { kind: "Component", name: "kube-apiserver" };
+const SERVER: ObjectRef = { kind: "Kubernetes", name: "API" };
 const TARGET = { option: "target_version" };
 
 function about(
