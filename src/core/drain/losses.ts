@@ -100,7 +100,7 @@ export function foretell(pod: Pod, cost: Cost): Finding[] {
     return errors.map((one) => ({
       ...one,
       severity: "warning",
-      message: `${waits}, and then stops rather than evict it, as ${one.message}`,
+      message: `${waits}, and stops if it still runs then, so as not to evict it: ${one.message}`,
     }));
   if (!fate) return [];
   const what = wait
