@@ -40,7 +40,7 @@ export interface Replica extends PlacedPod {
   /** Whether it is ready when it has a node. */
   healthy: boolean;
   /** Of a pod that is not: a ready one that its replacement will be like. */
-  twin?: Pod;
+  readySibling?: Pod;
   workload?: Workload;
   /** The budgets that it has to pass: not those that its operator lifts. */
   budgets: CountedBudget[];
@@ -124,7 +124,7 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
       steered: isSteered(pod),
       headcounts: [],
       countsOnceReplaced: false,
-      twin: undefined,
+      readySibling: undefined,
       home: isTerminating(pod) ? PENDING : (homes.get(pod.spec?.nodeName ?? "") ?? PENDING),
       fate: workload?.boundTo ? "stays" : fate,
       verdict: UNJUDGED,
@@ -144,15 +144,15 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
     workload.ready = siblings.filter(({ healthy }) => healthy).length;
     const pods = siblings.map(({ pod }) => pod);
     for (const one of siblings)
-      if (!one.healthy && one.fate === "moves") one.twin = readySiblingOf(one.pod, pods);
+      if (!one.healthy && one.fate === "moves") one.readySibling = readySiblingOf(one.pod, pods);
   }
   const disruptionBudgets = terms.policy.disableEviction ? [] : (state.objects.PodDisruptionBudget ?? []);
   const byPod = new Map(replicas.map((replica) => [replica.pod, replica]));
   const others = unreplaced.filter((pod) => !byPod.has(pod));
   addBudgets(disruptionBudgets, replicas, others, directory, workloads.size);
   for (const one of replicas) {
-    if (one.twin) one.countsOnceReplaced = true;
-    if (one.healthy || one.twin)
+    if (one.readySibling) one.countsOnceReplaced = true;
+    if (one.healthy || one.readySibling)
       one.headcounts = [...(one.workload ? [one.workload] : []), ...one.budgets].map(({ id }) => id);
   }
 

@@ -182,7 +182,7 @@ export class WaveSimulation {
     const evicted: Replica[] = [];
     const held = replicas.filter((replica) => {
       if (!mayGo(replica)) return true;
-      const budget = replica.twin && !this.#works(replica) && soleBudget(replica);
+      const budget = replica.readySibling && !this.#works(replica) && soleBudget(replica);
       if (budget && layout.headcount(budget.id) <= budget.sums.needed)
         this.troubles.push({ kind: "counted on", ...this.#at(replica), budget });
       layout.move(replica, replica.fate === "moves" ? PENDING : GONE);
@@ -210,7 +210,7 @@ export class WaveSimulation {
     const healthy = this.world.layout.headcount(budget.id);
     if (this.#surged.has(budget)) return healthy + 1 > budget.sums.needed;
     // A budget that never allows has its own finding. Whoever accepts that expects it to be lifted.
-    const pod = replica.twin && this.#works(replica) ? replica.twin : replica.pod;
+    const pod = replica.readySibling && this.#works(replica) ? replica.readySibling : replica.pod;
     return budget.hopeless || allows(pod, budget.sums, healthy);
   }
 
@@ -290,7 +290,7 @@ export class WaveSimulation {
 
   /** Whether it is ready when it has a node, at this point of the roll. */
   #works(replica: Replica): boolean {
-    return replica.healthy || (replica.twin !== undefined && this.world.layout.isReplaced(replica));
+    return replica.healthy || (replica.readySibling !== undefined && this.world.layout.isReplaced(replica));
   }
 
   #isDown(replica: Replica): boolean {
