@@ -1,6 +1,7 @@
 import { whoLost } from "../test/support/clients/load.ts";
 import { byRole, rollUnderLoad, type Outcome, type Playbook } from "../test/support/clients/scene.ts";
 import { Cluster } from "../test/support/cluster.ts";
+import { inLanes } from "../test/support/lanes.ts";
 import { median, printTable, progress, type Target } from "./report.ts";
 import { byKubectl } from "./roll.ts";
 
@@ -30,9 +31,10 @@ const lossesOf = ({ requests, writes, jobsLost }: Outcome) => [
 ];
 
 async function measure({ name, playbook, budgets }: (typeof ROWS)[number]): Promise<Outcome> {
-  const cluster = await Cluster.open();
-  const outcome = await rollUnderLoad(cluster, { ...SCENE, budgets }, playbook);
-  await cluster.close();
+  const cluster = await Cluster.open({ shared: true });
+  const outcome = await rollUnderLoad(cluster, { ...SCENE, budgets }, playbook).finally(() =>
+    cluster.close(),
+  );
   const { run, requests, writes, jobsLost } = outcome;
   const lost = [...whoLost(requests, writes), ...(jobsLost ? ["the Job"] : [])].join(", ") || "nothing";
   progress(
@@ -48,16 +50,25 @@ function spread(values: number[]): string {
 }
 
 /** By default the role runs five times without budgets, and every other row once. */
-export async function compareClients(names: string[], runs: number | undefined): Promise<Target[]> {
+export async function compareClients(
+  names: string[],
+  runs: number | undefined,
+  lanes: number,
+): Promise<Target[]> {
   const rows = ROWS.filter(({ name }) => names.includes(name)).map((row) => ({
     ...row,
     runs: runs ?? (/^role-\d$/.test(row.name) ? 5 : 1),
     outcomes: [] as Outcome[],
   }));
-  for (let run = 0; rows.some((row) => run < row.runs); run++)
-    for (const row of rows) if (run < row.runs) row.outcomes.push(await measure(row));
+  const turns = rows
+    .flatMap((row) => Array.from({ length: row.runs }, (_, run) => ({ row, run })))
+    .sort((a, b) => a.run - b.run);
+  await inLanes({ from: 0, count: turns.length, lanes }, async (index) => {
+    const { row } = turns[index]!;
+    row.outcomes.push(await measure(row));
+  });
   printTable(
-    `Rolling ${SCENE.nodes} nodes under load: what one run loses`,
+    `Rolling ${SCENE.nodes} nodes under load: what one run loses (rolls at once: ${lanes})`,
     ["Playbook", "Budgets", "Runs", "Requests lost", "Writes lost", "Jobs lost", "Time"],
     rows.map(({ title, budgets, outcomes }) => [
       title,

@@ -21,7 +21,8 @@ const ignore = (): undefined => undefined;
 export class KubeProxy {
   private readonly api: Api;
   private readonly kubelet: Kubelet;
-  private slices?: Informer;
+  /** By namespace. */
+  private readonly slices = new Map<string, Informer>();
   private turn = 0;
   /** What each node has open. */
   private readonly open = new Map<string, Set<Server | Socket>>();
@@ -31,12 +32,12 @@ export class KubeProxy {
     this.kubelet = kubelet;
   }
 
-  /** Serves the Services that exist now, on the nodes that exist now. */
-  async start(namespace: string): Promise<void> {
+  /** Serves the Services that the namespace has now. */
+  async start(namespace: string, nodes: Manifest[]): Promise<void> {
     const slices = `/apis/discovery.k8s.io/v1/namespaces/${namespace}/endpointslices`;
-    this.slices = await new Informer(this.api, slices).start(ignore);
+    this.slices.set(namespace, await new Informer(this.api, slices).start(ignore));
     const { items: services } = await this.api.get(`/api/v1/namespaces/${namespace}/services`);
-    for (const node of (await this.api.get("/api/v1/nodes")).items) {
+    for (const node of nodes) {
       const { name } = node.metadata;
       const on = () => this.listen(node, services);
       this.kubelet.followPower(name, { on, off: async () => this.close(name) });
@@ -44,9 +45,9 @@ export class KubeProxy {
     }
   }
 
-  stop(): void {
-    this.slices?.stop();
-    for (const name of this.open.keys()) {
+  stop(namespace: string, nodeNames: string[]): void {
+    this.slices.get(namespace)?.stop();
+    for (const name of nodeNames) {
       this.kubelet.followPower(name, undefined);
       this.close(name);
     }
@@ -94,7 +95,9 @@ export class KubeProxy {
   }
 
   private endpoints({ metadata, spec }: Manifest, node: string): Manifest[] {
-    return this.slices!.items()
+    return this.slices
+      .get(metadata.namespace)!
+      .items()
       .filter((slice) => slice.metadata.labels["kubernetes.io/service-name"] === metadata.name)
       .flatMap((slice) => slice.endpoints ?? [])
       .filter(({ nodeName }) => spec.externalTrafficPolicy !== "Local" || nodeName === node);

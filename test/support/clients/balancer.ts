@@ -29,9 +29,10 @@ function sectionOf({ metadata, spec }: Manifest, port: number, nodes: Manifest[]
 
 /** Starts kube-proxy's stand-in on every node, and HAProxy in front of these Services' node ports. */
 export async function startBalancer(cluster: Cluster, services: Manifest[]): Promise<Balancer> {
-  await kubeProxy.start(cluster.namespace);
-  cluster.onClose(() => kubeProxy.stop());
-  const [nodes, ports] = await Promise.all([cluster.list("Node"), freePorts(services.length)]);
+  const nodes = await cluster.list("Node", { labels: cluster.lane });
+  await kubeProxy.start(cluster.namespace, nodes);
+  cluster.onClose(() => kubeProxy.stop(cluster.namespace, cluster.nodeNames));
+  const ports = await freePorts(services.length);
   const sections = services.map((service, index) => sectionOf(service, ports[index]!, nodes));
   const haproxy = await startHaproxy(cluster, sections);
 
@@ -56,7 +57,8 @@ export async function startBalancer(cluster: Cluster, services: Manifest[]): Pro
 /** Stands in for a cloud's controller: a node with the label gets no new connections, after a delay. */
 export async function followExclusions(cluster: Cluster, balancer: Balancer): Promise<void> {
   const isExcluded = (node?: Manifest): boolean => EXCLUDED in (node?.metadata.labels ?? {});
-  const nodes = await new Informer(cluster.api, "/api/v1/nodes").start((now, before) => {
+  const path = `/api/v1/nodes?labelSelector=${encodeURIComponent(cluster.nodeSelector)}`;
+  const nodes = await new Informer(cluster.api, path).start((now, before) => {
     if (!now || isExcluded(now) === isExcluded(before)) return;
     const state = isExcluded(now) ? "drain" : "ready";
     const commands = Object.keys(balancer.urls).map(

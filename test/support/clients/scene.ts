@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { conditionOf, type Manifest } from "../../sandbox/api.ts";
 import { waitFor } from "../../sandbox/wait.ts";
 import type { Cluster } from "../cluster.ts";
+import { laneProxy } from "../lanes.ts";
 import { restartTask } from "../restart-task.ts";
 import type { PlaybookOptions, PlaybookOutcome } from "../runners.ts";
 import { CONTROLLER_DELAY_MS, followExclusions, startBalancer } from "./balancer.ts";
@@ -44,7 +45,11 @@ async function build(cluster: Cluster, scene: Scene) {
   const version = `v1.${cluster.minor - 1}.0`;
   const nodes = await Promise.all(
     Array.from({ length: scene.nodes }, (_, index) =>
-      cluster.node({ name: `node${String(index + 1).padStart(2, "0")}`, version, unschedulable: true }),
+      cluster.node({
+        name: cluster.unique(`node${String(index + 1).padStart(2, "0")}`),
+        version,
+        unschedulable: true,
+      }),
     ),
   );
   const [lone, scaled, pair, local, etcd, job] = await Promise.all([
@@ -90,10 +95,15 @@ async function build(cluster: Cluster, scene: Scene) {
   return { urls: balancer.urls, members: etcd.members, job };
 }
 
-/** Rolls a cluster that has real clients, and counts what they lost. It needs the sandbox to itself. */
+/** Rolls a cluster that has real clients, and counts what they lost. */
 export async function rollUnderLoad(cluster: Cluster, scene: Scene, playbook: Playbook): Promise<Outcome> {
   const { urls, members, job } = await build(cluster, scene);
   const version = `v${cluster.sandbox.version}`;
+  const options = playbook(restartTask({ version, downMs: scene.downMs }), version);
+  const lane = cluster.shared && {
+    slipway_kubeconfig: (await laneProxy(cluster)).kubeconfig,
+    slipway_namespace: cluster.namespace,
+  };
   const [worker] = await cluster.podsOf(job);
   const [stopRequests, stopWrites] = [startRequests(urls), startWrites(members)];
   const working = sleep(scene.jobMs).then(() =>
@@ -101,14 +111,14 @@ export async function rollUnderLoad(cluster: Cluster, scene: Scene, playbook: Pl
     cluster.behave(worker!, { finishes: { phase: "Succeeded" } }).catch(() => undefined),
   );
 
-  const run = await cluster.runPlaybook(playbook(restartTask({ version, downMs: scene.downMs }), version));
+  const run = await cluster.runPlaybook({ ...options, vars: { ...options.vars, ...lane } });
 
   // The clients go on until the balancer has caught up with the playbook's last act.
   await Promise.all([working, sleep(CONTROLLER_DELAY_MS + 500)]);
   const [requests, writes] = await Promise.all([stopRequests(), stopWrites()]);
   const isBack = ({ spec, status }: Manifest) =>
     !spec.unschedulable && status.nodeInfo.kubeletVersion === version;
-  if (run.status !== 0 || !(await cluster.list("Node")).every(isBack))
+  if (run.status !== 0 || !(await cluster.list("Node", { labels: cluster.lane })).every(isBack))
     throw new Error(`Not every node was upgraded:\n${run.output}`);
   const ended = await waitFor("the Job to end", async () => {
     const now = await cluster.get(job);

@@ -62,7 +62,7 @@ export async function etcdCluster(cluster: Cluster) {
   const options = {
     name: "etcd",
     replicas: 3,
-    storage: true as const,
+    storage: { labels: cluster.lane },
     ...running(command, client, "/health"),
   };
   return {
