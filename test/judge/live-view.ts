@@ -13,6 +13,12 @@ const JOB_LOOKS = 90;
 export const workloadOf = ({ metadata: { labels } }: Manifest): string =>
   labels.app ?? labels["cnpg.io/cluster"] ?? labels["longhorn.io/component"];
 
+/** The scheduler's message on a pending pod counts all nodes of the sandbox, so it changes with other clusters. */
+const gistOf = (object: Manifest | undefined): string | undefined =>
+  JSON.stringify(object, (key, value) =>
+    ["message", "resourceVersion", "managedFields"].includes(key) ? undefined : value,
+  );
+
 /** A cluster's pods and budgets, as a watch of the judge's own shows them. */
 export class LiveView {
   private readonly cluster: Cluster;
@@ -23,7 +29,7 @@ export class LiveView {
   static async start(cluster: Cluster): Promise<LiveView> {
     const view = new LiveView(cluster);
     for (const watch of [view.podWatch, view.budgetWatch]) {
-      await watch.start(() => view.changes++);
+      await watch.start((now, before) => (view.changes += Number(gistOf(now) !== gistOf(before))));
       cluster.onClose(() => watch.stop());
     }
     return view;
