@@ -30,7 +30,7 @@ const options = yargs(process.argv.slice(2))
   .option("lanes", {
     type: "number",
     choices: [1, 2, 3, 4],
-    default: 3,
+    default: 1,
     description: "Of clients: rolls at once",
   })
   .option("hosts", { type: "number", default: 1500, description: "Of hosts" })
