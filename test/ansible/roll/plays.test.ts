@@ -172,6 +172,45 @@ inLane(
   },
 );
 
+inLane(
+  "pools give the order, the limit and the soak, and a closed window keeps a later play from beginning",
+  async ({ cluster }) => {
+    const { note, log } = upgradeIn(cluster);
+    await cluster.node({ labels: { role: "storage" } });
+    await cluster.nodes(3, { labels: { role: "web" } });
+    const at = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+    const slipway_pools = [
+      { selector: "role=web", max_unavailable: 3 },
+      { selector: "role=storage", soak: 2 },
+    ];
+    const playbook = [
+      { import_playbook: "slipway.k8s.rolling_upgrade" },
+      { hosts: "node1", gather_facts: false, tasks: [note("later")] },
+    ];
+    const run = (vars) =>
+      cluster.runPlaybook({
+        playbook,
+        tasks: [note("{{ slipway_node.wave }}:{{ inventory_hostname }}")],
+        vars,
+      });
+
+    const closed = await run({ slipway_window: { start: at(2), end: at(4), timezone: "UTC" } });
+    expect([closed.status, log(), closed.output]).toEqual([
+      2,
+      [],
+      expect.stringContaining("no later play may begin"),
+    ]);
+
+    const { status, output } = await run({ slipway_pools });
+    expect([status, log().sort()], output).toEqual([
+      0,
+      ["1:node2", "2:node3", "2:node4", "3:node1", "later"],
+    ]);
+    const { nodes } = (await cluster.runCli(["report", "-o", "json"])).json();
+    expect(nodes.at(-1).phases.settle).toBeGreaterThanOrEqual(2);
+  },
+);
+
 test("the admin's kubeconfig is taken from the control plane, through a host that is not being upgraded", async ({
   cluster,
 }) => {
