@@ -16,7 +16,7 @@ import {
   refusalOf,
 } from "../../core/roll/outage.ts";
 import type { RollRecord, Stop } from "../../core/roll/roll-record.ts";
-import { isUpgradedBy, phaseOf, stateUnder, type OpenState } from "../../core/roll/state.ts";
+import { isUpgradedBy, phaseOf, type OpenState } from "../../core/roll/state.ts";
 import { failureIn } from "../../core/roll/verdict.ts";
 import type { Window } from "../../core/roll/window.ts";
 import { listed } from "../../core/text.ts";
@@ -37,7 +37,7 @@ import {
   type Scene,
 } from "./scene.ts";
 import { steerEvictions, stopSteering } from "./steering.ts";
-import { adding, changeRoll, readNodes, rollElsewhere, timeOf } from "./store.ts";
+import { adding, changeRoll, readStateOf, rollElsewhere, timeOf } from "./store.ts";
 import { waveTitle } from "./words.ts";
 
 /** Whether a wave, or the hook after_control_plane, may begin. */
@@ -132,10 +132,6 @@ async function checkWave(
   return [...findings, ...downElsewhere(state)];
 }
 
-async function wholeState(context: Context, { state }: Scene): Promise<OpenState> {
-  return stateUnder({ all: await readNodes(context) }, state.roll);
-}
-
 export const admit: RollStep = async (outer, scene, nodes) => {
   const { args, run } = scene;
   const context = outer.within(args.timeout);
@@ -146,7 +142,7 @@ export const admit: RollStep = async (outer, scene, nodes) => {
   const waves = withWaveNext(scene.state.roll.waves, wave, run.ahead);
   if (waves !== scene.state.roll.waves)
     await changeRoll(context, args.namespace, run.roll, () => ({ waves }));
-  const state = await wholeState(context, scene);
+  const state = await readStateOf(context, scene.state.roll);
   const pause = await reasonToPause(context, args, state, wave[0]!);
   if (pause) return { msg: `${waveTitle(scene)} does not start`, findings: [], pause };
   const other = await rollElsewhere(context, state.all.filter(isOut), args.namespace);
@@ -200,7 +196,7 @@ export const noteUnfinished: RollStep = (_, __, nodes) =>
 
 export const admitHook: RollStep = async (outer, scene) => {
   const context = outer.within(scene.args.timeout);
-  const state = await wholeState(context, scene);
+  const state = await readStateOf(context, scene.state.roll);
   checkEarlierTurns(state, scene.run);
   const left = scene.run.controlPlane.filter(
     (name) =>

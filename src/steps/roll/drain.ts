@@ -6,7 +6,6 @@ import type { Turn } from "../../core/roll/machine.ts";
 import { giveUpPatch } from "../../core/roll/moves.ts";
 import type { LogEntry } from "../../core/roll/node-log.ts";
 import { nodeRecordOf } from "../../core/roll/node-record.ts";
-import { stateUnder } from "../../core/roll/state.ts";
 import { failureIn } from "../../core/roll/verdict.ts";
 import { groupBy } from "../../core/text.ts";
 import { podsOn, type Context } from "../../ports.ts";
@@ -17,7 +16,7 @@ import { announce } from "../shared/events.ts";
 import { leaveBalancers } from "./balancers.ts";
 import { proveUpgrade } from "./canary.ts";
 import { changeNode, drainOf, joined, noteOn, NOTHING, onEach, type RollStep, type Scene } from "./scene.ts";
-import { adding, changeRoll, loadRoll, readNodes, timeOf } from "./store.ts";
+import { adding, changeRoll, loadRoll, readStateOf, timeOf } from "./store.ts";
 
 const SKIP_POLL_MS = 2000;
 const NOTE_SECONDS = 10;
@@ -63,7 +62,7 @@ async function passOver(context: Context, { args, run }: Scene, node: Node): Pro
   const roll = await changeRoll(context, args.namespace, run.roll, adding("blocked", [nameOf(node)]));
   // Its log goes with its record.
   await archiveRoll(context, args.namespace, {
-    ...stateUnder({ all: await readNodes(context) }, roll),
+    ...(await readStateOf(context, roll)),
     status: "running",
   });
   await changeNode(context, node, giveUpPatch);

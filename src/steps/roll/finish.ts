@@ -22,7 +22,7 @@ import { announce } from "../shared/events.ts";
 import { recycleCheck } from "../storage/recycle-check.ts";
 import { hostOf, noteOn, NOTHING, stops, type RollStep, type Scene } from "./scene.ts";
 import { stopSteering } from "./steering.ts";
-import { changeRoll, readNodes, timeOf } from "./store.ts";
+import { changeRoll, readNodes, readStateOf, timeOf } from "./store.ts";
 
 const RECLAIM_TIMEOUT = 30;
 
@@ -87,7 +87,7 @@ function endOf({ state, msg, failures }: Verdict, { pause }: Run, at: string): P
 /** Checks the nodes and volumes, and closes the roll unless it has nodes that are still to do. */
 export const finish: RollStep = async (outer, scene) => {
   const { args, run } = scene;
-  const state = stateUnder({ all: await readNodes(outer.within(args.timeout)) }, scene.state.roll);
+  const state = await readStateOf(outer.within(args.timeout), scene.state.roll);
   let verdict = verdictOfRun(state, run);
   if (run.isRehearsal) return { ...NOTHING, outcome: { state: verdict.state, msg: verdict.msg } };
   if (verdict.state !== "failed") {

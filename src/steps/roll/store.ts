@@ -6,7 +6,7 @@ import { ROLL_NAME } from "../../core/roll/lock.ts";
 import { otherNamespaces, rollShownBy } from "../../core/roll/lost-records.ts";
 import { nodeRecordOf, recordPatch } from "../../core/roll/node-record.ts";
 import { rollData, rollRecordOf, type RollRecord } from "../../core/roll/roll-record.ts";
-import { rollState, type RollState, type Stored } from "../../core/roll/state.ts";
+import { rollState, stateUnder, type OpenState, type RollState, type Stored } from "../../core/roll/state.ts";
 import type { Context } from "../../ports.ts";
 import { unlessForbidden } from "../shared/optional.ts";
 import { update } from "../shared/update.ts";
@@ -39,6 +39,11 @@ export async function readNodes({ read }: Context, names?: string[]): Promise<No
 export async function readState(context: Context, namespace: string): Promise<RollState> {
   const [nodes, stored] = await Promise.all([readNodes(context), readStored(context, namespace)]);
   return rollState(nodes, stored, context.clock.now());
+}
+
+/** The state of all nodes as they are now, in a roll that is already at hand. */
+export async function readStateOf(context: Context, roll: RollRecord): Promise<OpenState> {
+  return stateUnder({ all: await readNodes(context) }, roll);
 }
 
 /** Stores what `decide` makes of the latest roll. It is asked again if someone, such as slipway pause, writes first. */
