@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Blocked } from "../core/errors.ts";
 import type { Context } from "../ports.ts";
-import { advance, type Advanced } from "../steps/roll/advance.ts";
+import { advance } from "../steps/roll/advance.ts";
 import { keep } from "../steps/roll/keep.ts";
 import { stateOfProcess } from "../steps/roll/process.ts";
-import type { RoleArgs } from "../steps/roll/scene.ts";
+import type { RoleArgs, Told } from "../steps/roll/scene.ts";
 import type { Step } from "../steps/shared/step.ts";
 
 const POLL_MS = 10;
@@ -42,15 +42,15 @@ async function startKeeper(args: RoleArgs, pulse: string, context: Context): Pro
 }
 
 /** The role's step, with a keeper beside the run from its first write on. One that has died is replaced. */
-export const advanceWithKeeper: Step<RoleArgs, Partial<Advanced>> = async (context, args) => {
+export const advanceWithKeeper: Step<RoleArgs, Partial<Told>> = async (context, args) => {
   const { keeper } = args;
   if (!keeper) return advance(context, args);
-  if (args.step === "keep") return keep(context, args, keeper);
+  if (args.step === "keep") return keep(context, args, keeper).then(() => ({ msg: "", findings: [] }));
   const pulse = join(keeper.folder, "keeper");
   return advance(context, args, async (run) => {
     if (isAtWork(pulse, keeper.restart)) return;
     await startKeeper({ ...args, run: { ...run } }, pulse, context.within(args.timeout));
     if (!existsSync(pulse))
-      throw new Blocked("the process that keeps the roll's lock has ended, and could not be started", []);
+      throw new Blocked("the process that keeps the roll's lock has ended, and could not be started");
   });
 };

@@ -7,7 +7,7 @@ export class InputError extends Error {}
 export class Blocked extends Error {
   constructor(
     message: string,
-    readonly findings: Finding[],
+    readonly findings: Finding[] = [],
   ) {
     super(message);
   }

@@ -9,6 +9,11 @@ export function listed(names: readonly string[], most = 5): string {
   return names.length > most ? `${shown} and ${names.length - most} more` : shown;
 }
 
+/** The parts that there are, as one sentence. */
+export function joined(parts: readonly (string | false | undefined)[], between = "; "): string {
+  return parts.filter(Boolean).join(between);
+}
+
 /** An indented line for each of the first things that are waited for, and one that counts the others. */
 export function waitingLines(waiting: readonly { name: string; reason: string }[], most: number): string[] {
   const lines = waiting.slice(0, most).map(({ name, reason }) => `  ${name}: ${reason}`);

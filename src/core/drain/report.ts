@@ -1,5 +1,6 @@
 import type { Finding } from "../findings/finding.ts";
-import { pathOf, type Pod } from "../kube/objects.ts";
+import { pathOf, refTo, titleOf, type Pod } from "../kube/objects.ts";
+import { ownerOf } from "../kube/pods.ts";
 import { count, groupBy } from "../text.ts";
 
 export type PodOutcome = "evicted" | "deleted" | "gone" | "skipped" | "blocked" | "would_evict";
@@ -8,6 +9,8 @@ export interface PodReport {
   namespace: string;
   name: string;
   uid: string;
+  /** The title of its workload, such as "Deployment shop/web", or else its own. */
+  owner: string;
   outcome: PodOutcome;
   reason: string;
   /** From its eviction until it had gone. */
@@ -31,8 +34,9 @@ export interface NodeReport {
   shortfall?: string;
 }
 
-export function podReport({ metadata }: Pod, outcome: PodOutcome, reason: string): PodReport {
-  return { namespace: metadata.namespace ?? "", name: metadata.name, uid: metadata.uid, outcome, reason };
+export function podReport(pod: Pod, outcome: PodOutcome, reason: string): PodReport {
+  const { namespace = "", name, uid } = pod.metadata;
+  return { namespace, name, uid, owner: titleOf(ownerOf(pod) ?? refTo("Pod", pod)), outcome, reason };
 }
 
 export function blockedBy(pod: Pod, findings: Finding[]): PodReport {

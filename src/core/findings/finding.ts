@@ -1,4 +1,4 @@
-import { refTo, titleOf, type Budget, type ObjectRef, type Pod } from "../kube/objects.ts";
+import { refTo, titleOf, type Budget, type Node, type ObjectRef, type Pod } from "../kube/objects.ts";
 import { ownerOf } from "../kube/pods.ts";
 import { count, groupBy, listed, printable } from "../text.ts";
 import { matchesPattern } from "./pattern.ts";
@@ -100,6 +100,16 @@ export function finding(
   return withRemedy({ code, severity, object, message, remedy: "" }, remedy);
 }
 
+export function nodeFinding(
+  severity: Severity,
+  code: Code,
+  node: Node,
+  message: string,
+  remedy: Remedy,
+): Finding {
+  return finding(severity, code, refTo("Node", node), message, remedy);
+}
+
 /** A finding that a pattern matches by the pod's name, its workload's, or that of one of these budgets. */
 export function podFinding(
   severity: Severity,
@@ -148,11 +158,13 @@ export function isAccepted(one: Finding, accept: readonly string[] = []): boolea
   );
 }
 
+export function asWarning(one: Finding): Finding {
+  return { ...one, severity: "warning" };
+}
+
 /** Turns the errors that `accept` admits into warnings. */
 export function accepting(findings: Finding[], accept: readonly string[] = []): Finding[] {
-  return findings.map((one) =>
-    isError(one) && isAccepted(one, accept) ? { ...one, severity: "warning" } : one,
-  );
+  return findings.map((one) => (isError(one) && isAccepted(one, accept) ? asWarning(one) : one));
 }
 
 /** For people: one line a cause, with at most `most` lines of each code, so that no code is crowded out. */

@@ -1,3 +1,4 @@
+import { Blocked } from "../errors.ts";
 import { finding, type Finding, type Severity } from "../findings/finding.ts";
 import { refTo, type Node } from "./objects.ts";
 import { writeRecord } from "./records.ts";
@@ -66,4 +67,8 @@ export function nodeGone(name: string, how = "it is no longer in the cluster"): 
     how,
     "take it out of the inventory, and run again",
   );
+}
+
+export function goneError(name: string, how?: string): Blocked {
+  return new Blocked(`${name} has gone`, [nodeGone(name, how)]);
 }

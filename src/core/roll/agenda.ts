@@ -1,6 +1,10 @@
 import { isControlPlane } from "../kube/node-roles.ts";
 import { nameOf, type Node } from "../kube/objects.ts";
+import type { Pool } from "../plan/pools.ts";
+import type { WaveOptions } from "../plan/wave-options.ts";
 import { nodeRecordOf } from "./node-record.ts";
+import { nodesOut } from "./outage.ts";
+import type { RollRecord } from "./roll-record.ts";
 import { isUpgradedBy, type OpenState } from "./state.ts";
 
 /** The order of a roll's waves, and how long they take. */
@@ -48,4 +52,29 @@ export function withWaveNext(waves: string[][], wave: string[], ahead: string[])
       .map((names) => names.filter((name) => !taken.has(name) && later.has(name) === isLater))
       .filter((names) => names.length > 0);
   return [...part(false), wave, ...part(true)];
+}
+
+/** Each node's own limit. A percentage is of all the roll's nodes, done or not. */
+export function limitsOf(pools: Pool[]): Pick<RollRecord, "maxUnavailable" | "limits"> {
+  const own = pools.flatMap(({ nodes, maxUnavailable }) =>
+    nodes.map((name) => [name, maxUnavailable] as const),
+  );
+  const maxUnavailable = own.reduce((most, [, limit]) => Math.max(most, limit), 1);
+  const lower = own.filter(([, limit]) => limit < maxUnavailable);
+  return { maxUnavailable, limits: lower.length > 0 ? Object.fromEntries(lower) : undefined };
+}
+
+type Asked = { pools: Pool[]; inProgress: string[]; canary?: string; accept?: readonly string[] };
+
+/** What a roll's past means for its plan: nodes that stay out narrow the waves, and one canary is enough. */
+export function termsOfRest(
+  state: OpenState,
+  { pools, inProgress, canary, accept }: Asked,
+): Pick<WaveOptions, "pools" | "canary"> {
+  const out = nodesOut(state, accept).filter(({ object }) => !inProgress.includes(object.name)).length;
+  const hasHadCanary = state.all.some((node) => !isControlPlane(node) && isUpgradedBy(state.roll, node));
+  return {
+    pools: pools.map((pool) => ({ ...pool, maxUnavailable: Math.max(1, pool.maxUnavailable - out) })),
+    canary: canary ?? (hasHadCanary ? false : undefined),
+  };
 }

@@ -1,5 +1,6 @@
+import { Blocked } from "../errors.ts";
 import { finding, type Finding } from "../findings/finding.ts";
-import { refTo, type Lease } from "../kube/objects.ts";
+import type { Lease } from "../kube/objects.ts";
 import { readRecordIfWhole, writeRecord } from "../kube/records.ts";
 
 /** Of both the Lease and the ConfigMap. */
@@ -46,28 +47,34 @@ export function leaseSpec(holder: string, seconds: number, now: number): NonNull
   return { holderIdentity: holder, leaseDurationSeconds: Math.ceil(seconds), renewTime };
 }
 
-export function lockedBy(lease: Lease, { holder, expires }: Holding): Finding {
-  const ifDead =
-    (lease.spec?.leaseDurationSeconds ?? 0) > KEPT_SECONDS
-      ? "if that run is dead, run again with slipway_takeover=true, or run slipway abort"
-      : "if that run is dead, the lock is free within a minute";
-  const message = `another roll holds the lock: ${holder}, until ${expires} unless it renews it`;
-  const remedy = `wait for it, and follow it with slipway status --watch; ${ifDead}`;
-  return { ...finding("error", "RollLocked", refTo("Lease", lease), message, remedy), firm: true };
+/** Whether a keeper renews it, so that it soon expires if its run dies. */
+export function isKept(lease: Lease | undefined): boolean {
+  return (lease?.spec?.leaseDurationSeconds ?? 0) <= KEPT_SECONDS;
 }
 
-export const LOCK_LOST = "this run no longer holds the roll's lock";
+function locked(namespace: string | undefined, message: string, remedy: string): Finding {
+  return {
+    ...finding("error", "RollLocked", { kind: "Lease", namespace, name: ROLL_NAME }, message, remedy),
+    firm: true,
+  };
+}
 
-export function lockLost(namespace: string, lease: Lease | undefined): Finding {
+export function lockedBy(lease: Lease, { holder, expires }: Holding): Finding {
+  const ifDead = isKept(lease)
+    ? "the lock is free within a minute"
+    : "run again with slipway_takeover=true, or run slipway abort";
+  const message = `another roll holds the lock: ${holder}, until ${expires} unless it renews it`;
+  const remedy = `wait for it, and follow it with slipway status --watch; if that run is dead, ${ifDead}`;
+  return locked(lease.metadata.namespace, message, remedy);
+}
+
+export function lockLost(namespace: string, lease: Lease | undefined): Blocked {
   const holder = lease?.spec?.holderIdentity;
   const how = holder
     ? `${holder} has taken the lock over`
     : "the roll was aborted or stopped, and its lock released";
-  const object = { kind: "Lease", namespace, name: ROLL_NAME };
-  return {
-    ...finding("error", "RollLocked", object, how, "see slipway status before running again"),
-    firm: true,
-  };
+  const findings = [locked(namespace, how, "see slipway status before running again")];
+  return new Blocked(`this run no longer holds the roll's lock: ${how}`, findings);
 }
 
 export function noKeeper(namespace: string): Finding {

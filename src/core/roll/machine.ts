@@ -35,11 +35,11 @@ export interface Turn {
   /** Whether no batch follows. */
   isLast: boolean;
   /** By step in the cluster: the hosts for which it has been taken. */
-  did: Partial<Record<ClusterStep, string[]>>;
+  did: Partial<Record<string, string[]>>;
   /** What the hosts were last told to do. */
-  order?: HostAction;
+  order?: Pick<Action, "step" | "hosts">;
   /** By node: why its on_failure hooks are due. */
-  troubled: Record<string, Omit<Failure, "node">>;
+  troubled: Record<string, Failure>;
   /** By node: a string for each mount that is in its table for as long as it holds the node up. */
   held: Record<string, string[]>;
   /** The nodes whose handlers an earlier attempt may have left unrun. */
@@ -56,7 +56,7 @@ export interface Run {
   /** Check mode: nothing is stored, and no task but a preflight runs. */
   isRehearsal: boolean;
   /** What could stop the roll although its plan is feasible. */
-  doubts: string[];
+  doubts: string;
   hasKeeper: boolean;
   usesBalancers: boolean;
   /** The nodes that have yet to have their turn, and those of the run that are of the control plane. */
@@ -91,161 +91,98 @@ const isToDo = ({ state, run, goes }: Place): boolean =>
   isSound(run) && (goes || (run.turn.part === "begin" && run.ahead.includes(state?.name ?? "")));
 const isUnneeded = ({ host, state }: Pick<Place, "host" | "state">): boolean =>
   host.needed === false && state?.phase === "pending";
+const isPermitted = ({ phase, node }: NodeState, { holder }: Run): boolean =>
+  phase === "upgrading" && nodeRecordOf(node!)?.upgradedBy === holder;
 const isHookTurn = ({ run }: Place): boolean =>
   run.turn.part === "after_control_plane" && run.owesHook && isSound(run);
 
-/** A step that is `rehearsed` is taken in check mode too. */
+type Rule<On, Step> = { on: On; step: Step; due: Due };
+type Due = (place: Place) => boolean;
+const onHosts = <const Step>(step: Step, due: Due): Rule<"hosts", Step> => ({ on: "hosts", step, due });
+const inCluster = <const Step>(step: Step, due: Due): Rule<"cluster", Step> => ({ on: "cluster", step, due });
+
 const rules = [
-  { on: "hosts", step: "look", due: (p) => isToDo(p) && (p.goes || (p.has("prepare") && isOut(p.state!))) },
-  { on: "hosts", step: "preflight", rehearsed: true, due: (p) => isToDo(p) && p.has("preflight") },
-  { on: "hosts", step: "prepare", due: (p) => isToDo(p) && p.has("prepare") },
-  {
-    on: "cluster",
-    step: "leaveOut",
-    due: (p) => p.run.turn.wave.includes(p.state?.name ?? "") && isUnneeded(p),
-  },
-  { on: "cluster", step: "noteGone", due: (p) => p.state?.phase === "gone" && p.wave.includes(p.state) },
-  { on: "cluster", step: "admit", due: (p) => p.goes && isSound(p.run) },
-  {
-    on: "cluster",
-    step: "cordon",
-    rehearsed: true,
-    due: (p) => p.goes && isSound(p.run) && (p.state!.phase === "pending" || isOut(p.state!)),
-  },
-  { on: "hosts", step: "before_drain", due: (p) => p.goes && p.did("cordon") && p.has("before_drain") },
-  {
-    on: "cluster",
-    step: "drain",
-    rehearsed: true,
-    due: (p) => p.goes && p.did("cordon") && (isOut(p.state!) || p.run.isRehearsal),
-  },
-  { on: "hosts", step: "read", due: (p) => p.goes && p.did("drain") },
-  { on: "cluster", step: "permit", due: (p) => p.goes && p.did("drain") },
-  { on: "hosts", step: "reread", due: (p) => p.goes && p.state!.name in p.run.turn.held },
-  {
-    on: "cluster",
-    step: "permitAgain",
-    due: (p) => p.goes && p.did("drain") && Object.keys(p.run.turn.held).length > 0,
-  },
-  {
-    on: "hosts",
-    step: "upgrade",
-    due: (p) =>
-      p.goes &&
-      p.did("permit") &&
-      p.state!.phase === "upgrading" &&
-      nodeRecordOf(p.state!.node!)?.upgradedBy === p.run.holder,
-  },
-  { on: "cluster", step: "verify", due: (p) => p.goes && p.did("upgrade") },
-  {
-    on: "hosts",
-    step: "after_uncordon",
-    due: (p) => p.goes && p.state!.phase === "verified" && p.has("after_uncordon"),
-  },
-  {
-    on: "cluster",
-    step: "settle",
-    rehearsed: true,
-    due: (p) => p.goes && isSound(p.run) && p.state!.phase === "verified" && !p.wave.some(isOut),
-  },
-  {
-    on: "cluster",
-    step: "noteUnfinished",
-    due: (p) => p.goes && isSound(p.run) && p.state!.phase !== "done",
-  },
-  {
-    on: "hosts",
-    step: "on_failure",
-    due: (p) => isSound(p.run) && p.has("on_failure") && Boolean(troubleOf(p.run, p.host)),
-  },
-  { on: "cluster", step: "admitHook", due: isHookTurn },
-  { on: "hosts", step: "after_control_plane", due: (p) => isHookTurn(p) && p.has("after_control_plane") },
-  { on: "cluster", step: "closeHook", due: isHookTurn },
-] as const satisfies readonly {
-  on: string;
-  step: string;
-  rehearsed?: true;
-  due: (place: Place) => boolean;
-}[];
+  onHosts("look", (p) => isToDo(p) && (p.goes || (p.has("prepare") && isOut(p.state!)))),
+  onHosts("preflight", (p) => isToDo(p) && p.has("preflight")),
+  onHosts("prepare", (p) => isToDo(p) && p.has("prepare")),
+  inCluster("leaveOut", (p) => p.run.turn.wave.includes(p.state?.name ?? "") && isUnneeded(p)),
+  inCluster("noteGone", (p) => p.state?.phase === "gone" && p.wave.includes(p.state)),
+  inCluster("admit", (p) => p.goes && isSound(p.run)),
+  inCluster("cordon", (p) => p.goes && isSound(p.run) && (p.state!.phase === "pending" || isOut(p.state!))),
+  onHosts("before_drain", (p) => p.goes && p.did("cordon") && p.has("before_drain")),
+  inCluster("drain", (p) => p.goes && p.did("cordon") && (isOut(p.state!) || p.run.isRehearsal)),
+  onHosts("read", (p) => p.goes && p.did("drain")),
+  inCluster("permit", (p) => p.goes && p.did("drain")),
+  onHosts("reread", (p) => p.goes && p.state!.name in p.run.turn.held),
+  inCluster("permitAgain", (p) => p.goes && p.did("drain") && Object.keys(p.run.turn.held).length > 0),
+  onHosts("upgrade", (p) => p.goes && p.did("permit") && isPermitted(p.state!, p.run)),
+  inCluster("verify", (p) => p.goes && p.did("upgrade")),
+  onHosts("after_uncordon", (p) => p.goes && p.state!.phase === "verified" && p.has("after_uncordon")),
+  inCluster(
+    "settle",
+    (p) => p.goes && isSound(p.run) && p.state!.phase === "verified" && !p.wave.some(isOut),
+  ),
+  inCluster("noteUnfinished", (p) => p.goes && isSound(p.run) && p.state!.phase !== "done"),
+  onHosts("on_failure", (p) => isSound(p.run) && p.has("on_failure") && Boolean(troubleOf(p.run, p.host))),
+  inCluster("admitHook", isHookTurn),
+  onHosts("after_control_plane", (p) => isHookTurn(p) && p.has("after_control_plane")),
+  inCluster("closeHook", isHookTurn),
+];
 
-type Rule = (typeof rules)[number];
-export type ClusterStep = Extract<Rule, { on: "cluster" }>["step"] | "finish";
-export type HostStep = Extract<Rule, { on: "hosts" }>["step"] | "on_finish";
+/** The steps that check mode takes too. */
+const REHEARSED = ["preflight", "cordon", "drain", "settle"];
 
-export interface ClusterAction {
-  on: "cluster";
-  step: ClusterStep;
-  hosts: string[];
-  nodes: NodeState[];
-}
-
-export interface HostAction {
-  on: "hosts";
-  step: HostStep;
-  hosts: string[];
-}
-
-/** The turn is over, or with an outcome the run is. */
-export type End = { on: "nothing" };
+type Step = (typeof rules)[number] | Rule<"cluster", "finish"> | Rule<"hosts", "on_finish">;
+export type ClusterStep = Extract<Step, { on: "cluster" }>["step"];
+export type Action = Pick<Step, "on" | "step"> & { hosts: string[]; nodes: NodeState[] };
 
 /** What a before_drain hook did must be undone for a node that is skipped after its cordon, too. */
-export function troubleOf(
-  { turn, roll }: Run,
-  { name, node = "" }: HostReport,
-): Omit<Failure, "node"> | undefined {
+export function troubleOf({ turn, roll }: Run, { name, node = "" }: HostReport): Failure | undefined {
   const wasSkipped = turn.did.cordon?.includes(name) && roll.skipped?.includes(node);
   return turn.troubled[node] ?? (wasSkipped ? { task: "slipway skip", error: "it was skipped" } : undefined);
 }
 
 /** Once a run has its outcome, only the last hooks are left, and they need no state. */
-export function nextAtEnd(run: Run, hosts: HostReport[]): HostAction | End {
-  const owing = (step: HostStep, candidates: HostReport[]): HostAction[] => {
+export function nextAtEnd(run: Run, hosts: HostReport[]): Action | undefined {
+  const owing = (step: "on_failure" | "on_finish", candidates: HostReport[]): Action | undefined => {
     const due = candidates.filter(({ hooks, did }) => hooks?.includes(step) && !did?.includes(step));
-    return due.length > 0 && run.turn.order?.step !== step
-      ? [{ on: "hosts", step, hosts: due.map(({ name }) => name) }]
-      : [];
+    const isDue = due.length > 0 && run.turn.order?.step !== step;
+    return isDue ? { on: "hosts", step, hosts: due.map(({ name }) => name), nodes: [] } : undefined;
   };
-  if (run.isRehearsal || run.turn.order?.step === "on_finish") return { on: "nothing" };
-  const [action] = [
-    ...owing(
-      "on_failure",
-      hosts.filter((host) => troubleOf(run, host)),
-    ),
-    ...owing("on_finish", hosts.slice(0, 1)),
-  ];
-  return action ?? { on: "nothing" };
+  if (!run.outcome || run.isRehearsal || run.turn.order?.step === "on_finish") return undefined;
+  const troubled = hosts.filter((host) => troubleOf(run, host));
+  return owing("on_failure", troubled) ?? owing("on_finish", hosts.slice(0, 1));
 }
 
-export function next(state: OpenState, run: Run, hosts: HostReport[]): ClusterAction | HostAction | End {
-  const { turn, failures } = run;
-  const wave = turn.wave.flatMap((name) => state.nodes.get(name) ?? []).filter((one) => !one.passedOver);
+/** The turn's nodes that the roll has not gone past. */
+export function waveOf({ nodes }: OpenState, { turn }: Run): NodeState[] {
+  return turn.wave.flatMap((name) => nodes.get(name) ?? []).filter((one) => !one.passedOver);
+}
+
+export function hasFailed(failures: Failure[], name: string | undefined): boolean {
+  return failures.some(({ node }) => node === undefined || node === name);
+}
+
+/** Nothing where the turn is over. */
+export function next(state: OpenState, run: Run, hosts: HostReport[]): Action | undefined {
+  const wave = waveOf(state, run);
   const places = hosts.map((host): Place => {
     const own = state.nodes.get(host.node ?? "");
-    const hasFailed = failures.some(({ node }) => node === undefined || node === own?.name);
+    const isHeldBack = hasFailed(run.failures, own?.name) || run.pause || isUnneeded({ host, state: own });
     return {
-      ...{ host, run, wave, state: own },
-      goes:
-        own?.node !== undefined &&
-        wave.includes(own) &&
-        !hasFailed &&
-        !run.pause &&
-        !isUnneeded({ host, state: own }),
-      did: (step) => Boolean(turn.did[step as ClusterStep]?.includes(host.name) || host.did?.includes(step)),
+      ...{ host, run, wave, state: own, goes: own?.node !== undefined && wave.includes(own) && !isHeldBack },
+      did: (step) => Boolean(run.turn.did[step]?.includes(host.name) || host.did?.includes(step)),
       has: (hook) => Boolean(host.hooks?.includes(hook)),
     };
   });
-  for (const rule of rules.filter((one) => !run.isRehearsal || "rehearsed" in one)) {
-    const due = places.filter((place) => !place.did(rule.step) && rule.due(place));
-    if (due.length === 0) continue;
-    const names = due.map(({ host }) => host.name);
-    return rule.on === "hosts"
-      ? { on: rule.on, step: rule.step, hosts: names }
-      : { on: rule.on, step: rule.step, hosts: names, nodes: due.flatMap((place) => place.state ?? []) };
+  for (const { on, step, due } of rules.filter((one) => !run.isRehearsal || REHEARSED.includes(one.step))) {
+    const taken = places.filter((place) => !place.did(step) && due(place));
+    const nodes = taken.flatMap((place) => place.state ?? []);
+    if (taken.length > 0) return { on, step, hosts: taken.map(({ host }) => host.name), nodes };
   }
   const isThrough = run.ahead.length === 0 && (!run.owesHook || run.isRehearsal);
-  return !isSound(run) || isThrough || turn.isLast
-    ? { on: "cluster", step: "finish", hosts: [], nodes: [] }
-    : { on: "nothing" };
+  const isOver = !isSound(run) || isThrough || run.turn.isLast;
+  return isOver ? { on: "cluster", step: "finish", hosts: [], nodes: [] } : undefined;
 }
 
 /** A new batch's turn. */
@@ -277,9 +214,7 @@ export function withReports(run: Run, hosts: HostReport[]): Run {
   const error = "its tasks did not run to their end: it became unreachable, or a meta task ended it";
   const failures = hosts.flatMap(({ name, node = name, did, error: own }): Failure[] => {
     if (own) return [{ node, task: own.task, error: own.error }];
-    return order && ordered.has(name) && !did?.includes(order.step)
-      ? [{ node, task: order.step, error }]
-      : [];
+    return ordered.has(name) && !did?.includes(order!.step) ? [{ node, task: order!.step, error }] : [];
   });
   return withFailures(run, failures);
 }
@@ -289,30 +224,17 @@ export type Effects = Partial<Pick<Run, "failures" | "pause" | "outcome" | "owes
   turn?: Partial<Pick<Turn, "wave" | "troubled" | "held" | "interrupted" | "leavesAt">>;
 };
 
-export function after(
-  run: Run,
-  { step, hosts }: ClusterAction,
-  { failures = [], turn, ...rest }: Effects,
-): Run {
+export function after(run: Run, { step, hosts }: Action, { failures = [], turn, ...rest }: Effects): Run {
   const did = { ...run.turn.did, [step]: [...(run.turn.did[step] ?? []), ...hosts] };
   const troubled = { ...run.turn.troubled, ...turn?.troubled };
-  return withFailures(
-    { ...run, ...rest, turn: { ...run.turn, ...turn, did, troubled, order: undefined } },
-    failures,
-  );
+  const changed = { ...run.turn, ...turn, did, troubled, order: undefined };
+  return withFailures({ ...run, ...rest, turn: changed }, failures);
 }
 
 /** Where the roll is to pause, now that this turn's wave is good. It does so once for each, and not at its end. */
-export function pausePoint(
-  { roll, turn, ahead, controlPlane }: Run,
-  asked: string[],
-): "canary" | "control_plane" | undefined {
-  const isLeft = ahead.some((name) => controlPlane.includes(name));
-  const point = turn.wave.some((name) => !controlPlane.includes(name))
-    ? "canary"
-    : isLeft
-      ? undefined
-      : "control_plane";
-  const isDue = point && asked.includes(point) && !roll.past?.includes(`pause_after_${point}`);
-  return isDue && ahead.length > 0 ? point : undefined;
+export function pausePoint(run: Run, asked: string[]): "canary" | "control_plane" | undefined {
+  const isWorker = (name: string): boolean => !run.controlPlane.includes(name);
+  const point = run.turn.wave.some(isWorker) ? "canary" : run.ahead.every(isWorker) && "control_plane";
+  const isDue = point && asked.includes(point) && !run.roll.past?.includes(`pause_after_${point}`);
+  return isDue && run.ahead.length > 0 ? point : undefined;
 }

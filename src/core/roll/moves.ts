@@ -1,5 +1,5 @@
 import { Blocked } from "../errors.ts";
-import { cordonPatch, isCordoned, isOurCordon, nodeGone, uncordonPatch } from "../kube/cordon.ts";
+import { cordonPatch, goneError, isCordoned, isOurCordon, uncordonPatch } from "../kube/cordon.ts";
 import { isReady, kubeletVersionOf, nameOf, type Node } from "../kube/objects.ts";
 import { EXCLUSION_LABEL } from "../kube/services.ts";
 import { isRke2 } from "../kube/version.ts";
@@ -32,13 +32,11 @@ export const moves = {
 export function moved(node: Node, roll: string, move: "permit" | "verify" | "settle"): NodeRecord {
   const record = nodeRecordOf(node);
   if (record?.roll !== roll)
-    throw new Blocked(`${nameOf(node)} has gone`, [
-      nodeGone(nameOf(node), "the roll's record is not on it: it was deleted and has registered anew"),
-    ]);
+    throw goneError(nameOf(node), "the roll's record is not on it: it was deleted and has registered anew");
   const phase = (moves[record.phase] as Partial<Record<typeof move, Phase>>)[move];
-  if (!phase) throw new Blocked(`${nameOf(node)} is ${record.phase}, and so not ready to ${move}`, []);
+  if (!phase) throw new Blocked(`${nameOf(node)} is ${record.phase}, and so not ready to ${move}`);
   if (move !== "settle" && !isCordoned(node))
-    throw new Blocked(`someone has uncordoned ${nameOf(node)}, so it may have pods again`, []);
+    throw new Blocked(`someone has uncordoned ${nameOf(node)}, so it may have pods again`);
   return { ...record, phase };
 }
 
@@ -55,18 +53,13 @@ export function takeOutPatch(node: Node, roll: RollRecord, namespace: string, no
   const known = nodeRecordOf(node);
   const isOwn = known?.roll === roll.id;
   const earlier = isUnfinished(known) ? known : undefined;
-  if (
-    earlier?.of &&
-    earlier.of.namespace !== namespace &&
-    Date.parse(earlier.log?.times.cordoned ?? "") > Date.parse(roll.startedAt)
-  )
-    throw new Blocked(
-      `a roll in the namespace ${earlier.of.namespace} has taken ${nameOf(node)} meanwhile`,
-      [],
-    );
+  const taker = earlier?.of?.namespace ?? namespace;
+  if (taker !== namespace && Date.parse(earlier?.log?.times.cordoned ?? "") > Date.parse(roll.startedAt))
+    throw new Blocked(`a roll in the namespace ${taker} has taken ${nameOf(node)} meanwhile`);
   const isRelapse = isOwn && known.phase === "verified";
   const before = Object.keys(HOLDS).map((key) => [key, node.metadata.annotations?.[key] ?? null] as const);
   const { name, target, tags, tasks } = roll;
+  const times = { cordoned: iso(now) };
   const record: NodeRecord = {
     ...earlier,
     roll: roll.id,
@@ -79,10 +72,7 @@ export function takeOutPatch(node: Node, roll: RollRecord, namespace: string, no
     baseline: isRelapse ? known.baseline : isCordoned(node) ? earlier?.baseline : undefined,
     handlersRan: isRelapse || earlier?.handlersRan,
     release: known?.release,
-    log: logged(isOwn ? known.log : undefined, {
-      times: { cordoned: iso(now) },
-      from: kubeletVersionOf(node),
-    }),
+    log: logged(isOwn ? known.log : undefined, { times, from: kubeletVersionOf(node) }),
   };
   return cordonPatch(node, now, { ...HOLDS, ...recording(record) });
 }
@@ -111,8 +101,15 @@ export function permitPatch(
   return recordPatch(amended(record, changes, { times: { upgrading: iso(now) } }));
 }
 
+/** Adds to the log of a node that this roll has begun on. */
+export function notePatch(node: Node, roll: string, entry: LogEntry, changes = {}): object | undefined {
+  const record = nodeRecordOf(node);
+  const isOpen = record?.roll === roll && record.phase !== "done";
+  return isOpen ? recordPatch(amended(record, changes, entry)) : undefined;
+}
+
 /** Undoes `takeOutPatch` and `excludePatch`, leaving the record `next` or none. */
-export function putBackPatch(node: Node, record: NodeRecord, next: NodeRecord | undefined): object {
+function putBackPatch(node: Node, record: NodeRecord, next: NodeRecord | undefined): object {
   const annotations = { ...record.restore, ...(next ? recording(next) : { [UPGRADE_ANNOTATION]: null }) };
   const patch =
     record.ownsCordon && isOurCordon(node) ? uncordonPatch(annotations) : { metadata: { annotations } };

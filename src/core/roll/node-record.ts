@@ -1,7 +1,7 @@
-import { finding, type Finding, type Severity } from "../findings/finding.ts";
+import { finding, nodeFinding, type Finding, type Severity } from "../findings/finding.ts";
 import type { BootMark } from "../gates/boot.ts";
 import { isCordoned, type Annotations } from "../kube/cordon.ts";
-import { refTo, type Node } from "../kube/objects.ts";
+import { nameOf, type Node } from "../kube/objects.ts";
 import { readRecordIfWhole, writeRecord } from "../kube/records.ts";
 import type { WorkloadState } from "../workloads/state.ts";
 import { logged, type LogEntry, type NodeLog } from "./node-log.ts";
@@ -83,31 +83,34 @@ export function unfinished(node: Node, severity: Severity, remedy: string): Find
   };
   const stage = stages[nodeRecordOf(node)?.phase ?? "cordoned"] ?? "its upgrade has not begun";
   const state = isCordoned(node) ? "it stays cordoned" : "it is not cordoned";
-  return finding(severity, "NodeUnfinished", refTo("Node", node), `${state}: ${stage}`, remedy);
+  return nodeFinding(severity, "NodeUnfinished", node, `${state}: ${stage}`, remedy);
+}
+
+export function byHand(node: Node): string {
+  return `check it by hand and run slipway uncordon ${nameOf(node)}`;
 }
 
 export function skippedNode(name: string, node: Node | undefined): Finding {
   const again = `upgrade it in a roll with another name, or with none`;
-  return node && isOut(node)
-    ? unfinished(
-        node,
-        "warning",
-        `it was skipped: ${again}, or check it by hand and run slipway uncordon ${name}`,
-      )
-    : finding("warning", "NodeUnfinished", { kind: "Node", name }, "it was skipped", again);
+  if (node && isOut(node)) return unfinished(node, "warning", `it was skipped: ${again}, or ${byHand(node)}`);
+  return finding("warning", "NodeUnfinished", { kind: "Node", name }, "it was skipped", again);
+}
+
+export function owesHandlers(node: Node): boolean {
+  const record = nodeRecordOf(node);
+  return record?.phase === "upgrading" && !record.handlersRan;
 }
 
 /** Nobody saw its tasks end. One that had begun outlives a killed run, a lost connection and a lost lock. */
 export function mayBeBusy(node: Node): boolean {
-  const record = nodeRecordOf(node);
-  return record?.phase === "upgrading" && !record.handlersRan && !record.log?.failure;
+  return owesHandlers(node) && !nodeRecordOf(node)?.log?.failure;
 }
 
 export function busyNode(node: Node): Finding {
   const message = "its tasks were interrupted, and the one that had begun may still be running on its host";
   const remedy =
     "the next run waits for it; make sure that it has ended before you uncordon the node by hand";
-  return finding("warning", "NodeUnfinished", refTo("Node", node), message, remedy);
+  return nodeFinding("warning", "NodeUnfinished", node, message, remedy);
 }
 
 /** Whether the node still has a hold against autoscalers that the roll put there. */

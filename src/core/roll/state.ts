@@ -25,6 +25,7 @@ export interface RollState {
   /** The latest roll, finished or not. */
   roll?: RollRecord;
   status?: "running" | "paused" | "failed" | "finished" | "aborted";
+  lease?: Lease;
   lock?: Holding;
   /** The cluster's nodes, with any record that was lost written back in. */
   all: Node[];
@@ -36,13 +37,8 @@ export interface RollState {
 
 export type OpenState = RollState & { roll: RollRecord };
 
-export interface Stored {
-  namespace: string;
-  roll?: RollRecord;
-  lease?: Lease;
-}
-
-export type Goal = Partial<Pick<RollRecord, "id" | "target" | "tags">>;
+type Stored = { namespace: string } & Pick<RollState, "roll" | "lease">;
+type Goal = Partial<Pick<RollRecord, "id" | "target" | "tags">>;
 
 /** An RKE2 node may report another rke2rN than was installed, so a roll's own note of that comes first. */
 function isAtTarget(node: Node, target: string): boolean {
@@ -66,16 +62,22 @@ export function phaseOf(node: Node, { id, target, tags }: Goal): "pending" | Pha
 }
 
 /** Whether this roll ran the user's tasks on the node, and saw it back. */
-export function isUpgradedBy({ id }: RollRecord, node: Node): boolean {
+export function isUpgradedBy({ id }: Goal, node: Node): boolean {
   const record = nodeRecordOf(node);
-  return record?.roll === id && !isUnfinished(record);
+  return record !== undefined && record.roll === id && !isUnfinished(record);
 }
 
-function statusOf(
-  { state, stop }: RollRecord,
-  lease: Lease | undefined,
-  lock?: Holding,
-): RollState["status"] {
+/** Whether a run has anything to do on it. `behind` are the nodes whose API server is not at the target. */
+export function hasWorkLeft(
+  node: Node,
+  roll: Goal & Pick<RollRecord, "skipped">,
+  behind: ReadonlyMap<string, unknown>,
+): boolean {
+  if (roll.skipped?.includes(nameOf(node))) return false;
+  return phaseOf(node, roll) !== "done" || (behind.has(nameOf(node)) && !isUpgradedBy(roll, node));
+}
+
+function statusOf({ state, stop }: RollRecord, lease?: Lease, lock?: Holding): RollState["status"] {
   if (state !== "running" || lock) return state;
   const wasCutOff = !stop && Boolean(lease?.spec?.holderIdentity);
   return stop?.cause === "failed" || wasCutOff ? "failed" : "paused";
@@ -95,11 +97,8 @@ export function rollState(cluster: Node[], stored: Stored, now: number): RollSta
   };
   const stateOf = (name: string): NodeState => {
     const node = byName.get(name);
-    const reached = node
-      ? phaseOf(node, goalFor(node))
-      : roll?.copies?.[name]?.phase === "done"
-        ? "done"
-        : "gone";
+    const wasDone = roll?.copies?.[name]?.phase === "done";
+    const reached = node ? phaseOf(node, goalFor(node)) : wasDone ? "done" : "gone";
     const phase = skipped.has(name) && reached !== "done" ? "skipped" : reached;
     return { name, phase, passedOver: past.has(name), wave: waves.get(name), node };
   };
@@ -108,8 +107,7 @@ export function rollState(cluster: Node[], stored: Stored, now: number): RollSta
   return {
     roll,
     status: roll && statusOf(roll, stored.lease, lock),
-    lock,
-    all,
+    ...{ lease: stored.lease, lock, all },
     nodes: new Map([...names].map((name) => [name, stateOf(name)])),
     lost: { roll: roll !== stored.roll, nodes: all.filter((node, index) => node !== cluster[index]) },
   };
@@ -118,6 +116,11 @@ export function rollState(cluster: Node[], stored: Stored, now: number): RollSta
 /** The state that these nodes would have in another roll, such as one that a run is about to store. */
 export function stateUnder({ all, lock }: Pick<RollState, "all" | "lock">, roll: RollRecord): OpenState {
   return { ...rollState(all, { namespace: "", roll }, 0), roll, lock };
+}
+
+/** Whether the node is the roll's, or an earlier one has left it out. */
+export function isConcerned({ wave, passedOver, node }: NodeState): boolean {
+  return Boolean(wave ?? (passedOver || (node && isOut(node))));
 }
 
 /** The roll's own nodes that are neither done nor passed over, in the order of its waves. */

@@ -1,12 +1,14 @@
 import { isError, type Finding } from "../findings/finding.ts";
 import { isCordoned } from "../kube/cordon.ts";
 import { kubeletVersionOf, titleOf } from "../kube/objects.ts";
-import { count, listed } from "../text.ts";
+import { duration } from "../record/time.ts";
+import { count, joined, listed } from "../text.ts";
 import { titleOfRoll } from "./identity.ts";
-import type { Failure, Run } from "./machine.ts";
+import { troubleOf, type Action, type Failure, type HostReport, type Run } from "./machine.ts";
 import { skippedNode } from "./node-record.ts";
 import { brokenByRoll, downElsewhere } from "./outage.ts";
-import { leftToDo, type OpenState, type RollState } from "./state.ts";
+import type { RollRecord } from "./roll-record.ts";
+import { leftToDo, type NodeState, type OpenState, type RollState } from "./state.ts";
 
 /** How a run has ended, judged from the cluster and not from what ran. */
 
@@ -25,11 +27,11 @@ export function failureIn(
 }
 
 /** What is stored of a failure, and what hooks get. */
-export function inFull({ task, error, detail }: Omit<Failure, "node">): { task: string; error: string } {
+export function inFull({ task, error, detail }: Failure): { task: string; error: string } {
   return { task, error: (detail ? `${error}: ${detail}` : error).slice(0, LONGEST_ERROR) };
 }
 
-export function stopSentence(failures: Omit<Failure, "detail">[], isRehearsal = false): string {
+export function stopSentence(failures: Failure[], isRehearsal = false): string {
   const causes = failures.map(({ node, task, error }) =>
     node ? `${node} failed at '${task}' (${error})` : error,
   );
@@ -49,64 +51,104 @@ export function doneSentence({ nodes }: RollState): string {
   return `${done.length} of ${count(own.length, "node")} done${at}`;
 }
 
-export function verdictOfRun(state: OpenState, run: Run): Verdict {
-  const { roll, nodes } = state;
-  const skipped = [...nodes.values()].filter(({ phase }) => phase === "skipped");
-  const broken = brokenByRoll(state);
-  const findings = [
-    ...broken,
-    ...downElsewhere(state),
-    ...skipped.map(({ name, node }) => skippedNode(name, node)),
+export function idleSentence(known: RollRecord | undefined, skipped: string[], target?: string): string {
+  if (!known) return `nothing to do: no host needs it${target ? `: each is at ${target}, or left out` : ""}`;
+  const how = skipped[0] ? `ended without ${listed(skipped)}, which it skipped` : "done every node";
+  return `nothing to do: ${titleOfRoll(known)} has ${how}`;
+}
+
+function failuresOf(state: OpenState, run: Run): Failure[] {
+  const { blocked = [], firstWave = 0 } = state.roll;
+  const broken = brokenByRoll(state).map(({ object }) =>
+    failureIn(object.name, "finish", "it went down after its upgrade"),
+  );
+  const isMissed = ({ name, phase, wave }: NodeState): boolean =>
+    run.ahead.includes(name) || (!run.isRehearsal && phase !== "pending" && wave! > firstWave);
+  const missed = run.pause
+    ? ""
+    : listed(
+        leftToDo(state)
+          .filter(isMissed)
+          .map(({ name }) => name),
+      );
+  const error =
+    (missed && `the run ended before it had done ${missed}`) ||
+    (blocked[0] && blockedSentence(blocked)) ||
+    (run.owesHook && !run.pause && !run.isRehearsal && "the run ended before the hook after_control_plane");
+  return run.failures[0] ? run.failures : broken[0] || !error ? broken : [{ task: "finish", error }];
+}
+
+function endingOf(state: OpenState, run: Run, failures: Failure[]): [Verdict["state"], string] {
+  const title = titleOfRoll(state.roll);
+  const left = leftToDo(state).map(({ name }) => name);
+  const having = (test: (one: NodeState) => unknown): string =>
+    listed([...state.nodes.values()].filter(test).map(({ name }) => name));
+  if (failures.length > 0) return ["failed", stopSentence(failures, run.isRehearsal)];
+  if (run.isRehearsal)
+    return [
+      "finished",
+      `check mode: the roll would finish${run.doubts && ` unless ${run.doubts}`}, and nothing was changed`,
+    ];
+  if (run.pause)
+    return ["paused", `${count(left.length, "node is", "nodes are")} still to do: ${run.pause.msg}`];
+  if (left.length > 0) return ["open", `this run's nodes are done; ${title} stays open for ${listed(left)}`];
+  const skipped = having(({ phase }) => phase === "skipped");
+  const cordoned = having(({ wave, phase, node }) => wave && phase === "done" && node && isCordoned(node));
+  const remarks = [
+    skipped && `skipped: ${skipped}`,
+    cordoned && `still cordoned, and not by the roll: ${cordoned}`,
   ];
-  const failed = (failures: Failure[]): Verdict => ({
-    state: "failed",
-    msg: stopSentence(failures, run.isRehearsal),
-    findings,
-    failures,
-  });
-  const because = (error: string): Verdict => failed([{ task: "finish", error }]);
-  const ended = (how: Verdict["state"], msg: string): Verdict => ({
+  return ["finished", joined([`${title} has finished`, ...remarks])];
+}
+
+export function verdictOfRun(state: OpenState, run: Run): Verdict {
+  const skipped = [...state.nodes.values()].flatMap(({ name, node, phase }) =>
+    phase === "skipped" ? skippedNode(name, node) : [],
+  );
+  const failures = failuresOf(state, run);
+  const [how, msg] = endingOf(state, run, failures);
+  return {
     state: how,
     msg,
-    findings,
-    failures: [],
-  });
+    failures,
+    findings: [...brokenByRoll(state), ...downElsewhere(state), ...skipped],
+  };
+}
 
-  if (run.failures.length > 0) return failed(run.failures);
-  if (broken.length > 0)
-    return failed(
-      broken.map(({ object }) => ({
-        node: object.name,
-        task: "finish",
-        error: "it went down after its upgrade",
-      })),
-    );
-  const left = leftToDo(state);
-  const missed = left.filter(({ name }) => run.ahead.includes(name));
-  const begun = left.filter(({ phase, wave }) => phase !== "pending" && wave! > (roll.firstWave ?? 0));
-  const undone = [...new Set([...missed, ...(run.isRehearsal ? [] : begun)])].map(({ name }) => name);
-  if (undone.length > 0 && !run.pause) return because(`the run ended before it had done ${listed(undone)}`);
-  if (roll.blocked?.length) return because(blockedSentence(roll.blocked));
-  if (run.isRehearsal)
-    return ended(
-      "finished",
-      `check mode: the roll would finish${run.doubts.map((doubt) => ` unless ${doubt}`).join(", and")}, and nothing was changed`,
-    );
-  if (run.pause)
-    return ended("paused", `${count(left.length, "node is", "nodes are")} still to do: ${run.pause.msg}`);
-  if (run.owesHook) return because("the run ended before the hook after_control_plane");
-  if (left.length > 0)
-    return ended(
-      "open",
-      `this run's nodes are done; ${titleOfRoll(roll)} stays open for ${listed(left.map(({ name }) => name))}`,
-    );
-  const cordoned = [...nodes.values()].filter(
-    ({ wave, phase, node }) => wave && phase === "done" && node && isCordoned(node),
-  );
-  const parts = [
-    `${titleOfRoll(roll)} has finished`,
-    skipped.length > 0 && `skipped: ${listed(skipped.map(({ name }) => name))}`,
-    cordoned.length > 0 && `still cordoned, and not by the roll: ${listed(cordoned.map(({ name }) => name))}`,
+/** What the roll's record keeps of it. */
+export function endOf({ state, msg, failures }: Verdict, { pause }: Run, at: string): Partial<RollRecord> {
+  if (state === "finished") return { state, endedAt: at, pause: undefined };
+  if (state !== "failed") return { stop: pause ?? { cause: "paused", at, msg } };
+  return {
+    stop: { cause: "failed", at, msg: stopSentence(failures.map((one) => ({ ...one, ...inFull(one) }))) },
+  };
+}
+
+export function lastLine({ state: how, msg, failures }: Verdict, state: RollState, seconds: number): string {
+  const tally = `${doneSentence(state)}, in ${duration(Math.round(seconds))}`;
+  const failed = failures.flatMap(({ node }) => node ?? []).slice(0, 20);
+  const waysOn = [
+    "To go on, fix the cause and run the same playbook again: it skips the nodes that are done",
+    `To go on without a node, first run slipway skip ${failed.join(" ") || "NODE"}`,
+    "To give up, run slipway abort",
   ];
-  return ended("finished", parts.filter(Boolean).join("; "));
+  return how === "failed" ? [msg, ...waysOn, tally].join(". ") : `${msg}: ${tally}`;
+}
+
+/** By node: its own failure, or else one that is the whole wave's. */
+export function troubledBy(failures: Failure[], { turn, ahead, roll }: Run): Map<string, Failure> {
+  const general = failures.find(({ node }) => node === undefined);
+  const whole = (turn.wave[0] ? turn.wave : ahead.slice(0, 1)).filter(
+    (name) => !roll.blocked?.includes(name),
+  );
+  const ofWave = general && general.task !== "finish" ? whole.map((name) => [name, general] as const) : [];
+  return new Map([...ofWave, ...failures.flatMap((one) => (one.node ? [[one.node, one] as const] : []))]);
+}
+
+/** What a hook is told in slipway_outcome. */
+export function hookOutcome(run: Run, host: HostReport, { step }: Action): object {
+  const { state = "running", msg = "" } = run.outcome ?? {};
+  const trouble = troubleOf(run, host);
+  const common = { hook: step, roll: run.roll.id, name: run.roll.name ?? "", state, msg };
+  return trouble ? { ...common, ...inFull(trouble), state: "failed" } : common;
 }

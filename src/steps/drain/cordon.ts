@@ -53,6 +53,10 @@ export function schedulingLine(node: Node): string {
   return `node ${node.metadata.name}: ${isCordoned(node) ? "cordoned" : "schedulable"}\n`;
 }
 
+export function schedulingDiff(before: Node[], after: Node[]): NonNullable<Outcome["diff"]> {
+  return { before: before.map(schedulingLine).join(""), after: after.map(schedulingLine).join("") };
+}
+
 /** In k8s_drain's words, which playbooks match on. */
 export function schedulingSentence(before: Node, after: Node): string {
   const already = isCordoned(before) === isCordoned(after) ? "already " : "";
@@ -91,6 +95,6 @@ export async function setSchedulable(
     msg: context.write.stores ? sentences : `Check mode: ${sentences}`,
     findings,
     nodes: updated.map(schedulingOf),
-    diff: { before: nodes.map(schedulingLine).join(""), after: updated.map(schedulingLine).join("") },
+    diff: schedulingDiff(nodes, updated),
   };
 }

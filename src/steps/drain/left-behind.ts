@@ -4,7 +4,7 @@ import { whyItReturns } from "../../core/drain/returns.ts";
 import type { Node, Pod } from "../../core/kube/objects.ts";
 import { isFinished } from "../../core/kube/pods.ts";
 import { podPolicyOf, type DrainOptions } from "../../options/drain-options.ts";
-import { podsOn, type Context } from "../../ports.ts";
+import type { Context } from "../../ports.ts";
 import { OptionalReads } from "../shared/optional.ts";
 import { FactsReader } from "./read-facts.ts";
 
@@ -17,17 +17,17 @@ export function podsToMove(pods: Pod[], options: DrainOptions, now: number): Pod
 }
 
 /**
- * The pods that run on a drained node and should not. One that returns to the cordoned node does not count,
+ * Those of a drained node's pods that should not run there. One that returns to the cordoned node does not count,
  * if it may go down with it. `wave` are the nodes that go down at the same time.
  */
 export async function podsThatShouldHaveGone(
   context: Context,
   node: Node,
+  all: Pod[],
   options: DrainOptions,
   wave: Node[] = [],
 ): Promise<Pod[]> {
   const { read, clock } = context;
-  const all = await read.list("Pod", podsOn(node.metadata.name));
   const pods = podsToMove(all, options, clock.now()).filter((pod) => !isFinished(pod));
   if (pods.length === 0) return pods;
 

@@ -1,8 +1,3 @@
-import { isCordoned } from "../../core/kube/cordon.ts";
-import { messageOf, Stopped } from "../../core/errors.ts";
-import { finding, type Finding } from "../../core/findings/finding.ts";
-import type { Deployment, Pod } from "../../core/kube/objects.ts";
-import { isActive, SURGE_KEY } from "../../core/kube/pods.ts";
 import {
   isPod,
   readSurge,
@@ -12,9 +7,14 @@ import {
   type SurgeCarrier,
   type SurgeRecord,
 } from "../../core/drain/surge.ts";
+import { messageOf, Stopped } from "../../core/errors.ts";
+import { asWarning, finding, type Finding } from "../../core/findings/finding.ts";
+import { isCordoned } from "../../core/kube/cordon.ts";
+import type { Deployment, Pod } from "../../core/kube/objects.ts";
+import { isActive, SURGE_KEY } from "../../core/kube/pods.ts";
+import { podsOn, type Context } from "../../ports.ts";
 import { Alarm } from "../shared/alarm.ts";
 import { unlessForbidden } from "../shared/optional.ts";
-import { podsOn, type Context } from "../../ports.ts";
 import { update } from "../shared/update.ts";
 
 const OVERTIME = 10;
@@ -105,5 +105,5 @@ export async function undoAbandoned(context: Context, surged: SurgeCarrier[]): P
     context,
     surged.filter((_, index) => verdicts[index]),
   );
-  return findings.map((one) => ({ ...one, severity: "warning" }));
+  return findings.map(asWarning);
 }

@@ -1,5 +1,5 @@
 import { InputError } from "../../core/errors.ts";
-import type { Finding } from "../../core/findings/finding.ts";
+import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
 import { NodeDirectory } from "../../core/kube/node-names.ts";
 import { nameOf, type Node } from "../../core/kube/objects.ts";
 import { matches, parseSelector } from "../../core/kube/selector.ts";
@@ -8,12 +8,14 @@ import { componentsBehind } from "../../core/kube/version.ts";
 import type { PlanOutline } from "../../core/plan/outline.ts";
 import { plan, verdictOf, type Plan, type Roll } from "../../core/plan/plan.ts";
 import { poolsOf } from "../../core/plan/pools.ts";
+import { limitsOf, termsOfRest } from "../../core/roll/agenda.ts";
 import { isSameTarget, titleOfRoll } from "../../core/roll/identity.ts";
 import { isOut, unfinished } from "../../core/roll/node-record.ts";
-import { phaseOf, rollState } from "../../core/roll/state.ts";
+import { outageOfWaves } from "../../core/roll/outage.ts";
+import { hasWorkLeft, phaseOf, rollState, stateUnder } from "../../core/roll/state.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { count } from "../../core/text.ts";
-import type { command } from "../../options/commands/upgrade-plan.ts";
+import { command } from "../../options/commands/upgrade-plan.ts";
 import { limitOf, podPolicyOf, timeoutOf, type DrainOptions } from "../../options/drain-options.ts";
 import { validateGates } from "../../options/gate-options.ts";
 import { DEFAULT_TIMEOUT } from "../../options/shared.ts";
@@ -67,16 +69,14 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
   const open = roll?.state === "running" && isSameTarget(roll.target, target_version) ? roll : undefined;
   const chosen = choose(all, args);
   const behind = componentsBehind(state.objects.Pod ?? [], target_version);
-  const isToDo = (node: Node): boolean =>
-    !open?.skipped?.includes(nameOf(node)) &&
-    (!["done", "verified"].includes(phaseOf(node, open ?? { target: target_version })) ||
-      behind.has(nameOf(node)));
-  const names = (nodes: Node[]): string[] => nodes.map(({ metadata }) => metadata.name);
-  const planned = planRoll(state, {
-    nodes: names(chosen.filter(isToDo)),
-    inProgress: names(chosen.filter(isOut)),
-    pools: poolsOf(chosen, args),
-    canary: args.canary ? new NodeDirectory(state.nodes).require(args.canary).metadata.name : undefined,
+  const goal = open ?? { target: target_version };
+  const toDo = chosen.filter((node) => hasWorkLeft(node, goal, behind) && phaseOf(node, goal) !== "verified");
+  const [pools, inProgress] = [poolsOf(chosen, args), toDo.filter(isOut).map(nameOf)];
+  const canary = args.canary && nameOf(new NodeDirectory(state.nodes).require(args.canary));
+  const rest = open && stateUnder({ all }, { ...open, ...limitsOf(pools) });
+  const alone = planRoll(state, {
+    ...{ nodes: toDo.map(nameOf), inProgress, pools, canary },
+    ...(rest && termsOfRest(rest, { pools, inProgress, canary, accept })),
     preferUpgraded: args.prefer_upgraded,
     balancerWait: balancerWait(args, state.objects.Service),
     timings,
@@ -86,6 +86,11 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
     accept,
     now: Date.parse(state.takenAt ?? "") || context.clock.now(),
   });
+  const findings = [
+    ...accepting(rest ? outageOfWaves(rest, alone.waves, accept) : [], accept),
+    ...alone.findings,
+  ];
+  const planned = { ...alone, findings, feasible: !findings.some(isError) };
   const source =
     snapshot === undefined
       ? { read_from: await context.server(), context: await context.contextName() }
@@ -100,7 +105,7 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
       : "";
   return {
     msg: `${open ? `what is left of ${titleOfRoll(open)}, ${size},` : `the roll of ${size}`} ${verdictOf(planned)}${done}`,
-    findings: [...planned.findings, ...state.nodes.filter(isOut).map(leftByRoll)],
+    findings: [...findings, ...(rest ? toDo : all).filter(isOut).map(leftByRoll)],
     ...outline,
   };
 };

@@ -1,24 +1,23 @@
 import { readSurge } from "../../core/drain/surge.ts";
 import { InputError } from "../../core/errors.ts";
-import { finding, type Finding } from "../../core/findings/finding.ts";
+import { nodeFinding, type Finding } from "../../core/findings/finding.ts";
 import { foreignCordon, isCordoned, isOurCordon, uncordonPatch } from "../../core/kube/cordon.ts";
-import { nameOf, refTo, type Node } from "../../core/kube/objects.ts";
+import { nameOf, type Node } from "../../core/kube/objects.ts";
 import { titleOfRoll } from "../../core/roll/identity.ts";
-import { holdingOf } from "../../core/roll/lock.ts";
-import { giveUpPatch, putBackPatch } from "../../core/roll/moves.ts";
+import { giveUpPatch } from "../../core/roll/moves.ts";
 import {
   busyNode,
+  byHand,
   isDamaged,
   isOut,
   mayBeBusy,
-  nodeRecordOf,
   unfinished,
   UPGRADE_ANNOTATION,
 } from "../../core/roll/node-record.ts";
-import { count, listed } from "../../core/text.ts";
+import { count, joined, listed } from "../../core/text.ts";
 import type { RollArgs } from "../../options/commands/roll.ts";
 import type { Context } from "../../ports.ts";
-import { schedulingLine } from "../drain/cordon.ts";
+import { schedulingDiff } from "../drain/cordon.ts";
 import { findSurges, undoSurges } from "../drain/undo-surge.ts";
 import { announce } from "../shared/events.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
@@ -27,119 +26,74 @@ import { update } from "../shared/update.ts";
 import { closeRun } from "./finish.ts";
 import { newHolder, RollLock } from "./lock.ts";
 import { stopSteering } from "./steering.ts";
-import { readNodes, readState, readStored, restoreRecords, rollElsewhere, timeOf } from "./store.ts";
+import { readState, restoreRecords, timeOf } from "./store.ts";
 import { is } from "./words.ts";
 
 const LOCK_SECONDS = 60;
 
-/** `mayLift` says whether a cordon that slipway set outside a roll goes too. */
-function releasePatch(node: Node, mayLift: boolean): object | undefined {
-  const record = nodeRecordOf(node);
-  if (!mayLift || !isOurCordon(node) || record?.phase === "upgrading")
-    return giveUpPatch(node) ?? undamagedPatch(node);
-  return record?.phase === "cordoned"
-    ? putBackPatch(node, { ...record, ownsCordon: true }, undefined)
-    : uncordonPatch();
-}
-
-function undamagedPatch(node: Node): object | undefined {
-  return isDamaged(node) ? { metadata: { annotations: { [UPGRADE_ANNOTATION]: null } } } : undefined;
+/** `mayLift` says whether a cordon that slipway set outside the roll goes too. */
+async function release(context: Context, node: Node, mayLift: boolean): Promise<Node> {
+  const cleared = { metadata: { annotations: { [UPGRADE_ANNOTATION]: null } } };
+  const clear = (now: Node): object | undefined => giveUpPatch(now) ?? (isDamaged(now) ? cleared : undefined);
+  const lift = (now: Node): object | undefined =>
+    mayLift && isOurCordon(now) && !isOut(now) ? uncordonPatch() : undefined;
+  const given = (await update(context, "Node", node, clear)) ?? node;
+  return (await update(context, "Node", given, lift)) ?? given;
 }
 
 function whyCordoned(node: Node): Finding {
-  if (isOut(node))
-    return unfinished(
-      node,
-      "warning",
-      `run the playbook again, or check it by hand and run slipway uncordon ${node.metadata.name}`,
-    );
+  if (isOut(node)) return unfinished(node, "warning", `run the playbook again, or ${byHand(node)}`);
   if (!isOurCordon(node)) return foreignCordon(node, "info");
   const message = "the roll did not set its cordon: slipway cordon or drain did, and it stays";
-  return finding(
-    "warning",
-    "ForeignCordon",
-    refTo("Node", node),
-    message,
-    "uncordon it, or abort with --all",
-  );
+  return nodeFinding("warning", "ForeignCordon", node, message, "uncordon it, or abort with --all");
 }
 
-async function undoAll(context: Context, args: RollArgs): Promise<Outcome> {
-  const [state, surged] = await Promise.all([readState(context, args.namespace), findSurges(context)]);
-  const { roll, all: nodes } = state;
+async function undoAll(context: Context, { namespace, all: liftsAll }: RollArgs): Promise<Outcome> {
+  const [state, surged] = await Promise.all([readState(context, namespace), findSurges(context)]);
+  const { roll, all } = state;
   const isRunning = roll?.state === "running";
   await restoreRecords(context, state);
   // First, as a node's log goes with its record.
-  const { findings: closing } = isRunning
-    ? await closeRun(context, args.namespace, roll, () => ({
-        state: "aborted",
-        endedAt: timeOf(context),
-        pause: undefined,
-      }))
-    : { findings: await stopSteering(context, nodes) };
+  const end = { state: "aborted", endedAt: timeOf(context), pause: undefined } as const;
+  const closing = isRunning
+    ? (await closeRun(context, namespace, { all, roll }, () => end)).findings
+    : await stopSteering(context, all);
 
   // A surge that is still there shows that its node's drain never ended.
-  const interrupted = new Set(surged.map((deployment) => readSurge(deployment).record?.node));
-  const changes = await Promise.all(
-    nodes.map(async (before) => {
-      const mayLift = args.all || interrupted.has(before.metadata.name);
-      return {
-        before,
-        after: (await update(context, "Node", before, (now) => releasePatch(now, mayLift))) ?? before,
-      };
-    }),
+  const interrupted = new Set(surged.map((carrier) => readSurge(carrier).record?.node));
+  const released = await Promise.all(
+    all.map((node) => release(context, node, liftsAll || interrupted.has(nameOf(node)))),
   );
-  const lifted = changes.filter(({ before, after }) => isCordoned(before) && !isCordoned(after));
-  await Promise.all(
-    lifted.map(({ after }) => announce(context, after, "Uncordoned", "the roll was aborted")),
-  );
+  const lifted = released.filter((node, index) => isCordoned(all[index]!) && !isCordoned(node));
+  await Promise.all(lifted.map((node) => announce(context, node, "Uncordoned", "the roll was aborted")));
   const left = await undoSurges(context, surged);
-
+  const undone = surged.length - left.length;
   const done = [
     isRunning ? `${titleOfRoll(roll)} ${is(context)} aborted` : "no roll is unfinished",
-    lifted.length > 0 &&
-      `${listed(lifted.map(({ after }) => nameOf(after)))} ${is(context, lifted.length)} uncordoned`,
-    surged.length > left.length &&
-      `${count(surged.length - left.length, "surge")} ${is(context, surged.length - left.length)} taken back`,
+    lifted.length > 0 && `${listed(lifted.map(nameOf))} ${is(context, lifted.length)} uncordoned`,
+    undone > 0 && `${count(undone, "surge")} ${is(context, undone)} taken back`,
   ];
+  const remaining = [...released.filter(isCordoned).map(whyCordoned), ...all.filter(mayBeBusy).map(busyNode)];
+  const before = all.filter((_, index) => lifted.includes(released[index]!));
   return {
-    msg: done.filter(Boolean).join("; "),
-    findings: [
-      ...closing,
-      ...left,
-      ...changes
-        .map(({ after }) => after)
-        .filter(isCordoned)
-        .map(whyCordoned),
-      ...nodes.filter(mayBeBusy).map(busyNode),
-    ],
-    diff: {
-      before: lifted.map(({ before }) => schedulingLine(before)).join(""),
-      after: lifted.map(({ after }) => schedulingLine(after)).join(""),
-    },
+    msg: joined(done),
+    findings: [...closing, ...left, ...remaining],
+    diff: schedulingDiff(before, lifted),
   };
 }
 
 /** Gives the roll up. It takes the lock from whoever has it, which stops a run that is still alive. */
 export async function abort(context: Context, args: RollArgs): Promise<Outcome> {
+  const { namespace } = args;
   const warnings = insistOn(context, await lacking(context, [{ verb: "patch", kind: "Node" }]));
-  const [stored, nodes] = await Promise.all([readStored(context, args.namespace), readNodes(context)]);
-  const other = await rollElsewhere(context, nodes, args.namespace);
-  if (other && stored.roll?.state !== "running")
+  const { roll, lost, lease, lock: held, other } = await readState(context, namespace);
+  if (other && (roll?.state !== "running" || lost.roll))
     throw new InputError(
-      `no roll is unfinished in the namespace ${args.namespace}, but ${other.message}: ${other.remedy}`,
+      `no roll is unfinished in the namespace ${namespace}, but ${other.message}: ${other.remedy}`,
     );
-  const lock = new RollLock(args.namespace, newHolder(), LOCK_SECONDS);
-  const holding = holdingOf(stored.lease, context.clock.now());
-  await lock.acquire(context, stored.lease, true);
-  try {
-    const { msg, findings, diff } = await undoAll(context, args);
-    return {
-      msg: holding ? `${msg}; the lock ${is(context)} taken from ${holding.holder}` : msg,
-      findings: [...warnings, ...findings],
-      diff,
-    };
-  } finally {
-    await lock.release(context);
-  }
+  const lock = new RollLock(namespace, newHolder(), LOCK_SECONDS);
+  await lock.acquire(context, lease, true);
+  const { msg, findings, diff } = await undoAll(context, args).finally(() => lock.release(context));
+  const taken = held && `the lock ${is(context)} taken from ${held.holder}`;
+  return { msg: joined([msg, taken]), findings: [...warnings, ...findings], diff };
 }

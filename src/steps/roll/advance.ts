@@ -1,264 +1,162 @@
-import { accepting, isError, spelledFor, type Finding } from "../../core/findings/finding.ts";
+import { accepting, spelledFor } from "../../core/findings/finding.ts";
 import { outcomeOfError } from "../../core/findings/of-error.ts";
 import { copiesOf } from "../../core/roll/lost-records.ts";
 import {
   after,
   next,
   nextAtEnd,
-  troubleOf,
   withFailures,
   withReports,
   withTurn,
-  type ClusterAction,
+  type Action,
   type ClusterStep,
-  type End,
-  type HostAction,
   type Run,
 } from "../../core/roll/machine.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { stateUnder, type OpenState } from "../../core/roll/state.ts";
-import { failureIn, inFull, stopSentence } from "../../core/roll/verdict.ts";
+import { failureIn, hookOutcome, stopSentence } from "../../core/roll/verdict.ts";
 import { printable } from "../../core/text.ts";
 import { inRole } from "../../options/spelling.ts";
 import type { Context } from "../../ports.ts";
-import type { Outcome } from "../shared/step.ts";
 import { admit, admitHook, closeHook, leaveOut, noteGone, noteUnfinished } from "./admit.ts";
-import { begin, type Begun } from "./begin.ts";
+import { begin } from "./begin.ts";
 import { cordon } from "./cordon.ts";
-import { drainWave } from "./drain.ts";
+import { drain } from "./drain.ts";
 import { finish } from "./finish.ts";
-import { lockOf, RollLock } from "./lock.ts";
+import { lockOf } from "./lock.ts";
 import { permit } from "./permit.ts";
-import {
-  acceptedBy,
-  joined,
-  type Answer,
-  type HostArgs,
-  type RoleArgs,
-  type RollStep,
-  type Told,
-} from "./scene.ts";
+import { Scene, type HostArgs, type RoleArgs, type RollStep, type Told } from "./scene.ts";
 import { settle } from "./settle.ts";
 import { changeRoll, loadRoll, readNodes, restoreRecords } from "./store.ts";
 import { verify } from "./verify.ts";
-import { stamped, titled, waveTitle } from "./words.ts";
+import { titled } from "./words.ts";
 
 /** The role's one call: takes steps in the cluster until the hosts are needed, the turn is over, or the run is. */
 
 const steps: Record<ClusterStep, RollStep> = {
-  leaveOut,
-  noteGone,
-  admit,
-  cordon,
-  drain: drainWave,
-  permit,
-  permitAgain: permit,
-  verify,
-  settle,
-  noteUnfinished,
-  admitHook,
-  closeHook,
-  finish,
+  ...{ leaveOut, noteGone, admit, cordon, drain, permit, permitAgain: permit, verify, settle },
+  ...{ noteUnfinished, admitHook, closeHook, finish },
 };
 
 /** Once a run has failed, what is left is tidying up, which must not wait long for a server that is away. */
 const TIDYING_SECONDS = 15;
 
-export type Advanced = Told & Partial<Begun>;
-
 /** Called whenever a run that has a keeper has made sure of its lock. */
 type OnLock = (run: Run) => Promise<void>;
 
+/** With the controller's time of day. */
+function stamped({ clock }: Context, line: string): string {
+  return line && `${new Date(clock.now()).toTimeString().slice(0, 8)} ${line}`;
+}
+
 /** The state of the batch's nodes, with what is kept twice brought into line. */
-async function look(context: Context, args: RoleArgs, run: Run): Promise<OpenState> {
-  const names = [...new Set([...run.turn.wave, ...args.hosts.flatMap(({ node }) => node ?? [])])];
-  const [nodes, stored] = await Promise.all([readNodes(context, names), loadRoll(context, args.namespace)]);
-  if (run.isRehearsal) return stateUnder({ all: nodes }, run.roll);
-  const state = stateUnder({ all: nodes }, stored?.id === run.roll.id ? stored : run.roll);
+async function look(context: Context, { hosts, namespace }: RoleArgs, run: Run): Promise<OpenState> {
+  const names = [...new Set([...run.turn.wave, ...hosts.flatMap(({ node }) => node ?? [])])];
+  const [all, stored] = await Promise.all([readNodes(context, names), loadRoll(context, namespace)]);
+  if (run.isRehearsal) return stateUnder({ all }, run.roll);
+  const state = stateUnder({ all }, stored?.id === run.roll.id ? stored : run.roll);
   await restoreRecords(context, state);
   // Noted at the first word of it, since the host may never come back.
-  const saver = args.hosts.find(({ etcd_snapshot }) => etcd_snapshot);
+  const saver = hosts.find(({ etcd_snapshot }) => etcd_snapshot);
   const news = (roll: RollRecord): Partial<RollRecord> => ({
     copies: copiesOf(roll, state.all),
     etcdSnapshot: roll.etcdSnapshot ?? (saver && `${saver.node}:${saver.etcd_snapshot}`),
   });
   const isCurrent = JSON.stringify({ ...state.roll, ...news(state.roll) }) === JSON.stringify(stored);
-  return isCurrent ? state : { ...state, roll: await changeRoll(context, args.namespace, state.roll, news) };
+  return isCurrent ? state : { ...state, roll: await changeRoll(context, namespace, state.roll, news) };
 }
 
-/** One call's way through the machine, and all that it has to tell. */
-class Call {
-  readonly answers: Answer[] = [];
-  readonly lines: string[] = [];
-  readonly lock: RollLock;
+/** Takes one step in the cluster, and gives the run after it. */
+async function take(scene: Scene, action: Action): Promise<Run> {
+  const step = action.step as ClusterStep;
+  const { findings, failures, said, told } = scene;
+  const nodes = action.nodes.flatMap(({ node }) => node ?? []);
+  const effects = await steps[step](scene, nodes, action).catch((error: unknown) => {
+    if (step === "finish") throw error;
+    scene.fail(undefined, step, outcomeOfError(error));
+  });
+  // An error that is no node's, such as a surge that could not be taken back, stops the run too.
+  if (step !== "finish" && failures.length === 0 && scene.stops(scene))
+    scene.fail(undefined, step, { msg: `the step ${step} found a fault`, findings: findings.splice(0) });
+  told.findings.push(...findings);
+  if (said.length > 0) told.lines.push(stamped(scene.outer, said.sort().join("; ")));
+  return after(scene.run, action, { ...effects, failures });
+}
 
-  constructor(
-    private readonly args: RoleArgs,
-    public run: Run,
-    private readonly onLock: OnLock,
-  ) {
-    this.lock = lockOf(args, run);
-  }
-
-  /** Never rejects: a fault is a failure of the run, which then ends. */
-  async untilHostsAreNeeded(outer: Context): Promise<HostAction | End> {
-    while (!this.run.outcome) {
-      const hasFailed = this.run.failures.length > 0;
-      const context = outer.signal.aborted ? outer.overtime(TIDYING_SECONDS) : outer;
-      try {
-        if (outer.signal.aborted) this.#halt("advance", "the run was interrupted");
-        const work = (held: Context): Promise<HostAction | End | undefined> => this.#work(held);
-        const patience = hasFailed ? TIDYING_SECONDS : this.args.timeout;
-        const action = await (this.run.isRehearsal
-          ? work(context)
-          : this.lock.during(context, patience, work));
-        if (action) return action;
-      } catch (error) {
-        const { msg, findings } = outcomeOfError(error);
-        const isLost = findings.some(({ code }) => code === "RollLocked");
-        const wasHalted = this.run.failures.some(({ node }) => node === undefined);
-        this.answers.push({ msg: "", findings });
-        this.#halt("advance", msg);
-        if (wasHalted || isLost)
-          this.run = {
-            ...this.run,
-            outcome: {
-              state: "failed",
-              msg: `${stopSentence(this.run.failures)}. See slipway status before you run again`,
-            },
-          };
-      }
-    }
-    return nextAtEnd(this.run, this.args.hosts);
-  }
-
-  /** Gives undefined once the run has a new failure, or its outcome. */
-  async #work(context: Context): Promise<HostAction | End | undefined> {
-    const { args } = this;
-    if (this.run.hasKeeper && this.run.failures.length === 0) await this.onLock(this.run);
-    for (const { length } = this.run.failures; this.run.failures.length === length && !this.run.outcome;) {
-      const state = await look(context.within(length > 0 ? TIDYING_SECONDS : args.timeout), args, this.run);
-      const run = (this.run = { ...this.run, roll: state.roll });
-      const action = next(state, run, args.hosts);
-      if (action.on !== "cluster") return action;
-      const nodes = action.nodes.flatMap(({ node }) => node ?? []);
-      const working = titled(context, waveTitle({ args, run, state }));
-      const answer: Answer = await steps[action.step](working, { args, run, state }, nodes, action).catch(
-        (error: unknown) => {
-          if (action.step === "finish") throw error;
-          return outcomeOfError(error);
-        },
-      );
-      this.#note(context, action, answer);
+/** Never rejects: a fault is a failure of the run, which then has one more try to end in good order. */
+async function goOn(outer: Context, args: RoleArgs, run: Run, told: Told, onLock: OnLock): Promise<void> {
+  const lock = lockOf(args, run);
+  const patience = (): number => (run.failures.length > 0 ? TIDYING_SECONDS : args.timeout);
+  const work = async (context: Context): Promise<Action | undefined> => {
+    if (run.hasKeeper && run.failures.length === 0) await onLock(run);
+    while (!run.outcome) {
+      const state = await look(context.within(patience()), args, run);
+      const action = next(state, (run = { ...run, roll: state.roll }), args.hosts);
+      if (action?.on !== "cluster") return action;
+      run = await take(new Scene(context, args, run, state, told), action);
+      lock.stopWaiting();
     }
     return undefined;
-  }
-
-  #note(context: Context, action: ClusterAction, answer: Answer): void {
-    const { msg, failed, findings, diff, page, ...effects } = answer;
-    // An error that is no node's, such as a surge that could not be taken back, stops the run too.
-    const errors = accepting(findings, acceptedBy(this.args)).filter(isError);
-    const halts = failed || (errors.length > 0 && !effects.failures?.length && !effects.outcome);
-    this.answers.push(answer);
-    this.lock.stopWaiting();
-    this.run = after(this.run, action, effects);
-    if (halts) this.#halt(action.step, msg || `the step ${action.step} found a fault`, errors);
-    else if (msg) this.lines.push(stamped(context, msg));
-  }
-
-  #halt(task: string, error: string, findings: Finding[] = []): void {
-    this.run = withFailures(this.run, [failureIn(undefined, task, error, findings)]);
-  }
-}
-
-function outcomesFor({ hosts }: RoleArgs, run: Run, { step }: HostAction): Advanced["outcomes"] {
-  const { state = "running", msg = "" } = run.outcome ?? {};
-  const common = { hook: step, roll: run.roll.id, name: run.roll.name ?? "", state, msg };
-  const ofHost = (host: HostArgs): [string, object] => {
-    const trouble = troubleOf(run, host);
-    return [host.name, { ...common, ...(trouble && { ...inFull(trouble), state: "failed" }) }];
   };
-  return Object.fromEntries(hosts.map(ofHost));
-}
+  const underLock = (context: Context): Promise<Action | undefined> =>
+    run.isRehearsal || run.outcome ? work(context) : lock.during(context, patience(), work);
+  const tidyUp = async (error: unknown): Promise<Action | undefined> => {
+    const { msg, findings } = outcomeOfError(error);
+    const hasTried = run.failures.some(({ node }) => !node) && !outer.signal.aborted;
+    told.findings.push(...findings);
+    run = withFailures(run, [failureIn(undefined, "advance", msg)]);
+    if (hasTried) throw error;
+    return underLock(outer.signal.aborted ? outer.overtime(TIDYING_SECONDS) : outer);
+  };
+  const giveUp = (): undefined => {
+    const msg = `${stopSentence(run.failures)}. See slipway status before you run again`;
+    run = { ...run, outcome: { state: "failed", msg } };
+  };
+  const order = (await underLock(outer).catch(tidyUp).catch(giveUp)) ?? nextAtEnd(run, args.hosts);
 
-async function goOn(
-  context: Context,
-  args: RoleArgs,
-  given: Run,
-  onLock: OnLock,
-): Promise<Outcome & Advanced> {
-  const call = new Call(args, given, onLock);
-  const action = await call.untilHostsAreNeeded(context);
-  const { run, lines } = call;
-  const { findings, diff } = joined(call.answers);
-  const told = { msg: "", findings, diff, lines, page: call.answers.findLast(({ page }) => page)?.page };
-  if (action.on === "hosts")
-    return {
-      ...told,
-      run: { ...run, turn: { ...run.turn, order: action } },
-      order: action,
-      outcomes: outcomesFor(args, run, action),
-    };
-  if (!run.outcome) return { ...told, run };
+  if (order) {
+    told.order = { step: order.step, hosts: order.hosts };
+    told.outcomes = Object.fromEntries(args.hosts.map((host) => [host.name, hookOutcome(run, host, order)]));
+  }
+  if (order || !run.outcome) return void (told.run = { ...run, turn: { ...run.turn, order: told.order } });
   // A last hook may fail after the verdict.
   const isLate = run.outcome.state !== "failed" && run.failures.length > 0;
-  const { state, msg } = isLate
-    ? ({ state: "failed", msg: `${run.outcome.msg}; but then ${stopSentence(run.failures)}` } as const)
-    : run.outcome;
-  const isFree = await call.lock.release(context);
-  const stillLocked =
-    ". The lock could not be released: if the next run finds it held, add slipway_takeover=true";
-  return {
-    ...told,
-    msg: stamped(context, msg + (isFree ? "" : stillLocked)),
-    failed: state === "failed",
-    end: state,
-  };
+  told.end = isLate ? "failed" : run.outcome.state;
+  told.msg = run.outcome.msg + (isLate ? `; but then ${stopSentence(run.failures)}` : "");
+  if (!(await lock.release(outer)))
+    told.msg += ". The lock could not be released: if the next run finds it held, add slipway_takeover=true";
 }
 
-async function take(context: Context, args: RoleArgs, onLock: OnLock): Promise<Outcome & Advanced> {
-  const known = args.run as Run | undefined;
-  if (known) {
-    const run = args.opens ? withTurn(known, args.opens, args.hosts, args.last) : known;
-    return goOn(context, args, withReports(run, args.hosts), onLock);
+export async function advance(context: Context, given: RoleArgs, onLock?: OnLock): Promise<Told> {
+  const accept = [...(given.accept ?? []), ...(given.drain.accept ?? [])];
+  const args = { ...given, accept, drain: { ...given.drain, accept } };
+  const told: Told = { msg: "", findings: [], lines: [] };
+  let run = args.run as Run | void;
+  if (!run) {
+    const [server, name] = await Promise.all([context.server(), context.contextName()]);
+    const cluster = `cluster ${server}${name ? ` (context ${name})` : ""}`;
+    const opening = args.hosts.some(({ did }) => did?.includes("preflight"))
+      ? []
+      : [stamped(context, cluster)];
+    run = await begin(titled(context, cluster), args, told).catch(
+      (error: unknown) => void Object.assign(told, outcomeOfError(error), { end: "failed" }),
+    );
+    told.lines.unshift(...opening, ...(run ? [stamped(context, told.msg)] : []));
+    if (run) told.msg = "";
+    const nodeOf = (host: HostArgs): HostArgs => ({ ...host, node: told.hosts?.[host.name]?.name });
+    args.hosts = args.hosts.filter(({ absent }) => !absent).map(nodeOf);
   }
-  const [server, name] = await Promise.all([context.server(), context.contextName()]);
-  const cluster = `cluster ${server}${name ? ` (context ${name})` : ""}`;
-  const opening = args.hosts.some(({ did }) => did?.includes("preflight")) ? [] : [stamped(context, cluster)];
-  const begun: Outcome & Partial<Advanced> = await begin(titled(context, cluster), args).catch(
-    (error: unknown) => ({
-      ...outcomeOfError(error),
-      end: "failed" as const,
-    }),
-  );
-  const msg = begun.msg && stamped(context, begun.msg);
-  if (!begun.run) return { ...begun, msg, lines: [...opening, ...(begun.lines ?? [])] };
-  const hosts = args.hosts
-    .filter(({ absent }) => !absent)
-    .map((host) => ({ ...host, node: begun.hosts?.[host.name]?.name }));
-  const first = await goOn(
-    context,
-    { ...args, hosts },
-    withTurn(begun.run, args.opens ?? "begin", hosts, args.last),
-    onLock,
-  );
-  const lines = [...opening, msg, ...(begun.lines ?? []), ...first.lines];
-  return {
-    ...begun,
-    run: undefined,
-    ...first,
-    page: first.page ?? begun.page,
-    findings: [...begun.findings, ...first.findings],
-    lines,
-  };
-}
-
-export async function advance(
-  context: Context,
-  args: RoleArgs,
-  onLock: OnLock = async () => undefined,
-): Promise<Outcome & Advanced> {
-  const outcome = await take(context, args, onLock);
-  const findings = spelledFor(inRole, accepting(outcome.findings, acceptedBy(args)));
-  return { ...outcome, findings, lines: outcome.lines.map(printable) };
+  if (run) {
+    const turn = args.opens ? withTurn(run, args.opens, args.hosts, args.last) : run;
+    await goOn(
+      context,
+      args,
+      args.run ? withReports(turn, args.hosts) : turn,
+      told,
+      onLock ?? (async () => {}),
+    );
+  }
+  const findings = spelledFor(inRole, accepting(told.findings, accept));
+  const lines = told.lines.map(printable);
+  return { ...told, msg: stamped(context, told.msg), failed: told.end === "failed", findings, lines };
 }

@@ -6,12 +6,11 @@ import { nodeRecordOf } from "../../core/roll/node-record.ts";
 import type { Context } from "../../ports.ts";
 import { observeRoll } from "../record/observe.ts";
 import { Alarm } from "../shared/alarm.ts";
-import type { Outcome } from "../shared/step.ts";
 import { closeRun } from "./finish.ts";
 import { lockOf, RollLock } from "./lock.ts";
 import { stateOfProcess } from "./process.ts";
 import type { RoleArgs } from "./scene.ts";
-import { timeOf } from "./store.ts";
+import { readNodes, timeOf } from "./store.ts";
 
 /**
  * The keeper: a process that lives as long as its ansible-playbook. It renews the lock, and observes. It has no
@@ -76,7 +75,7 @@ export async function keep(
   outer: Context,
   args: RoleArgs,
   { follow, folder }: NonNullable<RoleArgs["keeper"]>,
-): Promise<Outcome> {
+): Promise<void> {
   const run = args.run as unknown as Run;
   const { namespace } = args;
   const lock = lockOf(args, run);
@@ -112,11 +111,12 @@ export async function keep(
     // Ansible removes it too, unless it was killed.
     rmSync(folder, { recursive: true, force: true });
     const stop = { cause: "failed", at: timeOf(context), msg: DIED } as const;
-    const close = (held: Context): Promise<unknown> =>
-      closeRun(held, namespace, run.roll, (roll) => (roll.state === "running" && !roll.stop ? { stop } : {}));
+    const close = async (held: Context): Promise<unknown> =>
+      closeRun(held, namespace, { all: await readNodes(held), roll: run.roll }, (roll) =>
+        roll.state === "running" && !roll.stop ? { stop } : {},
+      );
     await lock.during(outer.overtime(TIDYING_SECONDS), 0, close).catch(() => undefined);
     await lock.release(outer);
   }
   await observing;
-  return { msg: "the run has ended", findings: [] };
 }

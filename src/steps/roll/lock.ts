@@ -6,7 +6,6 @@ import {
   holdingOf,
   KEPT_SECONDS,
   leaseSpec,
-  LOCK_LOST,
   lockedBy,
   lockLost,
   ROLL_NAME,
@@ -18,6 +17,7 @@ import type { Context, Progress } from "../../ports.ts";
 import { Alarm } from "../shared/alarm.ts";
 import { update } from "../shared/update.ts";
 import type { RoleArgs } from "./scene.ts";
+import { loadLease } from "./store.ts";
 import { passing } from "./words.ts";
 
 const RELEASE_PATIENCE = 5;
@@ -34,10 +34,10 @@ export function newHolder(): string {
 }
 
 export function lockOf(
-  { namespace, lock_duration }: RoleArgs,
-  { holder, hasKeeper }: Pick<Run, "holder" | "hasKeeper">,
+  { namespace, lock_duration: seconds }: RoleArgs,
+  { holder, hasKeeper }: Run,
 ): RollLock {
-  return new RollLock(namespace, holder, hasKeeper ? Math.min(lock_duration, KEPT_SECONDS) : lock_duration);
+  return new RollLock(namespace, holder, hasKeeper ? Math.min(seconds, KEPT_SECONDS) : seconds);
 }
 
 /** One run's claim on the Lease that keeps two rolls apart. */
@@ -52,10 +52,6 @@ export class RollLock {
     readonly seconds: number,
   ) {}
 
-  #read({ read }: Context): Promise<Lease | undefined> {
-    return read.get("Lease", { namespace: this.namespace, name: ROLL_NAME });
-  }
-
   /**
    * `seen` is the Lease as it was before the roll's state was read: a write since then means that another
    * run has been at work, and that what was read is stale. With `force`, any holder is pushed out.
@@ -68,14 +64,14 @@ export class RollLock {
       if (seen) await write.patch("Lease", seen, { spec, ...waitPatch(undefined) });
       else await write.create("Lease", { metadata: { namespace: this.namespace, name: ROLL_NAME }, spec });
     } catch (error) {
-      const lease = hasStatus(error, 409) ? await this.#read(context) : undefined;
+      const lease = hasStatus(error, 409) ? await loadLease(context, this.namespace) : undefined;
       if (!lease) throw error;
       if (this.#isOurs(lease)) return;
       if (force) return this.acquire(context, lease, force);
       const holding = holdingOf(lease, clock.now());
       throw new Blocked(
         "another run began at the same moment: run again",
-        holding ? [lockedBy(lease, holding)] : [],
+        holding && [lockedBy(lease, holding)],
       );
     }
   }
@@ -102,17 +98,11 @@ export class RollLock {
 
   /** Resolves with whether the lock is now known not to be ours. */
   async release(context: Context): Promise<boolean> {
-    const overtime = context.overtime(RELEASE_PATIENCE);
-    try {
-      const lease = await this.#read(overtime);
-      if (lease)
-        await update(overtime, "Lease", lease, (now) =>
-          this.#isOurs(now) ? { spec: { holderIdentity: null }, ...waitPatch(undefined) } : undefined,
-        );
-      return true;
-    } catch {
-      return false;
-    }
+    const free = { spec: { holderIdentity: null }, ...waitPatch(undefined) };
+    return this.#change(context.overtime(RELEASE_PATIENCE), free).then(
+      () => true,
+      () => false,
+    );
   }
 
   /** Renews the lock until it is lost, and resolves with that. Rejects when the context stops. */
@@ -149,18 +139,17 @@ export class RollLock {
 
   /** A lock that has expired and that nobody took is still ours. */
   async #renew(context: Context): Promise<Blocked | undefined> {
-    const seen = await this.#read(context);
     const wait = this.#wait;
-    const news = wait === this.#published ? {} : waitPatch(wait);
-    const renewal = (now: Lease): object | undefined =>
-      this.#isOurs(now)
-        ? { spec: leaseSpec(this.holder, this.seconds, context.clock.now()), ...news }
-        : undefined;
-    const lease = seen && (await update(context, "Lease", seen, renewal));
+    const spec = leaseSpec(this.holder, this.seconds, context.clock.now());
+    const lease = await this.#change(context, { spec, ...(wait !== this.#published && waitPatch(wait)) });
     this.#published = wait;
-    if (lease && this.#isOurs(lease)) return undefined;
-    const lost = lockLost(this.namespace, lease);
-    return new Blocked(`${LOCK_LOST}: ${lost.message}`, [lost]);
+    return lease && this.#isOurs(lease) ? undefined : lockLost(this.namespace, lease);
+  }
+
+  /** Patches the Lease if it is ours, and gives it as it then is. */
+  async #change(context: Context, patch: object): Promise<Lease | undefined> {
+    const lease = await loadLease(context, this.namespace);
+    return lease && update(context, "Lease", lease, (now) => (this.#isOurs(now) ? patch : undefined));
   }
 
   #isOurs(lease: Lease): boolean {

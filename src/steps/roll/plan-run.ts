@@ -1,171 +1,130 @@
-import { InputError } from "../../core/errors.ts";
-import { isError, type Finding } from "../../core/findings/finding.ts";
-import { isControlPlane } from "../../core/kube/node-roles.ts";
-import { nameOf, type Node } from "../../core/kube/objects.ts";
+import { asWarning, isError, type Finding } from "../../core/findings/finding.ts";
+import { nameOf, pathOf } from "../../core/kube/objects.ts";
 import { balancerWait } from "../../core/kube/services.ts";
-import { poolsByNode, poolsOf, type Pool } from "../../core/plan/pools.ts";
-import type { Timings } from "../../core/plan/wave-options.ts";
+import { componentsBehind } from "../../core/kube/version.ts";
+import type { Plan } from "../../core/plan/plan.ts";
+import type { Pool } from "../../core/plan/pools.ts";
+import { termsOfRest } from "../../core/roll/agenda.ts";
+import { hostFindings, wrongHosts } from "../../core/roll/hosts.ts";
+import { withLostRecord } from "../../core/roll/lost-records.ts";
+import type { Run } from "../../core/roll/machine.ts";
 import { isOut } from "../../core/roll/node-record.ts";
-import {
-  aheadOfControlPlane,
-  brokenByRoll,
-  downElsewhere,
-  nodesOut,
-  refusalOf,
-} from "../../core/roll/outage.ts";
-import type { RollRecord } from "../../core/roll/roll-record.ts";
-import { isUpgradedBy, phaseOf, type OpenState } from "../../core/roll/state.ts";
+import { outageOfWaves } from "../../core/roll/outage.ts";
+import { hasWorkLeft, phaseOf, type OpenState } from "../../core/roll/state.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
-import { groupBy } from "../../core/text.ts";
+import { groupBy, joined, listed } from "../../core/text.ts";
+import type { Context } from "../../ports.ts";
+import { judgeHosts } from "../hosts/judge-hosts.ts";
 import { planRoll } from "../plan/upgrade-plan.ts";
-import type { Member } from "./hosts.ts";
-import { acceptedBy, drainOf, type RoleArgs } from "./scene.ts";
+import { doneUnderName, readTimings } from "../record/history.ts";
+import { readForPlan } from "../snapshot/read-for-plan.ts";
+import { etcdFindings, type Member } from "./hosts.ts";
+import type { RoleArgs } from "./scene.ts";
 
 export interface RunPlan {
-  plan: ReturnType<typeof planRoll>;
+  cluster: ClusterState;
+  plan: Plan;
   /** As they will run, those that an earlier run was in the middle of first. */
   waves: string[][];
+  /** Of the hosts too. */
   findings: Finding[];
   /** With on_blocked: skip, the nodes that are left out. */
   blocked: string[];
-  usesBalancers: boolean;
-  /** Seconds, for the nodes whose pool has its own. */
-  soaks: Record<string, number>;
-}
-
-function poolsFor(members: Member[], args: RoleArgs): Pool[] {
-  const nodes = members.map(({ node }) => node);
-  return poolsOf(
-    nodes,
-    args,
-    Object.fromEntries(members.map(({ host, node }) => [nameOf(node), host.max_unavailable])),
-  );
-}
-
-/** Each host's own limit. A percentage is of all the hosts, done or not, as it is for slipway plan. */
-export function limitsOf(members: Member[], args: RoleArgs): Pick<RollRecord, "maxUnavailable" | "limits"> {
-  const own = [...poolsByNode(poolsFor(members, args))].map(
-    ([name, pool]) => [name, pool.maxUnavailable] as const,
-  );
-  const maxUnavailable = own.reduce((most, [, limit]) => Math.max(most, limit), 1);
-  const lower = own.filter(([, limit]) => limit < maxUnavailable);
-  return { maxUnavailable, limits: lower.length > 0 ? Object.fromEntries(lower) : undefined };
+  terms: Pick<Run, "doubts" | "usesBalancers" | "soaks">;
 }
 
 /** A verified node's workloads may need the rest of its wave back, so it settles with the last of that. */
 function withVerified(planned: string[][], inProgress: string[], verified: string[]): string[][] {
-  const waves = planned.map((wave) => [...wave]);
-  const resumed = waves.findLast((wave) => wave.some((name) => inProgress.includes(name)));
-  if (resumed) resumed.push(...verified);
-  else if (verified.length > 0) waves.unshift(verified);
-  return waves;
+  const resumed = planned.findLast((wave) => wave.some((name) => inProgress.includes(name)));
+  if (!resumed) return verified.length > 0 ? [verified, ...planned] : planned;
+  return planned.map((wave) => (wave === resumed ? [...wave, ...verified] : wave));
 }
 
 /** A play's waves. In a play of the user's own they are its batches, where those are known beforehand. */
 function wavesOfPlay(play: Member[], planned: string[][]): string[][] {
   const [going, own] = [new Set(planned.flat()), new Set(play.map(({ node }) => nameOf(node)))];
-  if (play.some(({ host }) => host.batch === undefined))
-    return planned.map((wave) => wave.filter((name) => own.has(name))).filter((wave) => wave.length > 0);
-  const batches = groupBy(
-    play.filter(({ node }) => going.has(nameOf(node))),
-    ({ host }) => host.batch,
+  const batches = [...groupBy(play, ({ host }) => host.batch).values()].map((batch) =>
+    batch.map(({ node }) => nameOf(node)),
   );
-  return [...batches.values()].map((batch) => batch.map(({ node }) => nameOf(node)));
+  return (play.some(({ host }) => host.batch === undefined) ? planned : batches)
+    .map((wave) => wave.filter((name) => own.has(name) && going.has(name)))
+    .filter((wave) => wave.length > 0);
 }
 
-/** What each wave's cordon will say of the nodes that are out, if nothing changes until then. */
-function outageFindings(waves: string[][], out: Finding[], state: OpenState): Finding[] {
-  const { all, roll } = state;
-  const byName = new Map(all.map((node) => [nameOf(node), node]));
-  const broken = brokenByRoll(state);
-  let left = out.filter(({ object }) => !broken.some((one) => one.object.name === object.name));
-  const errors = new Map<string, Finding>();
-  let later = waves
-    .flat()
-    .flatMap((name) => byName.get(name) ?? [])
-    .filter(isControlPlane);
-  for (const names of waves) {
-    later = later.filter((node) => !names.includes(nameOf(node)));
-    const wave = names
-      .flatMap((name) => byName.get(name) ?? [])
-      .filter((node) => phaseOf(node, roll) !== "verified");
-    const refusal = refusalOf(wave, left, roll, byName);
-    // No node is to blame where a play's batch is too large by itself.
-    if (refusal?.findings.length === 0) throw new InputError(refusal.msg);
-    for (const one of [...(refusal?.findings ?? []), ...aheadOfControlPlane(wave, later, roll)])
-      errors.set(one.code + one.object.name, one);
-    left = left.filter(({ code, object }) => code === "ForeignCordon" || !names.includes(object.name));
-  }
-  const warnings = left
-    .filter(({ code, object }) => !errors.has(code + object.name))
-    .map((one): Finding => ({ ...one, severity: "warning" }));
-  return [...broken, ...errors.values(), ...warnings, ...downElsewhere(state)];
-}
-
-export interface RunTerms {
-  members: Member[];
-  /** Those of the members' nodes that are still to do. */
-  pending: Node[];
-  /** The roll as it stands, with this run's limits. */
-  state: OpenState;
-  timings?: Timings;
-  now: number;
-}
-
-/** Plans what is left of the roll. */
-export function planRun(
-  cluster: ClusterState,
-  { members, pending, state, timings, now }: RunTerms,
+/** Plans what is left of the roll. A node that it has begun on is always finished, unless it is skipped. */
+export async function planRun(
+  context: Context,
   args: RoleArgs,
-): RunPlan {
-  const wait = balancerWait(args, cluster.objects.Service);
-  const pools = poolsFor(members, args);
-  const plays = [...groupBy(members, ({ host }) => host.play).values()];
-  const verified = pending.filter((node) => phaseOf(node, state.roll) === "verified").map(nameOf);
+  state: OpenState,
+  members: Member[],
+  pools: Pool[],
+): Promise<RunPlan> {
+  const { namespace, target_version: targetVersion, accept = [] } = args;
+  const { roll } = state;
+  // With a target, only the nodes' versions count.
+  const isNamed = roll.name !== undefined && roll.target === undefined;
+  const [read, timings, doneBefore] = await Promise.all([
+    readForPlan(context, { targetVersion }),
+    readTimings(context, namespace),
+    isNamed ? doneUnderName(context, namespace, roll) : undefined,
+  ]);
+  const cluster = { ...read, nodes: read.nodes.map((node) => withLostRecord(node, roll)) };
+  const behind = componentsBehind(cluster.objects.Pod ?? [], roll.target);
+  const toDo = members.filter(({ host, node }) => {
+    const isUnneeded = host.needed === false || doneBefore?.has(nameOf(node));
+    return (
+      hasWorkLeft(node, roll, behind) && !(isUnneeded && ["pending", "done"].includes(phaseOf(node, roll)))
+    );
+  });
+  const pending = toDo.map(({ node }) => node);
+  const verified = pending.filter((node) => phaseOf(node, roll) === "verified").map(nameOf);
   const inProgress = pending.filter(isOut).map(nameOf);
-  const out = nodesOut(state, acceptedBy(args));
-  const staysOut = out.filter(({ object }) => !inProgress.includes(object.name)).length;
-  const room = (limit: number): number => Math.max(1, limit - staysOut);
+  const plays = [...groupBy(members, ({ host }) => host.play).values()];
   const canary = members.find(({ host }) => host.name === args.canary)?.node.metadata.name ?? args.canary;
-  const hasHadCanary = state.all.some((node) => !isControlPlane(node) && isUpgradedBy(state.roll, node));
-  const planWithout = (blocked: string[]): RunPlan["plan"] =>
+  const wait = balancerWait(args, cluster.objects.Service);
+  const planWithout = (blocked: string[]): Plan =>
     planRoll(cluster, {
+      ...{ targetVersion, accept, timings, inProgress, drain: args.drain, now: context.clock.now() },
+      ...{ patience: args.timeout, balancerWait: wait, preferUpgraded: args.prefer_upgraded },
+      ...termsOfRest(state, { pools, inProgress, canary, accept }),
       nodes: pending.map(nameOf).filter((name) => !verified.includes(name) && !blocked.includes(name)),
-      inProgress,
       plays: plays.map((play) => play.map(({ node }) => nameOf(node))),
-      pools: pools.map((pool) => ({ ...pool, maxUnavailable: room(pool.maxUnavailable) })),
-      targetVersion: args.target_version,
-      drain: drainOf(args),
-      patience: args.timeout,
-      accept: acceptedBy(args),
-      canary: canary ?? (hasHadCanary ? false : undefined),
-      balancerWait: wait,
-      preferUpgraded: args.prefer_upgraded,
-      timings,
-      now,
     });
 
-  const blocked: string[] = [];
   const blockers: Finding[] = [];
-  let plan = planWithout(blocked);
+  let [plan, blocked] = [planWithout([]), [] as string[]];
   while (args.on_blocked === "skip") {
     const untouched = new Set(plan.waves.flat().filter((name) => !inProgress.includes(name)));
     const found = plan.findings.filter((one) => isError(one) && untouched.has(one.node ?? ""));
     if (found.length === 0) break;
-    blocked.push(...new Set(found.flatMap(({ node }) => node ?? [])));
-    blockers.push(...found.map((one): Finding => ({ ...one, severity: "warning" })));
-    plan = planWithout(blocked);
+    blockers.push(...found.map(asWarning));
+    plan = planWithout((blocked = [...new Set(blockers.map(({ node }) => node!))]));
   }
 
-  const planned = withVerified(plan.waves, inProgress, verified);
-  const waves = plays.flatMap((play) => wavesOfPlay(play, planned));
-  const soaks = [...poolsByNode(pools)].filter(([, { soak }]) => soak !== args.soak);
-  return {
-    plan,
-    waves,
-    blocked,
-    findings: [...outageFindings(waves, out, state), ...blockers, ...plan.findings],
+  const waves = plays.flatMap((play) => wavesOfPlay(play, withVerified(plan.waves, inProgress, verified)));
+  const hasEtcd = members.some(({ host }) => host.etcd);
+  const findings = [
+    ...wrongHosts(members),
+    ...toDo.flatMap(({ host, node }) => [...hostFindings(host), ...etcdFindings(host, node, cluster.nodes)]),
+    ...(await judgeHosts(context, toDo, cluster, targetVersion)),
+    ...outageOfWaves(state, waves, accept),
+    ...blockers,
+    ...plan.findings.filter(
+      ({ code, object }) => !(hasEtcd && code === "NotChecked" && object.kind === "Etcd"),
+    ),
+  ];
+  const jobs = listed([...new Set(plan.impact.jobs.filter(({ may_stop }) => may_stop).map(pathOf))]);
+  const doubts = [
+    jobs && `${jobs} is still running when the wait for it ends`,
+    accept[0] && "it stops at an accepted finding",
+  ];
+  const own = pools.flatMap(({ nodes, soak }) =>
+    soak === args.soak ? [] : nodes.map((name) => [name, soak] as const),
+  );
+  const terms = {
+    doubts: joined(doubts, ", and unless "),
     usesBalancers: wait !== undefined,
-    soaks: Object.fromEntries(soaks.map(([name, { soak }]) => [name, soak])),
+    soaks: Object.fromEntries(own),
   };
+  return { cluster, plan, waves, blocked, findings, terms };
 }

@@ -1,100 +1,70 @@
-import { isError, spelledFor, type Finding } from "../../core/findings/finding.ts";
-import { gateLines, type GateState } from "../../core/gates/gate.ts";
+import { spelledFor } from "../../core/findings/finding.ts";
+import { gateLines } from "../../core/gates/gate.ts";
+import type { Plan } from "../../core/plan/plan.ts";
 import { duration } from "../../core/record/time.ts";
+import type { RollRecord, Stop } from "../../core/roll/roll-record.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { listed, printable } from "../../core/text.ts";
 import { inRole } from "../../options/spelling.ts";
 import type { Context } from "../../ports.ts";
 import { outlineOf } from "../plan/outline.ts";
-import { windowOf } from "./admit.ts";
 import type { Member } from "./hosts.ts";
-import type { RunPlan } from "./plan-run.ts";
-import { acceptedBy, drainOf, type RoleArgs } from "./scene.ts";
+import { windowOf } from "./pause.ts";
+import type { RoleArgs, Told } from "./scene.ts";
 
-export interface Presented {
-  /** For the role to print beneath the message. */
-  lines?: string[];
-  /** For the role to print after the errors. */
-  advice?: string[];
-  /** The plan as an HTML page. */
-  page?: string;
-}
-
-interface Verdict {
-  state: ClusterState;
-  members: Member[];
-  planned: RunPlan;
-  /** How many of the roll's waves stand before this run's. */
-  firstWave?: number;
-  findings: Finding[];
-  gates: GateState[];
-  /** Why a pause or the window would let no wave start now. */
-  closed?: { msg: string };
-}
+/** The plan as the role shows it. */
 
 const MOST_WAVES = 50;
 const ADVICE =
   "These settings would let the roll go ahead. Read each line, and merge it with the settings that you have:";
 
-function linesOf({ planned: { plan, waves }, firstWave = 0, findings, gates, closed }: Verdict): string[] {
-  const { estimate } = plan;
-  if (findings.some(isError)) return [];
-  return [
+/** `closed` is why a pause or the window would let no wave start now. */
+export function presentPlan(
+  plan: Plan,
+  { firstWave = 0 }: RollRecord,
+  closed?: Stop,
+): Pick<Told, "lines" | "advice"> {
+  const { waves, estimate, gates = [], settings: { variables = [] } = {} } = plan;
+  if (!plan.feasible) return { lines: [], advice: variables[0] ? [ADVICE, ...variables].map(printable) : [] };
+  const lines = [
     ...waves.slice(0, MOST_WAVES).map((wave, index) => `  ${firstWave + index + 1}. ${listed(wave, 20)}`),
     ...(waves.length > MOST_WAVES ? [`  and ${waves.length - MOST_WAVES} more waves`] : []),
     ...gateLines(gates),
     `It will take about ${duration(estimate.seconds)}. ${estimate.basis}`,
     ...(closed ? [`A real run would start no wave now: ${closed.msg}`] : []),
   ];
+  return { lines };
 }
 
-async function settingsOf(args: RoleArgs): Promise<Record<string, string>> {
+export async function pageOfPlan(
+  context: Context,
+  plan: Plan,
+  cluster: ClusterState,
+  members: Member[],
+  args: RoleArgs,
+): Promise<string> {
+  const source = { read_from: await context.server(), context: await context.contextName() };
+  const outline = outlineOf(
+    plan,
+    cluster,
+    members.map(({ node }) => node),
+    { ...args, ...source },
+  );
   const window = await windowOf(args);
   const of = (key: "tasks" | "hooks"): string =>
     [...new Set(args.hosts.flatMap((host) => host[key] ?? []))].join(", ");
   const rows = {
-    Name: args.name,
-    Tasks: of("tasks"),
-    Hooks: of("hooks"),
-    Selector: args.selector,
+    ...{ Name: args.name, Tasks: of("tasks"), Hooks: of("hooks"), Selector: args.selector },
     Window: window && (await import("../../core/roll/window.ts")).describeWindow(window),
     Soak: args.soak > 0 && duration(args.soak),
     "A blocked node": args.on_blocked === "skip" ? "is passed over" : "stops the roll",
   };
-  return Object.fromEntries(Object.entries(rows).flatMap(([label, text]) => (text ? [[label, text]] : [])));
-}
-
-async function pageOf(
-  context: Context,
-  { state, members, planned, findings, gates }: Verdict,
-  args: RoleArgs,
-): Promise<string> {
-  const plan = { ...planned.plan, waves: planned.waves, feasible: !findings.some(isError), gates };
-  const outline = outlineOf(
-    plan,
-    state,
-    members.map(({ node }) => node),
-    {
-      drain: drainOf(args),
-      accept: acceptedBy(args),
-      target_version: args.target_version,
-      read_from: await context.server(),
-      context: await context.contextName(),
-    },
+  const settings = Object.fromEntries(
+    Object.entries(rows).flatMap(([label, text]) => (text ? [[label, text]] : [])),
   );
   return (await import("../../report/plan-page.ts")).planPage(
     outline,
-    spelledFor(inRole, findings),
-    await settingsOf(args),
+    spelledFor(inRole, plan.findings),
+    settings,
   );
-}
-
-/** The plan as the role shows it. */
-export async function presentPlan(context: Context, verdict: Verdict, args: RoleArgs): Promise<Presented> {
-  const { variables = [] } = (verdict.findings.some(isError) && verdict.planned.plan.settings) || {};
-  return {
-    lines: linesOf(verdict).map(printable),
-    advice: variables.length > 0 ? [ADVICE, ...variables].map(printable) : [],
-    page: args.report && (await pageOf(context, verdict, args)),
-  };
 }

@@ -1,128 +1,133 @@
-import { accepting, isError } from "../../core/findings/finding.ts";
+import { Blocked } from "../../core/errors.ts";
+import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
 import { outcomeOfError } from "../../core/findings/of-error.ts";
+import { goneError, isCordoned } from "../../core/kube/cordon.ts";
 import { nameOf, type Node } from "../../core/kube/objects.ts";
-import type { ClusterAction, Effects, HostAction, Run } from "../../core/roll/machine.ts";
-import type { LogEntry } from "../../core/roll/node-log.ts";
-import { amended, nodeRecordOf, recordPatch, type NodeRecord } from "../../core/roll/node-record.ts";
-import type { OpenState } from "../../core/roll/state.ts";
+import { titleOfRoll } from "../../core/roll/identity.ts";
+import { withLostRecord } from "../../core/roll/lost-records.ts";
+import { waveOf, type Action, type Effects, type Failure, type Run } from "../../core/roll/machine.ts";
+import type { RollRecord } from "../../core/roll/roll-record.ts";
+import { stateUnder, type OpenState } from "../../core/roll/state.ts";
 import { failureIn, type Verdict } from "../../core/roll/verdict.ts";
 import { roleCommand } from "../../options/role/protocol.ts";
 import type { ArgsOf } from "../../options/table.ts";
 import type { Context } from "../../ports.ts";
+import { schedulingDiff } from "../drain/cordon.ts";
 import type { Outcome } from "../shared/step.ts";
-import { goneError, updateNode } from "../shared/update.ts";
-
-/** What the steps of a run are given, and what they share. */
+import { updateNode } from "../shared/update.ts";
+import { changeRoll, readNodes } from "./store.ts";
+import { titled } from "./words.ts";
 
 export type RoleArgs = ArgsOf<typeof roleCommand.options>;
 export type HostArgs = RoleArgs["hosts"][number];
 
-export interface Scene {
-  args: RoleArgs;
-  run: Run;
-  /** Read just now, but of the nodes only those of this batch. */
-  state: OpenState;
-}
-
-/** `msg` is a line for the operator, or empty. A step that has `failed` halts the run. */
-export type Answer = Outcome & Effects & { page?: string };
-
-/** What every call answers the role. */
-export interface Told {
-  /** For the operator: what has happened. */
+/** What a call answers the role. It is filled in as the call goes. */
+export interface Told extends Outcome {
+  /** For the operator: what has happened, and what to print after the errors. */
   lines: string[];
-  /** What the hosts are to do before the next call. Without it, the turn is over. */
-  order?: HostAction;
-  /** For the hooks, by host. */
+  advice?: string[];
+  /** The plan or the record, as HTML. */
+  page?: string;
+  /** For the next call. */
+  run?: Run;
+  /** What the hosts are to do before that, and by host what their hooks are told. Without it, the turn is over. */
+  order?: Pick<Action, "step" | "hosts">;
   outcomes?: Record<string, object>;
   /** How the run has ended, if it has. Its lock is then free. */
   end?: Verdict["state"];
+  /** From the first call: each host's node; the hosts of each wave; and seconds for the role's own waits. */
+  hosts?: Record<string, { name: string }>;
+  waves?: { control_plane: string[][]; workers: string[][] };
+  timeout?: number;
 }
 
-export type RollStep = (
-  context: Context,
-  scene: Scene,
-  nodes: Node[],
-  action: ClusterAction,
-) => Promise<Answer>;
+export type RollStep = (scene: Scene, nodes: Node[], action: Action) => Promise<Effects | void>;
 
-export const NOTHING: Answer = { msg: "", findings: [] };
+/** What one step in the cluster works with, and what it has to tell. A step that throws halts the run. */
+export class Scene {
+  readonly findings: Finding[] = [];
+  readonly failures: Failure[] = [];
+  /** The parts of its line for the operator. */
+  readonly said: string[] = [];
+  /** Has no deadline, and so is for the waits, which keep their own time. */
+  readonly outer: Context;
+  readonly title: string;
 
-export function acceptedBy({ accept = [], drain }: RoleArgs): string[] {
-  return [...accept, ...(drain.accept ?? [])];
-}
+  /** `state` was read just now, but of the nodes only those of this batch. */
+  constructor(
+    context: Context,
+    readonly args: RoleArgs,
+    readonly run: Run,
+    readonly state: OpenState,
+    readonly told: Told,
+  ) {
+    const number = state.nodes.get(run.turn.wave[0] ?? "")?.wave;
+    this.title = number ? `wave ${number} of ${state.roll.waves.length}` : titleOfRoll(state.roll);
+    this.outer = titled(context, this.title);
+  }
 
-/** Whether a wait's or a check's outcome stops the roll. */
-export function stops({ failed, findings }: Omit<Outcome, "msg">, args: RoleArgs): boolean {
-  return Boolean(failed) || accepting(findings, acceptedBy(args)).some(isError);
-}
+  /** Has a new deadline each time. */
+  get context(): Context {
+    return this.outer.within(this.args.timeout);
+  }
 
-export function drainOf(args: RoleArgs): RoleArgs["drain"] {
-  return { ...args.drain, accept: acceptedBy(args) };
-}
+  /** The turn's nodes that the roll has not gone past, also those that have failed. */
+  get wave(): Node[] {
+    return waveOf(this.state, this.run).flatMap(({ node }) => node ?? []);
+  }
 
-export function hostOf({ hosts }: RoleArgs, node: Node): HostArgs | undefined {
-  return hosts.find((host) => host.node === nameOf(node));
-}
+  hostOf(node: Node): HostArgs | undefined {
+    return this.args.hosts.find((host) => host.node === nameOf(node));
+  }
 
-/** The turn's nodes that the roll has not gone past, also those that have failed. */
-export function waveIn({ run, state }: Scene): Node[] {
-  return run.turn.wave
-    .map((name) => state.nodes.get(name))
-    .flatMap((one) => (one?.node && !one.passedOver ? [one.node] : []));
-}
+  stops({ failed, findings }: Omit<Outcome, "msg">): boolean {
+    return Boolean(failed) || accepting(findings, this.args.accept).some(isError);
+  }
 
-/** A step for each node at once. The failure of one is that node's, and leaves the others to go on. */
-export async function onEach(
-  nodes: Node[],
-  task: string,
-  work: (node: Node) => Promise<Answer>,
-): Promise<Answer> {
-  const answers = nodes.map(async (node): Promise<Answer> => {
-    const { failed, ...answer }: Answer = await work(node).catch(outcomeOfError);
-    return failed
-      ? { ...answer, msg: "", failures: [failureIn(nameOf(node), task, answer.msg, answer.findings)] }
-      : answer;
-  });
-  return joined(await Promise.all(answers));
-}
+  /** Keeps the findings of a wait or a check, or throws if they stop the roll. */
+  insist(outcome: Outcome): void {
+    if (this.stops(outcome)) throw new Blocked(outcome.msg, outcome.findings);
+    this.findings.push(...outcome.findings);
+  }
 
-export function joined(answers: Answer[]): Answer {
-  const diffs = answers.flatMap(({ diff }) => diff ?? []);
-  return {
-    msg: answers.flatMap(({ msg }) => msg || []).join("; "),
-    findings: answers.flatMap(({ findings }) => findings),
-    failures: answers.flatMap(({ failures = [] }) => failures),
-    diff: diffs[0] && {
-      before: diffs.map(({ before }) => before).join(""),
-      after: diffs.map(({ after }) => after).join(""),
-    },
-  };
-}
+  /** With no node, it halts the run. */
+  fail(node: string | undefined, task: string, { msg, findings }: Outcome): void {
+    this.findings.push(...findings);
+    this.failures.push(failureIn(node, task, msg, accepting(findings, this.args.accept)));
+  }
 
-/** Changes a node as it is now, which after a long wait is not as it was read. */
-export async function changeNode(
-  context: Context,
-  node: Node,
-  decide: (now: Node) => object | undefined,
-): Promise<Node> {
-  const now = await context.read.get("Node", { name: nameOf(node) });
-  if (!now) throw goneError(nameOf(node));
-  return updateNode(context, now, decide);
-}
+  /** Works on all nodes at once. The failure of one is that node's, and leaves the others to go on. */
+  async onEach(nodes: Node[], task: string, work: (node: Node) => Promise<void>): Promise<void> {
+    const attempt = (node: Node): Promise<void> =>
+      work(node).catch((error: unknown) => this.fail(nameOf(node), task, outcomeOfError(error)));
+    await Promise.all(nodes.map(attempt));
+  }
 
-/** Adds to the log of a node that this roll has begun on. */
-export function noteOn(
-  context: Context,
-  node: Node,
-  roll: string,
-  entry: LogEntry,
-  changes: Partial<NodeRecord> = {},
-): Promise<Node> {
-  return changeNode(context, node, (now) => {
-    const record = nodeRecordOf(now);
-    return record?.roll === roll && record.phase !== "done"
-      ? recordPatch(amended(record, changes, entry))
-      : undefined;
-  });
+  /** The state of all nodes, as they are now. */
+  async whole(roll = this.state.roll): Promise<OpenState> {
+    return stateUnder({ all: await readNodes(this.context) }, roll);
+  }
+
+  changeRoll(change: (roll: RollRecord) => Partial<RollRecord>): Promise<RollRecord> {
+    return changeRoll(this.context, this.args.namespace, this.run.roll, change);
+  }
+
+  /** Changes a node as it is now, which after a long wait is not as it was read. */
+  async changeNode(
+    node: Node,
+    decide: (now: Node) => object | undefined,
+    context = this.context,
+  ): Promise<Node> {
+    const before = await context.read.get("Node", node.metadata);
+    if (!before) throw goneError(nameOf(node));
+    const after = await updateNode(context, before, (now) => decide(withLostRecord(now, this.run.roll)));
+    if (isCordoned(before) !== isCordoned(after)) this.show(schedulingDiff([before], [after]));
+    return after;
+  }
+
+  /** For --diff. */
+  show({ before, after }: NonNullable<Outcome["diff"]>): void {
+    const { diff = { before: "", after: "" } } = this.told;
+    this.told.diff = { before: diff.before + before, after: diff.after + after };
+  }
 }

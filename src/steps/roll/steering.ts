@@ -1,7 +1,7 @@
 import { ApiError } from "../../core/errors.ts";
-import { finding, type Finding } from "../../core/findings/finding.ts";
+import { nodeFinding, type Finding } from "../../core/findings/finding.ts";
 import { zoneOf } from "../../core/kube/node-roles.ts";
-import { refTo, titleOf, type Node, type Pod } from "../../core/kube/objects.ts";
+import { nameOf, titleOf, type Node, type Pod } from "../../core/kube/objects.ts";
 import { isActive, isDaemon, workloadOf } from "../../core/kube/pods.ts";
 import { couldHost } from "../../core/plan/scheduler/could-host.ts";
 import {
@@ -30,16 +30,14 @@ const PATCHES_AT_ONCE = 16;
 export async function steerEvictions(context: Context, steering: Steering): Promise<Finding[]> {
   const pending = new Set(steering.pending);
   const piling = pending.size > 0 ? await podsThatWouldPile(context, steering) : [];
-  return setTaints(
-    context,
-    steering.nodes,
-    (node) => pending.has(node.metadata.name) && !piling.some(({ spec }) => couldHost(spec, node)),
-  );
+  const isWanted = (node: Node): boolean =>
+    pending.has(nameOf(node)) && !piling.some(({ spec }) => couldHost(spec, node));
+  return setTaints(context, steering.nodes, isWanted);
 }
 
 /** Takes the taint off every node, whichever run set it. */
-export async function stopSteering(context: Context, nodes?: Node[]): Promise<Finding[]> {
-  return setTaints(context, nodes ?? (await context.read.list("Node")), () => false);
+export function stopSteering(context: Context, nodes: Node[]): Promise<Finding[]> {
+  return setTaints(context, nodes, () => false);
 }
 
 /** One pod of each workload that the taint would put on a single node, or in a single zone. */
@@ -86,15 +84,13 @@ async function setTaints(
   const findings: Finding[] = [];
   const queue = nodes.values();
   const work = async (): Promise<void> => {
-    for (const node of queue) {
-      const wanted = isWanted(node);
-      try {
-        await update(context, "Node", node, (now) => steeringPatch(now, wanted));
-      } catch (error) {
-        if (!(error instanceof ApiError)) throw error;
-        findings.push(refused(node, wanted, error));
-      }
-    }
+    for (const node of queue)
+      await update(context, "Node", node, (now) => steeringPatch(now, isWanted(node))).catch(
+        (error: unknown) => {
+          if (!(error instanceof ApiError)) throw error;
+          findings.push(refused(node, isWanted(node), error));
+        },
+      );
   };
   await Promise.all(Array.from({ length: PATCHES_AT_ONCE }, work));
   return findings;
@@ -105,6 +101,11 @@ function refused(node: Node, wanted: boolean, { message }: ApiError): Finding {
   const [what, remedy] = wanted
     ? ["set, so pods may be evicted more than once", "allow that taint, or turn slipway_prefer_upgraded off"]
     : ["removed", `run kubectl taint node ${node.metadata.name} ${key}-`];
-  const text = `the taint ${key} could not be ${what}: ${message}`;
-  return finding("warning", "Forbidden", refTo("Node", node), text, remedy);
+  return nodeFinding(
+    "warning",
+    "Forbidden",
+    node,
+    `the taint ${key} could not be ${what}: ${message}`,
+    remedy,
+  );
 }

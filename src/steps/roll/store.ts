@@ -1,12 +1,12 @@
 import { Blocked, hasStatus } from "../../core/errors.ts";
 import type { Finding } from "../../core/findings/finding.ts";
-import type { Node } from "../../core/kube/objects.ts";
+import type { Lease, Node } from "../../core/kube/objects.ts";
 import { otherRoll, titleOfRoll } from "../../core/roll/identity.ts";
 import { ROLL_NAME } from "../../core/roll/lock.ts";
 import { otherNamespaces, rollShownBy } from "../../core/roll/lost-records.ts";
 import { nodeRecordOf, recordPatch } from "../../core/roll/node-record.ts";
 import { rollData, rollRecordOf, type RollRecord } from "../../core/roll/roll-record.ts";
-import { rollState, stateUnder, type OpenState, type RollState, type Stored } from "../../core/roll/state.ts";
+import { rollState, type RollState } from "../../core/roll/state.ts";
 import type { Context } from "../../ports.ts";
 import { unlessForbidden } from "../shared/optional.ts";
 import { update } from "../shared/update.ts";
@@ -20,12 +20,8 @@ export async function loadRoll({ read }: Context, namespace: string): Promise<Ro
   return rollRecordOf(await read.get("ConfigMap", { namespace, name: ROLL_NAME }));
 }
 
-export async function readStored(context: Context, namespace: string): Promise<Stored> {
-  const [roll, lease] = await Promise.all([
-    loadRoll(context, namespace),
-    context.read.get("Lease", { namespace, name: ROLL_NAME }),
-  ]);
-  return { namespace, roll, lease };
+export function loadLease({ read }: Context, namespace: string): Promise<Lease | undefined> {
+  return read.get("Lease", { namespace, name: ROLL_NAME });
 }
 
 /** All nodes, or these. A Node's list of images is most of its size. */
@@ -36,14 +32,16 @@ export async function readNodes({ read }: Context, names?: string[]): Promise<No
   return found.filter((node) => node !== undefined);
 }
 
-export async function readState(context: Context, namespace: string): Promise<RollState> {
-  const [nodes, stored] = await Promise.all([readNodes(context), readStored(context, namespace)]);
-  return rollState(nodes, stored, context.clock.now());
-}
-
-/** The state of all nodes as they are now, in a roll that is already at hand. */
-export async function readStateOf(context: Context, roll: RollRecord): Promise<OpenState> {
-  return stateUnder({ all: await readNodes(context) }, roll);
+/** `other` tells of a roll that is unfinished in another namespace. */
+export async function readState(
+  context: Context,
+  namespace: string,
+): Promise<RollState & { other?: Finding }> {
+  // Before the nodes, so that a run that works on them meanwhile is noticed at the lock.
+  const [roll, lease] = await Promise.all([loadRoll(context, namespace), loadLease(context, namespace)]);
+  const nodes = await readNodes(context);
+  const other = await rollElsewhere(context, nodes, namespace);
+  return { ...rollState(nodes, { namespace, roll, lease }, context.clock.now()), other };
 }
 
 /** Stores what `decide` makes of the latest roll. It is asked again if someone, such as slipway pause, writes first. */
@@ -79,7 +77,7 @@ export function changeRoll(
 ): Promise<RollRecord> {
   return saveRoll(context, namespace, (latest) => {
     if (latest && latest.id !== known.id && latest.startedAt > known.startedAt)
-      throw new Blocked(`${titleOfRoll(latest)} has taken the place of ${titleOfRoll(known)}`, []);
+      throw new Blocked(`${titleOfRoll(latest)} has taken the place of ${titleOfRoll(known)}`);
     const roll = latest?.id === known.id ? latest : known;
     return { ...roll, ...change(roll) };
   });
@@ -110,11 +108,8 @@ export async function rollElsewhere(
 ): Promise<Finding | undefined> {
   for (const namespace of otherNamespaces(nodes, own)) {
     const roll = (await loadRoll(context, namespace).catch(unlessForbidden)) ?? rollShownBy(nodes, namespace);
-    if (roll?.state === "running")
-      return otherRoll(
-        namespace,
-        `${titleOfRoll(roll)} is unfinished in the namespace ${namespace}, and a cluster has one roll at a time`,
-      );
+    const where = `in the namespace ${namespace}, and a cluster has one roll at a time`;
+    if (roll?.state === "running") return otherRoll(namespace, `${titleOfRoll(roll)} is unfinished ${where}`);
   }
   return undefined;
 }

@@ -1,13 +1,11 @@
 import type { Finding } from "../../core/findings/finding.ts";
 import { foreignCordon, isCordoned } from "../../core/kube/cordon.ts";
-import { kubeletVersionOf, nameOf, type Node } from "../../core/kube/objects.ts";
+import { kubeletVersionOf, nameOf } from "../../core/kube/objects.ts";
 import { moved, verifyPatch } from "../../core/roll/moves.ts";
 import type { NodeRecord } from "../../core/roll/node-record.ts";
-import type { Context } from "../../ports.ts";
-import { schedulingLine } from "../drain/cordon.ts";
 import { announce } from "../shared/events.ts";
 import { waitForNode } from "../workloads/wait-for-node.ts";
-import { changeNode, hostOf, onEach, stops, type Answer, type RollStep, type Scene } from "./scene.ts";
+import type { RollStep } from "./scene.ts";
 import { timeOf } from "./store.ts";
 
 /** To accept NodeNotReady admits a node that was down before, and never one that the upgrade broke. */
@@ -15,39 +13,33 @@ export function insistOnReady(findings: Finding[], { wasDown }: NodeRecord): Fin
   return findings.map((one) => (one.code === "NodeNotReady" && !wasDown ? { ...one, firm: true } : one));
 }
 
-/** Waits for the node, on evidence newer than this call, and only then uncordons it. */
-async function verifyNode(outer: Context, { args, run }: Scene, node: Node): Promise<Answer> {
-  const name = nameOf(node);
-  const host = hostOf(args, node);
-  const known = moved(node, run.roll.id, "verify");
-  const upgraded = timeOf(outer);
-  const goal = {
-    name,
-    version: args.target_version,
-    readyPods: known.baseline?.nodePods ?? [],
-    fresh: true,
-    beforeUncordon: true,
-    ...(known.boot && {
-      bootId: host?.boot_id,
-      before: known.boot,
-      bootedAt: host?.booted_at && host.booted_at * 1000,
-    }),
-  };
-  const findings = insistOnReady(await waitForNode(outer, goal, args.timeout), known);
-  if (stops({ findings, failed: outer.signal.aborted }, args))
-    return { msg: `${name} has not come back, and stays cordoned`, failed: true, findings };
+/** Waits for each node, on evidence newer than this call, and only then uncordons it. */
+export const verify: RollStep = (scene, nodes) =>
+  scene.onEach(nodes, "verify", async (node) => {
+    const { args, run, outer } = scene;
+    const [name, upgraded, known] = [nameOf(node), timeOf(outer), moved(node, run.roll.id, "verify")];
+    const { boot_id: bootId, booted_at: booted } = scene.hostOf(node) ?? {};
+    const boot = known.boot && { bootId, before: known.boot, bootedAt: booted && booted * 1000 };
+    const readyPods = known.baseline?.nodePods ?? [];
+    const goal = {
+      name,
+      version: args.target_version,
+      readyPods,
+      fresh: true,
+      beforeUncordon: true,
+      ...boot,
+    };
+    const findings = insistOnReady(await waitForNode(outer, goal, args.timeout), known);
+    scene.insist({
+      msg: `${name} has not come back, and stays cordoned`,
+      findings,
+      failed: outer.signal.aborted,
+    });
 
-  const context = outer.within(args.timeout);
-  const entry = { times: { upgraded, verified: timeOf(context) }, findings };
-  const after = await changeNode(context, node, (now) => verifyPatch(now, run.roll, entry));
-  const msg = `${name} is back at ${kubeletVersionOf(after)}${isCordoned(after) ? "" : ", and uncordoned"}`;
-  await announce(context, after, "Upgraded", msg);
-  return {
-    msg,
-    findings: [...findings, ...(isCordoned(after) ? [foreignCordon(after)] : [])],
-    diff: { before: schedulingLine(node), after: schedulingLine(after) },
-  };
-}
-
-export const verify: RollStep = (context, scene, nodes) =>
-  onEach(nodes, "verify", (node) => verifyNode(context, scene, node));
+    const entry = { times: { upgraded, verified: timeOf(outer) }, findings };
+    const back = await scene.changeNode(node, (now) => verifyPatch(now, run.roll, entry));
+    const msg = `${name} is back at ${kubeletVersionOf(back)}${isCordoned(back) ? "" : ", and uncordoned"}`;
+    await announce(outer, back, "Upgraded", msg);
+    scene.said.push(msg);
+    if (isCordoned(back)) scene.findings.push(foreignCordon(back));
+  });

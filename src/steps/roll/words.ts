@@ -1,18 +1,4 @@
-import { titleOfRoll } from "../../core/roll/identity.ts";
 import type { Context, Progress } from "../../ports.ts";
-import type { Scene } from "./scene.ts";
-
-/** How a run speaks to its operator. */
-
-/** With the controller's time of day. */
-export function stamped({ clock }: Context, line: string): string {
-  return `${new Date(clock.now()).toTimeString().slice(0, 8)} ${line}`;
-}
-
-export function waveTitle({ run, state }: Scene): string {
-  const number = state.nodes.get(run.turn.wave[0] ?? "")?.wave;
-  return number ? `wave ${number} of ${state.roll.waves.length}` : titleOfRoll(state.roll);
-}
 
 /** The same context, whose progress goes through `pass`. */
 export function passing(context: Context, pass: (progress: Progress) => Progress): Context {

@@ -1,5 +1,5 @@
 import { Blocked } from "../../core/errors.ts";
-import { finding, GRANT_IT, type Finding } from "../../core/findings/finding.ts";
+import { asWarning, finding, GRANT_IT, type Finding } from "../../core/findings/finding.ts";
 import { resources } from "../../core/kube/objects.ts";
 import type { Context, Permission } from "../../ports.ts";
 
@@ -22,5 +22,5 @@ export async function lacking({ read }: Context, permissions: Permission[]): Pro
 export function insistOn({ write }: Context, missing: Permission[]): Finding[] {
   const findings = missing.map(denial);
   if (write.stores && findings.length > 0) throw new Blocked("a permission is missing", findings);
-  return findings.map((one) => ({ ...one, severity: "warning" }));
+  return findings.map(asWarning);
 }

@@ -1,5 +1,5 @@
-import { nodeGone } from "../../core/kube/cordon.ts";
-import { Blocked, hasStatus } from "../../core/errors.ts";
+import { hasStatus } from "../../core/errors.ts";
+import { goneError } from "../../core/kube/cordon.ts";
 import type { Kind, Node, Objects } from "../../core/kube/objects.ts";
 import type { Context } from "../../ports.ts";
 
@@ -31,10 +31,6 @@ export async function update<K extends Kind>(
     object = await read.get(kind, known.metadata);
   }
   return undefined;
-}
-
-export function goneError(name: string, how?: string): Blocked {
-  return new Blocked(`${name} has gone`, [nodeGone(name, how)]);
 }
 
 export async function updateNode(

@@ -103,7 +103,7 @@ inLane.for([
     await eventually(async () => expect((await rollStatus(cluster)).lock).toBeUndefined());
     const { msg, warnings, nodes } = await rollStatus(cluster);
     expect([msg, ...warnings].join("\n")).toMatch(
-      /deleted or damaged[^]*node3: it still has the taint[^]*node2: autoscalers/,
+      /deleted or damaged[^]*node2: autoscalers[^]*node3: it still has the taint/,
     );
     expect(nodes.slice(0, 2)).toMatchObject([{ phase: "done" }, { phase: "cordoned" }]);
     expect((await begun(cluster, { _ansible_check_mode: true })).waves).toEqual([[drained], [pending]]);

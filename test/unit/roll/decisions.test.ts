@@ -83,13 +83,8 @@ test.each<[string, string, Partial<RollRecord>, string[], string[] | undefined]>
   ["a control", "b control cordoned upgrading", { maxUnavailable: 2 }, [], ["QuorumAtRisk", "QuorumAtRisk"]],
 ])("taking %j beside %j, in the roll %j that accepts %j", (first, second, fields, accept, codes) => {
   const nodes = [node(first), node(second)];
-  const byName = new Map(nodes.map((one) => [one.metadata.name, one]));
-  const refusal = refusalOf(
-    [nodes[0]],
-    nodesOut(stateUnder({ all: nodes }, roll(fields)), accept),
-    roll(fields),
-    byName,
-  );
+  const state = stateUnder({ all: nodes }, roll(fields));
+  const refusal = refusalOf([nodes[0]], nodesOut(state, accept), state);
   expect(refusal?.findings.map(({ code }) => code)).toEqual(codes);
 });
 

@@ -94,7 +94,7 @@ export class World {
         const state = this.state() as any;
         run = { ...run, roll: state.roll };
         const action = next(state, run, hosts);
-        if (action.on === "nothing") break;
+        if (!action) break;
         if (action.step === "finish") return this.finish(verdictOfRun(state, run));
         if (action.on === "cluster") run = after(run, action, this.inCluster(action, state, run, fails));
         else {
@@ -132,8 +132,8 @@ export class World {
     if (step === "admit") {
       const wave = nodes.filter(({ phase }) => phase !== "verified").map(({ node }) => node);
       if (roll.pause) return { pause: { cause: "paused", msg: "" } };
-      const refusal = refusalOf(wave, nodesOut(state), roll, this.nodes);
-      return refusal ? { failures: [{ task: step, error: refusal.msg }] } : {};
+      const refusal = refusalOf(wave, nodesOut(state), state);
+      return refusal ? { failures: [{ task: step, error: refusal.message }] } : {};
     }
     const steps = {
       cordon: (node) => move.takeOutPatch(node, roll, "n", ++this.time),
