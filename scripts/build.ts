@@ -12,7 +12,7 @@ import { roleCommand } from "../src/options/role/protocol.ts";
 import type { Command, Table } from "../src/options/table.ts";
 import { slimClientNode } from "./packaging/client-node.ts";
 import { loadCommands, modulesAmong, replaceFile, root } from "./packaging/files.ts";
-import { cliLauncher, codeCacheOf, moduleHeader } from "./packaging/launchers.ts";
+import { cliLauncher, codeCacheOf, moduleHeader, withCodeCache } from "./packaging/launchers.ts";
 import { noticesFor } from "./packaging/notices.ts";
 import { systemCaWithoutAddOns } from "./packaging/system-ca.ts";
 
@@ -40,7 +40,9 @@ function precompiled(commands: Command[]): Plugin {
   };
 }
 
-async function bundle(entry: string, output: string, commands: Command[], header?: string): Promise<void> {
+type Launch = (bundle: string) => string;
+
+async function bundle(entry: string, output: string, commands: Command[], launch?: Launch): Promise<void> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: root,
     entryPoints: [entry],
@@ -54,21 +56,27 @@ async function bundle(entry: string, output: string, commands: Command[], header
     define: { "import.meta.url": "bundleUrl" },
     alias: { "string-width": "./scripts/packaging/string-width.ts" },
     inject: ["scripts/packaging/bundle-url.ts"],
-    banner: { js: header ?? "" },
     plugins: [precompiled(commands), slimClientNode, systemCaWithoutAddOns],
     metafile: true,
     write: false,
   });
   const notices = noticesFor(Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs)));
-  for (const { text } of outputFiles) replaceFile(join(root, output), text + notices, header ? 0o755 : 0o644);
+  for (const { text } of outputFiles)
+    replaceFile(join(root, output), (launch?.(text) ?? text) + notices, launch ? 0o755 : 0o644);
 }
 
 async function buildModule(command: Command): Promise<void> {
   // In a copy that ansible-galaxy made of a git branch, they go where Ansible looks.
   const stem = `${existsSync(join(root, "MANIFEST.json")) ? "plugins/" : ""}modules/${command.name}`;
   const toYaml = (value: unknown): string => dump(value, { lineWidth: 110, noRefs: true });
-  const served = command.name === "roll" ? [command, roleCommand] : [command];
-  await bundle(`modules/${command.name}.ts`, `${stem}.cjs`, served, moduleHeader);
+  const isRoles = command.name === "roll";
+  const launch: Launch = (text) => `${moduleHeader}\n${isRoles ? withCodeCache(text) : text}`;
+  await bundle(
+    `modules/${command.name}.ts`,
+    `${stem}.cjs`,
+    isRoles ? [command, roleCommand] : [command],
+    launch,
+  );
   replaceFile(join(root, `${stem}.yml`), `---\n${toYaml(documentationOf(command, toYaml))}`);
 }
 

@@ -17,7 +17,7 @@
         ansible.builtin.import_tasks: >-
           {{ lookup('slipway.k8s.run', 'handlers', slipway_upgrade_handlers) if slipway_upgrade_handlers is defined else '../handlers/none.yml' }}
         when: lookup('slipway.k8s.run', 'permit')
-        environment: "{{ {'SLIPWAY_TASK': lookup('slipway.k8s.run', 'mark', 'module')} if lookup('slipway.k8s.run', 'mark', 'module') else {} }}"
+        environment: "{{ lookup('slipway.k8s.run', 'mark', 'environment') }}"
 
 - name: Run the hook after_control_plane
   vars:

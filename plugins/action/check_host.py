@@ -13,6 +13,9 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..plugin_utils import plays, run_folder, survey, task_files
 from ..plugin_utils.host import HostAction, reason
+from ..plugin_utils.variables import SHARED, read
+
+OWN = "node_name max_unavailable needed upgrade_tasks upgrade_handlers hooks boot_id_path mountinfo_path"
 
 
 class ActionModule(HostAction):
@@ -20,36 +23,35 @@ class ActionModule(HostAction):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        name, task_vars, run = self._task.args["host"], task_vars or {}, run_folder.load()
+        task_vars, run = task_vars or {}, run_folder.load()
+        name = self._task.args.get("host", task_vars["inventory_hostname"])
         if name not in run.get("unchecked", []):
             return {"changed": False}
         is_own = name == task_vars["inventory_hostname"]
         variables = task_vars if is_own else plays.variables_of(name, run["unchecked"][name], self._task)
-        report: dict[str, Any] = {"problems": []}
-        result: dict[str, Any] = {
-            "report": report,
-            "files": {},
-            "handlers": [],
-            "has_shell": True,
-            "folders": run["folders"],
-        }
+        result: dict[str, Any] = {"report": {}, "files": {}, "handlers": [], "has_shell": True}
         try:
-            self._check(variables, result)
+            self._check(variables, [str(Path.cwd()), *run["folders"]], result)
         except AnsibleError as error:
-            report["problems"].append(reason(error))
+            result["report"]["problems"] = [reason(error)]
         run_folder.save(result, name)
         return {"changed": False}
 
-    def _check(self, variables: dict[str, Any], result: dict[str, Any]) -> None:
+    def _check(self, variables: dict[str, Any], folders: list[str], result: dict[str, Any]) -> None:
         templar = self._templar.copy_with_new_env(available_variables=variables)
-        asked = templar.template(variables["slipway__asked"])
+        own, settings = read(templar, variables, OWN), read(templar, variables, f"{SHARED} delegate")
         report = result["report"]
-        report.update(asked["report"])
+        report.update({key: own.get(key) for key in ("max_unavailable", "needed")}, node=own.get("node_name"))
+        report["address"] = templar.template(
+            variables["hostvars"][variables["inventory_hostname"]].get("ansible_host")
+        )
         report["variables"] = [key for key in variables if key.startswith("slipway_") and key[8:9] != "_"]
-        report["settings"] = {key: _digest(value) for key, value in asked["settings"].items()}
+        report["settings"] = {key: _digest(value) for key, value in settings.items()}
 
-        folders = [str(Path.cwd()), *result.pop("folders"), *asked["folders"]]
-        files = result["files"] = task_files.files_by_hook(asked["tasks"], asked["hooks"], folders)
+        folders += [str(variables["playbook_dir"]), f"{variables['role_path']}/tasks"]
+        files = result["files"] = task_files.files_by_hook(
+            own.get("upgrade_tasks"), own.get("hooks"), folders
+        )
         report["tasks"] = Path(files["upgrade"][0]).name
         report["hooks"] = [hook for hook in task_files.HOOKS if files[hook]]
         tasks = task_files.load("slipway_upgrade_tasks", files["upgrade"][0], self._task)
@@ -65,13 +67,12 @@ class ActionModule(HostAction):
             for task in tasks
             if task.delegate_to or task_files.may_connect(task)
         )
-        result["marks"] = ["raw"] if is_raw else ["raw", "module"]
-        result.update(boot_id_path=asked["boot_id_path"], mountinfo_path=asked["mountinfo_path"])
+        result["marks"] = ["raw"] if is_raw else ["raw", "environment"]
         # A role's conditional tasks may be for other hosts, where their handlers would do harm.
         sure = [task for task in tasks if task._role is self._task._role or not task.when]
         result["handlers"] = _topics([task.notify for task in sure], templar)
-        if asked["handlers"]:
-            path = task_files.find("slipway_upgrade_handlers", asked["handlers"], folders)
+        if "upgrade_handlers" in own:
+            path = task_files.find("slipway_upgrade_handlers", own["upgrade_handlers"], folders)
             handlers = task_files.load("slipway_upgrade_handlers", path, self._task, handlers=True)
             result["handlers"] = _topics([one.name or one.listen for one in handlers], templar)
             tasks += handlers
@@ -79,14 +80,13 @@ class ActionModule(HostAction):
             for path in files[hook]:
                 tasks += task_files.load(f"slipway_hooks.{hook}", path, self._task)
 
+        paths = result["paths"] = [own.get("boot_id_path", ""), own.get("mountinfo_path", "")]
         try:
-            boot, table = self.boot_and_mounts(asked["boot_id_path"], asked["mountinfo_path"])
-            report.update(
-                boot, shows_volumes=survey.shows_volumes(table) if asked["mountinfo_path"] else None
-            )
+            boot, table = self.boot_and_mounts(*paths)
+            report.update(boot, shows_volumes=survey.shows_volumes(table) if paths[1] else None)
         except AnsibleError:
             # Such as Talos, which is upgraded through an API.
-            result["has_shell"] = bool(asked["mountinfo_path"]) or any(map(task_files.connects, tasks))
+            result["has_shell"] = bool(paths[1]) or any(map(task_files.connects, tasks))
             if result["has_shell"]:
                 raise
             return
@@ -94,7 +94,7 @@ class ActionModule(HostAction):
         wishes += [task.become for task in tasks if not task.delegate_to]
         become = any(_is_true(wish, templar) for wish in wishes)
         # The survey also shows that become works, so a host gets one call for both.
-        if templar.template(variables.get("slipway_target_version")):
+        if "target_version" in settings:
             report["survey"] = survey.of_host(self, variables, templar, tasks, become=become)
         elif become:
             self.output_or_refusal("true", become=True)

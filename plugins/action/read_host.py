@@ -17,6 +17,7 @@ from ..plugin_utils import permit, run_folder
 from ..plugin_utils.console import reporting, say
 from ..plugin_utils.etcd import ask_etcd
 from ..plugin_utils.host import HostAction, reason
+from ..plugin_utils.variables import read
 
 QUORUM_SECONDS = 60
 # The processes whose command line has the mark, and the program that the first has got to. No arguments: they
@@ -29,28 +30,26 @@ while next=$(child); [ "$next" ]; do last=$next; done
 
 
 class ActionModule(HostAction):
-    """`at` is where the task stands, as for the step `advance`.
+    """`at` is where the task stands, as for the step `advance`."""
 
-    `report` has what the user's tasks may have set.
-    """
-
-    _VALID_ARGS = frozenset(["at", "report", "failure"])
+    _VALID_ARGS = frozenset(["at", "failure"])
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        args, name = self._task.args, (task_vars or {})["inventory_hostname"]
+        args, variables = self._task.args, task_vars or {}
+        name = variables["inventory_hostname"]
         run, known = run_folder.load(), run_folder.load(name)
         node, step = run.get("hosts", {}).get(name, {}), run_folder.order_for(run, name)
         if args["at"] == "opening" and not self._task.check_mode:
             step = "look" if node.get("name") in run.get("run", {}).get("ahead", []) else None
-        if not step or (args["at"] != "tasks" and step not in ("look", "read", "reread")):
+        if not step or (args["at"] != "tasks" and step not in run_folder.READINGS):
             return {"changed": False}
 
         report = known["report"]
         if "failure" in args:
             report.setdefault("error", args["failure"])
         else:
-            report.update(args["report"])
+            report.update(read(self._templar, variables, "needed warnings etcd_snapshot"))
             why = permit.refusal(run, name, step) if args["at"] == "tasks" else None
             if why:
                 report.setdefault("error", {"task": "permit", "error": why, "in_handler": True})
@@ -71,38 +70,30 @@ class ActionModule(HostAction):
                 report.setdefault("error", {"task": "Wait for an earlier run's task", "error": old})
         if not known["has_shell"]:
             return
+        boot_id_path, table_path = known["paths"]
         if step in ("look", "preflight") and "etcd" in asked:
-            report["etcd"] = ask_etcd(
-                self, asked["etcd"], min(QUORUM_SECONDS, timeout or QUORUM_SECONDS) if step == "look" else 0
-            )
-        if step in ("look", "read", "upgrade"):
-            boot, table = self.boot_and_mounts(
-                known["boot_id_path"], "" if step == "upgrade" else known["mountinfo_path"]
-            )
-            report.update(boot)
+            patience = min(QUORUM_SECONDS, timeout or QUORUM_SECONDS) if step == "look" else 0
+            report["etcd"] = ask_etcd(self, asked["etcd"], patience)
         if step == "reread":
-            held, tables = run["run"]["turn"]["held"][node["name"]], [b""]
-
-            def remaining() -> str:
-                tables[0] = self.mount_table(known["mountinfo_path"])
-                left = [pattern for pattern in held if pattern.encode() in tables[0]]
-                return f"{len(left)} mount(s) have yet to go, such as {left[:3]!a}" if left else ""
-
-            _until_none(remaining, timeout)
-            table = tables[0]
-        if step in ("read", "reread") and known["mountinfo_path"]:
+            _until_none(
+                lambda: self._mounts_left(table_path, run["run"]["turn"]["held"][node["name"]]), timeout
+            )
+        if step in (*run_folder.READINGS, "upgrade"):
+            boot, table = self.boot_and_mounts(boot_id_path, "" if step == "upgrade" else table_path)
+            report.update(boot)
+        if step in ("read", "reread") and table_path:
             report["mountinfo"] = base64.b64encode(table).decode()
+
+    def _mounts_left(self, path: str, held: list[str]) -> str:
+        table = self.mount_table(path)
+        left = [pattern for pattern in held if pattern.encode() in table]
+        return f"{len(left)} mount(s) have yet to go, such as {left[:3]!a}" if left else ""
 
     def _old_task(self, mark: str, *, has_shell: bool) -> str:
         """A task outlives a run that is killed. One that was delegated may be on the controller."""
         script = OLD_TASK.format(mark=mark)
         found = self.output_of(f"({script})", become=False) if has_shell else ""
-        found = (
-            found
-            or subprocess.run(
-                ["/bin/sh", "-c", script], capture_output=True, text=True, check=False
-            ).stdout.strip()
-        )
+        found = found or subprocess.run(script, shell=True, capture_output=True, text=True).stdout.strip()
         return found and f"a task that an earlier run began is still running ({found!a}), and is left to end"
 
 

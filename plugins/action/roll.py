@@ -11,22 +11,18 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.action.normal import ActionModule as NormalAction
 
-from ..plugin_utils import admin_kubeconfig, plays, run_folder, turns
+from ..plugin_utils import admin_kubeconfig, plays, run_folder, turns, variables
 from ..plugin_utils.built import require_built
 from ..plugin_utils.console import is_heard, reporting, say
 from ..plugin_utils.host import reason
 
 MODULE = Path(__file__).parents[1] / "modules" / "roll.cjs"
-# The steps on hosts that need no task file, and so fit between any two calls.
-READINGS = ("look", "read", "reread")
 
 
 class ActionModule(NormalAction):  # type: ignore[misc]
-    """`at` is where the task stands: at the "opening" of a turn, after a "check", a "reading", or the user's
-    "tasks".
+    """`at` is where the task stands: at the "opening" of a turn, or after a "check", a "reading" or "tasks".
 
     A run that has failed goes on to the task at "stop", and fails there.
-
     It leaves `due` in the run's file: the task file that the role is to go on with, unless the turn is over.
     """
 
@@ -62,10 +58,9 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         if at == "check":
             run.update(unchecked={}, admins=run.get("admins") or task_vars["inventory_hostname"])
         step = (run.get("order") or {}).get("step")
-        is_called = not run.get("unchecked") and (
-            "opens" in run or step in READINGS or (step and at == "tasks")
-        )
-        return self._call(run, task_vars) if is_called and "end" not in run else {"changed": False}
+        is_due = "opens" in run or step in run_folder.READINGS or (step and at == "tasks")
+        is_called = is_due and not run.get("unchecked") and "end" not in run
+        return self._call(run, at, task_vars) if is_called else {"changed": False}
 
     def _stop(self, why: str) -> dict[str, Any]:
         """Ansible shows a task's message twice, and quotes its source unless that is JSON."""
@@ -74,10 +69,9 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         say(why)
         return {"failed": True, "changed": False, "msg": "the roll has stopped: the reason is printed above"}
 
-    def _call(self, run: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+    def _call(self, run: dict[str, Any], at: str, task_vars: dict[str, Any]) -> dict[str, Any]:
         """Changes `run` by the module's answer."""
-        settings = self._task.args.pop("settings")
-        args = {**self._task.args, **{key: value for key, value in settings.items() if value != ""}}
+        args = {**self._task.args, **variables.read(self._templar, task_vars, variables.SHARED)}
         hosts = _reports(run, task_vars["ansible_play_batch"])
         if "run" not in run and all(run_folder.load(host).get("left_out") for host in run["places"]):
             run["end"] = "finished"
@@ -91,7 +85,7 @@ class ActionModule(NormalAction):  # type: ignore[misc]
             args["connect_timeout"] = "24h"
         else:
             args["tags"] = next(
-                (one["tags"] for one in map(run_folder.load, run["places"]) if one.get("tags")), None
+                filter(None, (run_folder.load(host).get("tags") for host in run["places"])), None
             )
         server = run.get("server")
         if args.pop("kubeconfig_from", None):
@@ -100,23 +94,18 @@ class ActionModule(NormalAction):  # type: ignore[misc]
             args["kubeconfig"] = admin_kubeconfig.choose(found, run["batch"] if is_wave else [], server)
             run["server"] = admin_kubeconfig.server_of(args["kubeconfig"])
 
-        result = self._run_module(args, task_vars, restart=server != run.get("server"))
+        result = self._run_module(args, at, task_vars, restart=server != run.get("server"))
         if page and "page" in result:
             page.write_text(result["page"], encoding="utf-8")
         _take_in(run, result)
-        if (
-            run.get("end") in ("paused", "open")
-            and not self._task.check_mode
-            and plays.plays_after(self._task)
-        ):
+        is_unfinished = run.get("end") in ("paused", "open") and not self._task.check_mode
+        if is_unfinished and plays.plays_after(self._task):
             run["end"] = "failed"
             result["lines"] = [*result.get("lines", []), result["msg"]]
             result["msg"] = "the roll is unfinished, so no later play may begin"
         return self._told(run, result)
 
-    def _run_module(
-        self, args: dict[str, Any], task_vars: dict[str, Any], *, restart: bool
-    ) -> dict[str, Any]:
+    def _run_module(self, args: dict[str, Any], at: str, task_vars: Any, *, restart: bool) -> dict[str, Any]:
         """On the controller it is run where it lies, which is quicker and stores no arguments."""
         if not self._connection.transport.endswith("local"):
             progress = args["_ansible_progress_file"] = f"{self._make_tmp_path()}progress"
@@ -126,16 +115,13 @@ class ActionModule(NormalAction):  # type: ignore[misc]
             return dict(result)
         folder = run_folder.FOLDER
         (folder / "progress").unlink(missing_ok=True)
+        # A relative path is meant from where ansible-playbook was started, and the module runs elsewhere.
+        if isinstance(args.get("kubeconfig"), str) and os.path.isfile(args["kubeconfig"]):
+            args["kubeconfig"] = os.path.realpath(args["kubeconfig"])
         args["keeper"] = {"follow": os.getppid(), "folder": str(folder), "restart": restart}
-        switches = {
-            "check_mode": self._task.check_mode,
-            "diff": self._task.diff,
-            "progress_file": folder / "progress",
-        }
-        given = json.dumps(
-            {**args, **{f"_ansible_{key}": value for key, value in switches.items()}}, default=str
-        )
-        cache = f"NODE_COMPILE_CACHE={shlex.quote(str(folder / 'compiled'))}"
+        args.update(_ansible_check_mode=self._task.check_mode, _ansible_diff=self._task.diff)
+        given = json.dumps({**args, "_ansible_progress_file": folder / "progress"}, default=str)
+        cache = f"SLIPWAY_CODE_CACHE={shlex.quote(str(folder / f'compiled-{at}'))}"
         command = f"{cache} {self._compute_environment_string()} /bin/sh {shlex.quote(str(MODULE))}"
         with reporting(lambda: self._read(str(folder / "progress"))):
             done = self._low_level_execute_command(command, sudoable=False, in_data=given.encode())
@@ -161,9 +147,8 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         text = "\n".join(filter(None, [*result.get("lines", []), *errors, *result.get("advice", []), last]))
         if text and not self._task.no_log:
             say(text)
-        return {
-            "changed": False,
-            **{key: result[key] for key in ("changed", "warnings", "diff") if key in result},
+        return {"changed": False} | {
+            key: result[key] for key in ("changed", "warnings", "diff") if key in result
         }
 
 
@@ -193,13 +178,8 @@ def _take_in(run: dict[str, Any], result: dict[str, Any]) -> None:
                 run_folder.save(known, host)
     for key in ("run", "order", "outcomes"):
         run.pop(key, None)
-    run.update(
-        {
-            key: result[key]
-            for key in ("run", "order", "outcomes", "hosts", "waves", "timeout", "end")
-            if key in result
-        }
-    )
+    kept = ("run", "order", "outcomes", "hosts", "waves", "timeout", "end")
+    run.update({key: result[key] for key in kept if key in result})
     if "run" in run:
         run.pop("opens", None)
     elif "order" not in run:

@@ -37,42 +37,26 @@ NARROWED = ("upgrade", "after_control_plane")
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any], **_: object) -> list[Any]:
         self.known, self.host = run_folder.load(), variables.get("inventory_hostname", "")
+        self.node = self.known.get("hosts", {}).get(self.host, {})
         self.step = run_folder.order_for(self.known, self.host)
         return [getattr(self, f"_{terms[0]}")(*terms[1:])]
 
     def _node(self) -> dict[str, Any]:
-        return {
-            key: value
-            for key, value in self.known.get("hosts", {}).get(self.host, {}).items()
-            if key != "role"
-        }
+        return {key: value for key, value in self.node.items() if key != "role"}
 
     def _turn(self) -> dict[str, Any]:
         """What the host is to do now."""
         own = run_folder.load(self.host)
         hooks = own.get("files", {}).get(self.step, [])
         files = hooks if self.step in NARROWED or not hooks else [str(PARTS / "hook.yml")]
-        if (
-            self.step == "upgrade"
-            and own["handlers"]
-            and self._node()["name"] in self.known["run"]["turn"]["interrupted"]
-        ):
+        is_retry = self.step == "upgrade" and self.node["name"] in self.known["run"]["turn"]["interrupted"]
+        if is_retry and own["handlers"]:
             files = [str(PARTS / "notify.yml"), *files]
         outcome = self.known.get("outcomes", {}).get(self.host, {"hook": self.step, "state": "running"})
-        return {
-            "step": self.step,
-            "files": files,
-            "hooks": hooks,
-            "handlers": own.get("handlers"),
-            "outcome": outcome,
-        }
+        return dict(step=self.step, files=files, hooks=hooks, handlers=own.get("handlers"), outcome=outcome)
 
     def _due(self) -> str:
         return str(self.known.get("due", ""))
-
-    def _under_way(self) -> bool:
-        """Whether this run holds the lock, and so may change hosts."""
-        return "run" in self.known and not self.known["run"]["isRehearsal"]
 
     def _others(self) -> list[str]:
         """The hosts to check whose turn is yet to come."""
@@ -85,10 +69,14 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             _fail_if_left_open()
         return (not own or self.step is not None) and permit.refusal(self.known, self.host, self.step) is None
 
-    def _mark(self, kind: str) -> str:
-        """What shows on the host that one of the upgrade's tasks is running, for a "module" or for "raw"."""
-        is_marked = self.step == "upgrade" and kind in run_folder.load(self.host)["marks"]
-        return str(self.known["hosts"][self.host]["role"]["mark"]) if is_marked else ""
+    def _mark(self, kind: str) -> dict[str, str]:
+        """What marks a command line as the upgrade's: an "environment", or arguments for "raw"."""
+        if self.step != "upgrade" or kind not in run_folder.load(self.host)["marks"]:
+            return {}
+        mark = self.node["role"]["mark"]
+        # The login shell runs the command as ever, beneath a shell that has the mark for its name.
+        shell = f"""/bin/sh -c '"${{SHELL:-/bin/sh}}" "$@"; exit $?' SLIPWAY_TASK={mark}"""
+        return {"executable": shell} if kind == "raw" else {"SLIPWAY_TASK": mark}
 
     def _prepare_main_process(self) -> bool:
         """For a meta task's condition, which is the only way there. Always false."""
@@ -115,11 +103,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if part == "end":
             return [hosts[:1]]
         if part == "after_control_plane":
-            return (
-                [hosts]
-                if self.known.get("run", {}).get("owesHook") and not self.known["run"]["isRehearsal"]
-                else []
-            )
+            run = self.known.get("run", {})
+            return [hosts] if run.get("owesHook") and not run["isRehearsal"] else []
         return list(self.known.get("waves", {}).get(part, []))
 
 

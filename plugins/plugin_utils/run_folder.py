@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import hashlib
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
 from ansible import constants
 
 FOLDER = Path(constants.DEFAULT_LOCAL_TMP, "slipway")
+# The steps on hosts that need no task file, and so fit between any two calls.
+READINGS = ("look", "read", "reread")
 
 
 def _path(host: str | None) -> Path:
@@ -30,10 +31,6 @@ def load(host: str | None = None) -> dict[str, Any]:
 def save(content: dict[str, Any], host: str | None = None) -> None:
     FOLDER.mkdir(mode=0o700, exist_ok=True)
     _path(host).write_text(json.dumps(content, default=str), encoding="utf-8")
-
-
-def clear() -> None:
-    shutil.rmtree(FOLDER, ignore_errors=True)
 
 
 def order_for(run: dict[str, Any], host: str) -> str | None:

@@ -51,6 +51,15 @@ matching() {
   done
 }
 
+# has PREFIX: whether a folder that is read below has such a name. It starts no process, which is most of the time.
+has() {
+  for folder in /etc /etc/default /etc/sysconfig /etc/rancher /var/lib /var/lib/rancher \
+    /etc/systemd/system /usr/local/lib/systemd/system /usr/lib/systemd/system /lib/systemd/system; do
+    for found in "$ROOT$folder/$1"*; do [ ! -e "$found" ] || return 0; done
+  done
+  return 1
+}
+
 # A unit's file or drop-in hides one of the same name in a later folder.
 unit_files() {
   for folder in /etc /usr/local/lib /usr/lib /lib; do
@@ -123,7 +132,7 @@ survey_rancher() {
   / \/sys\/fs\/cgroup\// && / cgroup / && !found { found = 1 }
   END { if (found) print "host cgroup", found, "-" }' "$TABLE"
 [ ! -d "$ROOT/etc/kubernetes" ] || [ -x "$ROOT/etc/kubernetes" ] || echo "kubelet unread - /etc/kubernetes"
-survey_kubelet
-survey_rancher k3s
-survey_rancher rke2
+! has kube || survey_kubelet
+! has k3s || survey_rancher k3s
+! has rke2 || survey_rancher rke2
 true

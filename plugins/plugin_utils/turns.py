@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -15,7 +16,7 @@ def _new_run(task: Any, places: dict[str, Any]) -> dict[str, Any]:
             "this play begins another roll before the last one has ended: "
             "give all its plays the same slipway_hosts"
         )
-    run_folder.clear()
+    shutil.rmtree(run_folder.FOLDER, ignore_errors=True)
     return {"places": places, "had_turn": [], "folders": plays.playbook_folders(task.get_loader())}
 
 
@@ -29,11 +30,8 @@ def _in_own_play(task: Any, templar: Any, task_vars: dict[str, Any], run: dict[s
     strangers = sorted(set(own) - set(scope))
     if strangers:
         raise AnsibleError(f"this play has {', '.join(strangers[:5])}, which slipway_hosts ({pattern}) lacks")
-    if (
-        len(own) < len(scope)
-        and set(run.get("places", [])) == set(scope)
-        and run.get("end", "finished") == "finished"
-    ):
+    is_same_roll = len(own) < len(scope) and set(run.get("places", [])) == set(scope)
+    if is_same_roll and run.get("end", "finished") == "finished":
         unchecked = dict.fromkeys(own, 0)
     else:
         run = _new_run(task, plays.line_up(task, templar, scope))

@@ -25,6 +25,21 @@ export const moduleHeader = [
 const [OPENING, CLOSING] = ["(function (require, __filename, __dirname) {", "\n})"];
 
 /**
+ * The role starts one module three times a wave, and to compile it takes longer than most steps. So a module keeps
+ * V8's compiled form in the file that SLIPWAY_CODE_CACHE names. As a string, the bundle is not parsed before that.
+ */
+export function withCodeCache(bundle: string): string {
+  return `const fs = require("fs"), cache = process.env.SLIPWAY_CODE_CACHE;
+delete process.env.SLIPWAY_CODE_CACHE;
+const cachedData = cache && fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
+const source = ${JSON.stringify(OPENING + bundle + CLOSING)};
+const script = new (require("vm").Script)(source, { filename: __filename, cachedData });
+if (cache && !cachedData) process.once("exit", () => fs.writeFileSync(cache, script.createCachedData()));
+script.runInThisContext()(require, __filename, __dirname);
+`;
+}
+
+/**
  * V8's compiled form of the CLI, which another version of Node.js ignores. It holds only the functions that
  * have run, so it is taken after a command that ends at its empty kubeconfig.
  */

@@ -80,8 +80,10 @@ export function hostFindings({ name, problems = [], warnings = [], error }: Host
 /** A step runs once for all hosts, with the first one's variables, so another's would be ignored in silence. */
 export function checkSettingsAgree(hosts: Host[]): void {
   const [first, ...others] = hosts.filter(({ settings }) => settings);
-  for (const [key, value] of Object.entries(first?.settings ?? {})) {
-    const differing = others.filter(({ settings }) => settings?.[key] !== value).map(({ name }) => name);
+  for (const key of new Set(hosts.flatMap(({ settings = {} }) => Object.keys(settings)))) {
+    const differing = others
+      .filter((one) => one.settings![key] !== first!.settings![key])
+      .map(({ name }) => name);
     if (differing.length > 0)
       throw new InputError(
         `slipway_${key} is one setting for the whole roll, but it differs between ${first?.name} and ${listed(differing)}: give them the same value`,

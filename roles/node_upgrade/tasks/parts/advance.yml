@@ -3,7 +3,6 @@
   slipway.k8s.roll:
     step: advance
     at: "{{ slipway__at }}"
-    settings: "{{ slipway__settings }}"
   run_once: true # noqa: run-once[task]
   delegate_to: "{{ slipway_delegate }}"
   become: false

@@ -9,9 +9,9 @@
             apply:
               when: lookup('slipway.k8s.run', 'permit')
               # By these marks in a task's command line, the next run finds one that has outlived this run.
-              environment: "{{ {'SLIPWAY_TASK': lookup('slipway.k8s.run', 'mark', 'module')} if lookup('slipway.k8s.run', 'mark', 'module') else {} }}"
+              environment: "{{ lookup('slipway.k8s.run', 'mark', 'environment') }}"
               module_defaults:
-                ansible.builtin.raw: "{{ slipway__raw if lookup('slipway.k8s.run', 'mark', 'raw') and ansible_delegated_vars is not defined else {} }}"
+                ansible.builtin.raw: "{{ lookup('slipway.k8s.run', 'mark', 'raw') if ansible_delegated_vars is not defined else {} }}"
           loop: "{{ slipway__turn.files }}"
           loop_control:
             loop_var: slipway__file

@@ -1,0 +1,16 @@
+"""Reads the role's variables. A template for each, in a task's arguments, would take longer than the task."""
+
+from __future__ import annotations
+
+from typing import Any
+
+# Each is one setting for the whole roll, and an option of the module.
+SHARED = """kubeconfig kubeconfig_from context name namespace target_version selector canary drain accept
+    on_blocked gates skip_gates soak pools pause_after window prefer_upgraded exclude_from_load_balancers
+    load_balancer_wait report timeout lock_duration takeover"""
+
+
+def read(templar: Any, variables: dict[str, Any], names: str) -> dict[str, Any]:
+    """By their names without `slipway_`. One that is empty is left out, so that module_defaults apply."""
+    values = templar.template({name: variables.get(f"slipway_{name}", "") for name in names.split()})
+    return {name: value for name, value in values.items() if value not in ("", variables.get("omit"))}
