@@ -3,7 +3,7 @@ import { Ajv } from "ajv";
 import standalone from "ajv/dist/standalone/index.js";
 import { build, type Plugin } from "esbuild";
 import { dump } from "js-yaml";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { documentationOf } from "../src/ansible/documentation.ts";
 import { formats } from "../src/options/kubeconfig.ts";
@@ -12,7 +12,7 @@ import { roleCommand } from "../src/options/role/protocol.ts";
 import type { Command, Table } from "../src/options/table.ts";
 import { slimClientNode } from "./packaging/client-node.ts";
 import { loadCommands, modulesAmong, replaceFile, root } from "./packaging/files.ts";
-import { cliLauncher, codeCacheOf, moduleHeader, withCodeCache } from "./packaging/launchers.ts";
+import { asFunction, cliLauncher, codeCacheOf, moduleHeader, withCodeCache } from "./packaging/launchers.ts";
 import { noticesFor } from "./packaging/notices.ts";
 import { systemCaWithoutAddOns } from "./packaging/system-ca.ts";
 
@@ -23,14 +23,14 @@ function validatorCode(name: string, table: Table): string {
   return code;
 }
 
-/** Puts ajv's compiled validators in place of its compiler. As strings, all but the one in use go unparsed. */
+/** Puts ajv's compiled validators in place of its compiler. */
 function precompiled(commands: Command[]): Plugin {
   const names = [...commands.map(({ name }) => name), ...Object.keys(formats)];
   const contents = `
-    const codes = ${JSON.stringify(Object.fromEntries(names.map((name) => [name, validators.get(name)])))};
+    const makers = { ${names.map((name) => `${JSON.stringify(name)}(module) { ${validators.get(name)} }`).join()} };
     export function validatorFor(name) {
       const module = {};
-      new Function("module", codes[name])(module);
+      makers[name](module);
       return module.exports;
     }`;
   return {
@@ -61,8 +61,16 @@ async function bundle(entry: string, output: string, commands: Command[], launch
     write: false,
   });
   const notices = noticesFor(Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs)));
-  for (const { text } of outputFiles)
-    replaceFile(join(root, output), (launch?.(text) ?? text) + notices, launch ? 0o755 : 0o644);
+  // One character beyond ASCII, which esbuild leaves in a pattern, makes the whole bundle slower to read.
+  const text = outputFiles[0]!.text.replace(
+    /[^\0-~]/g,
+    (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  replaceFile(
+    join(root, output),
+    (launch?.(text) ?? text) + notices,
+    output.includes("modules/") ? 0o755 : 0o644,
+  );
 }
 
 async function buildModule(command: Command): Promise<void> {
@@ -88,10 +96,10 @@ const tables = {
 const validators = new Map(Object.entries(tables).map(([name, table]) => [name, validatorCode(name, table)]));
 // One bundle that fails does not hold back the others.
 const outcomes = await Promise.allSettled([
-  bundle("src/cli/main.ts", "dist/cli.cjs", commands),
+  bundle("src/cli/main.ts", "dist/cli.cjs", commands, asFunction),
   bundle("src/index.ts", "dist/index.cjs", commands),
   ...modulesAmong(commands).map(buildModule),
 ]);
 for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-replaceFile(join(root, "dist/cli.cache"), codeCacheOf(readFileSync(join(root, "dist/cli.cjs"), "utf8")));
+replaceFile(join(root, "dist/cli.cache"), codeCacheOf(join(root, "dist/cli.cjs")));
 replaceFile(join(root, "dist/slipway.cjs"), cliLauncher, 0o755);

@@ -1,6 +1,6 @@
 // A Node.js that is too old fails on a bundle's syntax before any of it runs, so the check comes from outside.
-import { spawnSync } from "node:child_process";
-import { devNull } from "node:os";
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import manifest from "../../package.json" with { type: "json" };
 
 const OLDEST = Number(/\d+/.exec(manifest.engines.node)?.[0]);
@@ -22,7 +22,8 @@ export const moduleHeader = [
   "// WANT_JSON",
 ].join("\n");
 
-const [OPENING, CLOSING] = ["(function (require, __filename, __dirname) {", "\n})"];
+export const asFunction = (bundle: string): string =>
+  `(function (require, __filename, __dirname) {${bundle}\n})`;
 
 /**
  * The role starts one module three times a wave, and to compile it takes longer than most steps. So a module keeps
@@ -32,34 +33,24 @@ export function withCodeCache(bundle: string): string {
   return `const fs = require("fs"), cache = process.env.SLIPWAY_CODE_CACHE;
 delete process.env.SLIPWAY_CODE_CACHE;
 const cachedData = cache && fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
-const source = ${JSON.stringify(OPENING + bundle + CLOSING)};
+const source = ${JSON.stringify(asFunction(bundle))};
 const script = new (require("vm").Script)(source, { filename: __filename, cachedData });
 if (cache && !cachedData) process.once("exit", () => fs.writeFileSync(cache, script.createCachedData()));
 script.runInThisContext()(require, __filename, __dirname);
 `;
 }
 
-/**
- * V8's compiled form of the CLI, which another version of Node.js ignores. It holds only the functions that
- * have run, so it is taken after a command that ends at its empty kubeconfig.
- */
-export function codeCacheOf(bundle: string): Buffer {
-  const program = `
-    const script = new vm.Script(fs.readFileSync(0, "utf8"));
-    process.once("beforeExit", () => process.stdout.write(script.createCachedData()));
-    script.runInThisContext()(require, process.execPath, process.cwd());`;
-  const words = ["slipway", "drain", "node1", "--dry-run", "--kubeconfig", devNull];
-  const options = { input: OPENING + bundle + CLOSING, env: {}, maxBuffer: Infinity };
-  const { stdout, stderr } = spawnSync(process.execPath, ["-e", program, ...words], options);
-  if (!stderr.includes("has no contexts")) throw new Error(`the built CLI does not start: ${stderr}`);
-  return stdout;
+/** V8's compiled form of the CLI, which another version of Node.js ignores. */
+export function codeCacheOf(cli: string): Buffer {
+  const program = fileURLToPath(new URL("warm-up.mjs", import.meta.url));
+  return execFileSync(process.execPath, [program, cli], { env: {}, maxBuffer: Infinity });
 }
 
 export const cliLauncher = `#!/usr/bin/env node
 if (parseInt(process.versions.node, 10) >= ${OLDEST}) {
   var fs = require("fs"), file = __dirname + "/cli.cjs", cache = __dirname + "/cli.cache";
   var cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
-  var source = ${JSON.stringify(OPENING)} + fs.readFileSync(file, "utf8") + ${JSON.stringify(CLOSING)};
+  var source = fs.readFileSync(file, "latin1");
   new (require("vm").Script)(source, { filename: file, cachedData: cachedData }).runInThisContext()(require, file, __dirname);
 } else {
   console.error("${NEED}, but this is " + process.version + ".");

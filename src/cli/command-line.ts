@@ -107,9 +107,11 @@ export async function readCommandLine(words: string[]): Promise<Invocation | und
       throw new InputError(message.trim());
     });
   // As with kubectl, flags may come before the command, so a switch must not take it for its value.
-  for (const name of SWITCHES) parser.option(name, { type: "boolean", hidden: true, global: false });
+  for (const name of SWITCHES)
+    if (asked.includes(dashed(name))) parser.option(name, { type: "boolean", hidden: true, global: false });
 
-  for (const [name, subcommand] of Object.entries(subcommands)) {
+  const named = Object.entries(subcommands).filter(([name]) => asked.includes(name));
+  for (const [name, subcommand] of showsFlags || named.length === 0 ? Object.entries(subcommands) : named) {
     const { operands, summary = subcommand.command.summary } = subcommand;
     parser.command(
       operands ? `${name} [${operands.label}${operands.many ? ".." : ""}]` : name,

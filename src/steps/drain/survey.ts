@@ -78,7 +78,7 @@ async function lackingFor(context: Context, permission: Permission, pods: Pod[])
 
 async function checkPermissions(
   context: Context,
-  nodes: Node[],
+  onNodes: Permission[],
   going: Pod[],
   willSurge: boolean,
   policy: DrainPolicy,
@@ -87,12 +87,8 @@ async function checkPermissions(
   const missing = await Promise.all([
     lackingFor(context, removalPermission(policy), going),
     lackingFor(context, { verb: "patch", kind: "Pod" }, surgeable),
-    lackingOnNodes(
-      context,
-      nodes.filter((node) => !isCordoned(node)),
-    ),
   ]);
-  return insistOn(context, missing.flat());
+  return insistOn(context, [...missing.flat(), ...onNodes]);
 }
 
 export async function survey(
@@ -112,7 +108,7 @@ export async function survey(
     pods: await read.watch("Pod", podsOn(node.metadata.name), alarm.ring),
   });
   const watchBudgets = (): Promise<LiveView<Budget>> => read.watch("PodDisruptionBudget", {}, ring);
-  const [targets, budgets, scaled = [], strays] = await Promise.all([
+  const [targets, budgets, scaled = [], strays, onNodes] = await Promise.all([
     Promise.all(alarms.map(watchPods)),
     policy.disableEviction
       ? undefined
@@ -126,6 +122,10 @@ export async function survey(
     ),
     // The server looks through every pod for this. A roll does so once, at its end.
     args.surge && !isRoll ? findSurgedPods(context) : undefined,
+    lackingOnNodes(
+      context,
+      nodes.filter((node) => !isCordoned(node)),
+    ),
   ]);
 
   const pods = targets.flatMap((target) => [...target.pods.items.values()]);
@@ -155,7 +155,7 @@ export async function survey(
       optional,
     ),
     // A roll's plan knows whether any surge is needed.
-    checkPermissions(context, nodes, going(), args.surge && !isRoll, policy),
+    checkPermissions(context, onNodes, going(), args.surge && !isRoll, policy),
     ...pods.filter((pod) => filter(pod).action !== "skip").map((pod) => costs.read(pod)),
   ]);
   isOrphan = (pod) => [workloadOf(pod)].some((owner) => owner && owners.isDeleted(owner));

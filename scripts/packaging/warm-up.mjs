@@ -1,0 +1,34 @@
+// Prints V8's compiled form of the CLI. That holds only the functions that have run, so it first drains an empty
+// node, on a server of its own that answers just enough.
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { createRequire } from "node:module";
+import { devNull } from "node:os";
+import { Script } from "node:vm";
+
+const node = { metadata: { name: "node1", uid: "1" }, spec: {} };
+const server = createServer(({ method, url }, response) => {
+  if (method === "PATCH") node.spec.unschedulable = true;
+  const other = { items: [], metadata: { resourceVersion: "1" }, status: { allowed: true } };
+  if (url.includes("watch=")) response.flushHeaders();
+  else response.end(JSON.stringify(url.includes("/nodes/") ? node : other));
+});
+await once(server.listen(0, "127.0.0.1").unref(), "listening");
+const address = `http://127.0.0.1:${server.address().port}`;
+
+const [cli] = process.argv.splice(
+  2,
+  Infinity,
+  "drain",
+  "node1",
+  "--server",
+  address,
+  "--kubeconfig",
+  devNull,
+);
+const script = new Script(readFileSync(cli, "latin1"));
+const write = process.stdout.write.bind(process.stdout);
+process.stdout.write = () => true;
+process.once("beforeExit", () => write(script.createCachedData()));
+script.runInThisContext()(createRequire(cli), cli, process.cwd());
