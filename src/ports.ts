@@ -198,7 +198,7 @@ export interface Context extends Cluster {
   /** A context with this deadline alone: for explaining or undoing after this one has stopped. */
   overtime(seconds: number): Context;
   /** Stops this context, and those made from it with `within`. */
-  stop(reason: Stopped): void;
+  stop(why: string, by?: Stopped["by"]): void;
 }
 
 export function podsOn(node: string): Query {

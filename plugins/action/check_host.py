@@ -1,7 +1,5 @@
 """For the role: finds out before any write whether a host could be upgraded, and reports that."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Runs a module in a copy of the source, or says how to build it. A built collection does not use this."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ansible.plugins.action.normal import ActionModule as Normal

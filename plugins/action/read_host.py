@@ -3,8 +3,6 @@
 It reports, and does not fail.
 """
 
-from __future__ import annotations
-
 import base64
 import subprocess
 import time

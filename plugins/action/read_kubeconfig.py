@@ -1,7 +1,5 @@
 """For the role: reads the admin's kubeconfig on a control-plane host. Its task has no_log."""
 
-from __future__ import annotations
-
 import shlex
 from typing import Any
 

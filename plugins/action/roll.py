@@ -1,7 +1,5 @@
 """Runs the roll module. For the role's step `advance` it also does what only the controller can."""
 
-from __future__ import annotations
-
 import json
 import os
 import shlex

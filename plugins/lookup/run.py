@@ -1,7 +1,5 @@
 """For the role: what its tasks and its playbook need to know of the run."""
 
-from __future__ import annotations
-
 import atexit
 import functools
 import multiprocessing

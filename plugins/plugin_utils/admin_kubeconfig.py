@@ -2,8 +2,6 @@
 host.
 """
 
-from __future__ import annotations
-
 import copy
 import socket
 from contextlib import suppress

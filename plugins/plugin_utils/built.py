@@ -1,7 +1,5 @@
 """The modules are built from TypeScript, which ansible-galaxy cannot do when it installs a git branch."""
 
-from __future__ import annotations
-
 import shlex
 from pathlib import Path
 

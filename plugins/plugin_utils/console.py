@@ -1,7 +1,5 @@
 """Speaks to the operator during a task, which neither a module nor the default callback can."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Asks the members of an etcd that runs outside the cluster how they are, from a control-plane host."""
 
-from __future__ import annotations
-
 import json
 import shlex
 import time

@@ -1,7 +1,5 @@
 """What the role's two actions on a host share. They use its shell alone, which is quicker than a module."""
 
-from __future__ import annotations
-
 import base64
 import re
 import shlex

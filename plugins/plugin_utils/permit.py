@@ -3,8 +3,6 @@
 The keeper writes its files: see src/steps/roll/keep.ts.
 """
 
-from __future__ import annotations
-
 import time
 from typing import Any
 

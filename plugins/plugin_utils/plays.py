@@ -3,8 +3,6 @@
 Ansible tells a plugin nothing of other plays, so the playbook is loaded once more from the command line.
 """
 
-from __future__ import annotations
-
 import functools
 import json
 from collections.abc import Iterator

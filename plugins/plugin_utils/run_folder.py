@@ -4,8 +4,6 @@ The folder lies in Ansible's private temporary one, and goes with the run. `run`
 answer and the role's place in the playbook; each host has a file for its task files and its report.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from pathlib import Path

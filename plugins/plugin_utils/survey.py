@@ -1,7 +1,5 @@
 """Reads what decides whether a host's node starts at a new version. src/core/hosts judges the result."""
 
-from __future__ import annotations
-
 import base64
 import re
 import shlex

@@ -1,7 +1,5 @@
 """Finds the user's task files, and loads them without running them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Opens a batch's turn: it goes on with the run that is under way, or begins a new one."""
 
-from __future__ import annotations
-
 import shutil
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Reads the role's variables. A template for each, in a task's arguments, would take longer than the task."""
 
-from __future__ import annotations
-
 from typing import Any
 
 # Each is one setting for the whole roll, and an option of the module.

@@ -5,8 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Blocked } from "../core/errors.ts";
 import type { Context } from "../ports.ts";
 import { advance } from "../steps/roll/advance.ts";
-import { keep } from "../steps/roll/keep.ts";
-import { stateOfProcess } from "../steps/roll/process.ts";
+import { keep, stateOfProcess } from "../steps/roll/keep.ts";
 import type { RoleArgs, Told } from "../steps/roll/scene.ts";
 import type { Step } from "../steps/shared/step.ts";
 
@@ -45,7 +44,7 @@ async function startKeeper(args: RoleArgs, pulse: string, context: Context): Pro
 export const advanceWithKeeper: Step<RoleArgs, Partial<Told>> = async (context, args) => {
   const { keeper } = args;
   if (!keeper) return advance(context, args);
-  if (args.step === "keep") return keep(context, args, keeper).then(() => ({ msg: "", findings: [] }));
+  if (args.step === "keep") return keep(context, args).then(() => ({ msg: "", findings: [] }));
   const pulse = join(keeper.folder, "keeper");
   return advance(context, args, async (run) => {
     if (isAtWork(pulse, keeper.restart)) return;

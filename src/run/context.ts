@@ -47,7 +47,7 @@ export function openContext({ bind, clock, progress, interrupt }: ContextParts):
       progress,
       within: (limit) => derive(limit, signal),
       overtime: (limit) => derive(limit),
-      stop: (reason) => controller.abort(reason),
+      stop: (why, by = "signal") => controller.abort(new Stopped(by, why)),
     };
   }
 

@@ -18,6 +18,8 @@ import type { RollRecord } from "./roll-record.ts";
 
 /** What a roll may do to a node, and the one write that does each. A write that is undefined is not needed. */
 
+export type Patch = object | undefined;
+
 /** Every legal move. `skip` and `undo` are noted in the roll's record, and the others on the node. */
 export const moves = {
   pending: { cordon: "cordoned", skip: "skipped" },
@@ -82,7 +84,7 @@ function withExclusion(patch: { metadata?: object }, value: string | null): obje
 }
 
 /** Takes a node that is out from the load balancers. A label that is there already stays its setter's. */
-export function excludePatch(node: Node, now: number): object | undefined {
+export function excludePatch(node: Node, now: number): Patch {
   const record = nodeRecordOf(node);
   const isExcluded = EXCLUSION_LABEL in (node.metadata.labels ?? {});
   if (!isUnfinished(record) || (isExcluded && (!record.ownsExclusion || record.excludedAt))) return undefined;
@@ -92,9 +94,9 @@ export function excludePatch(node: Node, now: number): object | undefined {
 export function permitPatch(
   node: Node,
   roll: string,
-  { upgradedBy, boot }: Pick<NodeRecord, "upgradedBy" | "boot">,
+  { upgradedBy, boot }: Partial<NodeRecord>,
   now: number,
-): object | undefined {
+): Patch {
   const record = moved(node, roll, "permit");
   if (record.upgradedBy === upgradedBy) return undefined;
   const changes = { upgradedBy, boot: boot ?? record.boot, handlersRan: undefined };
@@ -102,9 +104,9 @@ export function permitPatch(
 }
 
 /** Adds to the log of a node that this roll has begun on. */
-export function notePatch(node: Node, roll: string, entry: LogEntry, changes = {}): object | undefined {
+export function notePatch(node: Node, { id }: RollRecord, entry: LogEntry, changes = {}): Patch {
   const record = nodeRecordOf(node);
-  const isOpen = record?.roll === roll && record.phase !== "done";
+  const isOpen = record?.roll === id && record.phase !== "done";
   return isOpen ? recordPatch(amended(record, changes, entry)) : undefined;
 }
 
@@ -117,7 +119,7 @@ function putBackPatch(node: Node, record: NodeRecord, next: NodeRecord | undefin
 }
 
 /** For a node that the roll gives up. One whose tasks began, and that was not verified, stays out. */
-export function giveUpPatch(node: Node): object | undefined {
+export function giveUpPatch(node: Node): Patch {
   const record = nodeRecordOf(node);
   if (record?.phase === "verified" && record.restore)
     return putBackPatch(node, record, { ...record, restore: undefined });
@@ -126,7 +128,7 @@ export function giveUpPatch(node: Node): object | undefined {
 }
 
 /** The hold on autoscalers stays until the wave has settled: the node is still empty. */
-export function verifyPatch(node: Node, { id, target }: RollRecord, entry: LogEntry): object | undefined {
+export function verifyPatch(node: Node, { id, target }: RollRecord, entry: LogEntry): Patch {
   if (nodeRecordOf(node)?.phase === "verified") return undefined;
   const record = moved(node, id, "verify");
   const { roll, phase, of, baseline, wasDown, restore, log } = record;
@@ -136,7 +138,7 @@ export function verifyPatch(node: Node, { id, target }: RollRecord, entry: LogEn
   return putBackPatch(node, { ...record, restore: undefined }, amended(kept, {}, { ...entry, to: reported }));
 }
 
-export function settlePatch(node: Node, id: string, entry: LogEntry): object | undefined {
+export function settlePatch(node: Node, id: string, entry: LogEntry): Patch {
   if (nodeRecordOf(node)?.phase === "done") return undefined;
   const { baseline, restore, ...record } = moved(node, id, "settle");
   return putBackPatch(node, { ...record, restore }, amended(record, {}, entry));

@@ -52,9 +52,9 @@ export function nodeRecordOf({ metadata }: Node): NodeRecord | undefined {
   );
 }
 
-export function isUnfinished(
-  record: NodeRecord | undefined,
-): record is NodeRecord & { phase: "cordoned" | "upgrading" } {
+export function isUnfinished<R extends { phase: Phase }>(
+  record?: R,
+): record is R & { phase: "cordoned" | "upgrading" } {
   return record?.phase === "cordoned" || record?.phase === "upgrading";
 }
 
@@ -101,16 +101,13 @@ export function owesHandlers(node: Node): boolean {
   return record?.phase === "upgrading" && !record.handlersRan;
 }
 
-/** Nobody saw its tasks end. One that had begun outlives a killed run, a lost connection and a lost lock. */
-export function mayBeBusy(node: Node): boolean {
-  return owesHandlers(node) && !nodeRecordOf(node)?.log?.failure;
-}
-
-export function busyNode(node: Node): Finding {
+/** A warning if nobody saw its tasks end. One that had begun outlives a killed run, a lost connection and a lost lock. */
+export function stillBusy(node: Node): Finding[] {
+  if (!owesHandlers(node) || nodeRecordOf(node)?.log?.failure) return [];
   const message = "its tasks were interrupted, and the one that had begun may still be running on its host";
   const remedy =
     "the next run waits for it; make sure that it has ended before you uncordon the node by hand";
-  return nodeFinding("warning", "NodeUnfinished", node, message, remedy);
+  return [nodeFinding("warning", "NodeUnfinished", node, message, remedy)];
 }
 
 /** Whether the node still has a hold against autoscalers that the roll put there. */

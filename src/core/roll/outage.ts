@@ -6,7 +6,6 @@ import { isReady, kubeletVersionOf, nameOf, type Node } from "../kube/objects.ts
 import { parseVersion } from "../kube/version.ts";
 import { count, listed } from "../text.ts";
 import { byHand, isOut, nodeRecordOf, unfinished } from "./node-record.ts";
-import type { RollRecord } from "./roll-record.ts";
 import { isUpgradedBy, phaseOf, type OpenState } from "./state.ts";
 
 /** Which nodes are out, and whether more may go. The plan, each wave and the end of a run all ask here. */
@@ -19,13 +18,8 @@ function isLeaving({ metadata, spec }: Node): boolean {
 }
 
 function fault(code: Code, node: Node, message: string, remedy: string): Finding {
-  return nodeFinding(
-    "error",
-    code,
-    node,
-    message,
-    `${remedy}, or go on without it: slipway skip ${nameOf(node)}`,
-  );
+  const either = `${remedy}, or go on without it: slipway skip ${nameOf(node)}`;
+  return nodeFinding("error", code, node, message, either);
 }
 
 const firm = (one: Finding): Finding => ({ ...one, firm: true });
@@ -90,12 +84,13 @@ export function refusalOf(wave: Node[], out: Finding[], { roll, nodes }: OpenSta
 }
 
 /** Errors where workers would get a new minor version before a control-plane node that is `later`. */
-export function aheadOfControlPlane(wave: Node[], later: Node[], { target = "" }: RollRecord): Finding[] {
+export function aheadOfControlPlane({ roll, nodes }: OpenState, wave: Node[], later: string[]): Finding[] {
   const minorOf = (version = ""): number => parseVersion(version)?.minor ?? NaN;
   const workers = listed(wave.filter((node) => !isControlPlane(node) && !isOut(node)).map(nameOf));
-  const message = `it is not at ${target} yet, and no kubelet may be newer than an API server`;
+  const message = `it is not at ${roll.target} yet, and no kubelet may be newer than an API server`;
   return later
-    .filter((node) => workers && minorOf(kubeletVersionOf(node)) < minorOf(target))
+    .flatMap((name) => nodes.get(name)?.node ?? [])
+    .filter((node) => workers && minorOf(kubeletVersionOf(node)) < minorOf(roll.target))
     .map((node) => nodeFinding("error", "VersionSkew", node, message, `upgrade it before ${workers}`));
 }
 
@@ -106,20 +101,17 @@ export function outageOfWaves(state: OpenState, waves: string[][], accept?: read
   const broken = brokenByRoll(state);
   const errors = new Map(broken.map((one) => [keyOf(one), one]));
   let out = nodesOut(state, accept).filter((one) => !errors.has(keyOf(one)));
-  let later = nodesOf(waves.flat()).filter(isControlPlane);
+  let later = nodesOf(waves.flat()).filter(isControlPlane).map(nameOf);
   for (const names of waves) {
-    later = later.filter((node) => !names.includes(nameOf(node)));
+    later = later.filter((name) => !names.includes(name));
     const wave = nodesOf(names).filter((node) => phaseOf(node, state.roll) !== "verified");
     const refusal = refusalOf(wave, out, state);
     // No node is to blame where a play's batch is too large by itself.
     if (refusal?.findings.length === 0) throw new InputError(refusal.message);
-    for (const one of [...(refusal?.findings ?? []), ...aheadOfControlPlane(wave, later, state.roll)])
+    for (const one of [...(refusal?.findings ?? []), ...aheadOfControlPlane(state, wave, later)])
       errors.set(keyOf(one), one);
     out = out.filter(({ code, object }) => code === "ForeignCordon" || !names.includes(object.name));
   }
-  return [
-    ...errors.values(),
-    ...out.filter((one) => !errors.has(keyOf(one))).map(asWarning),
-    ...downElsewhere(state),
-  ];
+  const warnings = out.filter((one) => !errors.has(keyOf(one))).map(asWarning);
+  return [...errors.values(), ...warnings, ...downElsewhere(state)];
 }

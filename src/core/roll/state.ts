@@ -1,5 +1,6 @@
 import { kubeletVersionOf, nameOf, type Lease, type Node } from "../kube/objects.ts";
 import { isAtVersion, isRke2 } from "../kube/version.ts";
+import { listed } from "../text.ts";
 import { isSameTarget } from "./identity.ts";
 import { holdingOf, type Holding } from "./lock.ts";
 import { rollShownBy, withLostRecord } from "./lost-records.ts";
@@ -127,3 +128,5 @@ export function isConcerned({ wave, passedOver, node }: NodeState): boolean {
 export function leftToDo({ nodes }: RollState): NodeState[] {
   return [...nodes.values()].filter(({ wave, phase, passedOver }) => wave && phase !== "done" && !passedOver);
 }
+
+export const namesIn = (nodes: NodeState[]): string => listed(nodes.map(({ name }) => name));

@@ -8,7 +8,7 @@ import { troubleOf, type Action, type Failure, type HostReport, type Run } from 
 import { skippedNode } from "./node-record.ts";
 import { brokenByRoll, downElsewhere } from "./outage.ts";
 import type { RollRecord } from "./roll-record.ts";
-import { leftToDo, type NodeState, type OpenState, type RollState } from "./state.ts";
+import { leftToDo, namesIn, type NodeState, type OpenState, type RollState } from "./state.ts";
 
 /** How a run has ended, judged from the cluster and not from what ran. */
 
@@ -17,12 +17,12 @@ export type Verdict = NonNullable<Run["outcome"]> & { findings: Finding[]; failu
 const LONGEST_ERROR = 500;
 
 export function failureIn(
-  node: string | undefined,
+  node: Failure["node"],
   task: string,
   error: string,
-  findings: Finding[] = [],
+  found: Finding[] = [],
 ): Failure {
-  const first = findings.find(isError);
+  const first = found.find(isError);
   return { node, task, error, detail: first && `${first.code}: ${titleOf(first.object)}: ${first.message}` };
 }
 
@@ -32,8 +32,8 @@ export function inFull({ task, error, detail }: Failure): { task: string; error:
 }
 
 export function stopSentence(failures: Failure[], isRehearsal = false): string {
-  const causes = failures.map(({ node, task, error }) =>
-    node ? `${node} failed at '${task}' (${error})` : error,
+  const causes = failures.map((one) =>
+    one.node ? `${one.node} failed at '${one.task}' (${one.error})` : one.error,
   );
   return `the roll ${isRehearsal ? "would stop" : "has stopped"}, as ${listed(causes)}`;
 }
@@ -57,71 +57,56 @@ export function idleSentence(known: RollRecord | undefined, skipped: string[], t
   return `nothing to do: ${titleOfRoll(known)} has ${how}`;
 }
 
-function failuresOf(state: OpenState, run: Run): Failure[] {
+/** What is amiss although no step has failed. */
+function shortfallOf(state: OpenState, run: Run): string | undefined {
   const { blocked = [], firstWave = 0 } = state.roll;
-  const broken = brokenByRoll(state).map(({ object }) =>
-    failureIn(object.name, "finish", "it went down after its upgrade"),
-  );
   const isMissed = ({ name, phase, wave }: NodeState): boolean =>
     run.ahead.includes(name) || (!run.isRehearsal && phase !== "pending" && wave! > firstWave);
-  const missed = run.pause
-    ? ""
-    : listed(
-        leftToDo(state)
-          .filter(isMissed)
-          .map(({ name }) => name),
-      );
-  const error =
-    (missed && `the run ended before it had done ${missed}`) ||
-    (blocked[0] && blockedSentence(blocked)) ||
-    (run.owesHook && !run.pause && !run.isRehearsal && "the run ended before the hook after_control_plane");
-  return run.failures[0] ? run.failures : broken[0] || !error ? broken : [{ task: "finish", error }];
-}
-
-function endingOf(state: OpenState, run: Run, failures: Failure[]): [Verdict["state"], string] {
-  const title = titleOfRoll(state.roll);
-  const left = leftToDo(state).map(({ name }) => name);
-  const having = (test: (one: NodeState) => unknown): string =>
-    listed([...state.nodes.values()].filter(test).map(({ name }) => name));
-  if (failures.length > 0) return ["failed", stopSentence(failures, run.isRehearsal)];
-  if (run.isRehearsal)
-    return [
-      "finished",
-      `check mode: the roll would finish${run.doubts && ` unless ${run.doubts}`}, and nothing was changed`,
-    ];
-  if (run.pause)
-    return ["paused", `${count(left.length, "node is", "nodes are")} still to do: ${run.pause.msg}`];
-  if (left.length > 0) return ["open", `this run's nodes are done; ${title} stays open for ${listed(left)}`];
-  const skipped = having(({ phase }) => phase === "skipped");
-  const cordoned = having(({ wave, phase, node }) => wave && phase === "done" && node && isCordoned(node));
-  const remarks = [
-    skipped && `skipped: ${skipped}`,
-    cordoned && `still cordoned, and not by the roll: ${cordoned}`,
-  ];
-  return ["finished", joined([`${title} has finished`, ...remarks])];
+  const missed = namesIn(leftToDo(state).filter(isMissed));
+  if (missed && !run.pause) return `the run ended before it had done ${missed}`;
+  if (blocked.length > 0) return blockedSentence(blocked);
+  return run.owesHook && !run.pause && !run.isRehearsal
+    ? "the run ended before the hook after_control_plane"
+    : undefined;
 }
 
 export function verdictOfRun(state: OpenState, run: Run): Verdict {
-  const skipped = [...state.nodes.values()].flatMap(({ name, node, phase }) =>
-    phase === "skipped" ? skippedNode(name, node) : [],
+  const [all, left, title] = [[...state.nodes.values()], leftToDo(state), titleOfRoll(state.roll)];
+  const [broken, error] = [brokenByRoll(state), shortfallOf(state, run)];
+  const skipped = all.filter(({ phase }) => phase === "skipped");
+  const findings = [
+    ...broken,
+    ...downElsewhere(state),
+    ...skipped.map((one) => skippedNode(one.name, one.node)),
+  ];
+  const down = broken.map(({ object }) => failureIn(object.name, "finish", "it went down after its upgrade"));
+  const failures =
+    [run.failures, down, error ? [{ task: "finish", error }] : []].find((list) => list[0]) ?? [];
+  const ended = (how: Verdict["state"], msg: string): Verdict => ({ state: how, msg, findings, failures });
+
+  if (failures.length > 0) return ended("failed", stopSentence(failures, run.isRehearsal));
+  const unless = run.doubts && ` unless ${run.doubts}`;
+  if (run.isRehearsal)
+    return ended("finished", `check mode: the roll would finish${unless}, and nothing was changed`);
+  if (run.pause)
+    return ended("paused", `${count(left.length, "node is", "nodes are")} still to do: ${run.pause.msg}`);
+  if (left[0]) return ended("open", `this run's nodes are done; ${title} stays open for ${namesIn(left)}`);
+  const cordoned = namesIn(
+    all.filter((one) => one.wave && one.phase === "done" && one.node && isCordoned(one.node)),
   );
-  const failures = failuresOf(state, run);
-  const [how, msg] = endingOf(state, run, failures);
-  return {
-    state: how,
-    msg,
-    failures,
-    findings: [...brokenByRoll(state), ...downElsewhere(state), ...skipped],
-  };
+  const remarks = [
+    skipped[0] && `skipped: ${namesIn(skipped)}`,
+    cordoned && `still cordoned, and not by the roll: ${cordoned}`,
+  ];
+  return ended("finished", joined([`${title} has finished`, ...remarks]));
 }
 
 /** What the roll's record keeps of it. */
 export function endOf({ state, msg, failures }: Verdict, { pause }: Run, at: string): Partial<RollRecord> {
   if (state === "finished") return { state, endedAt: at, pause: undefined };
   if (state !== "failed") return { stop: pause ?? { cause: "paused", at, msg } };
-  return {
-    stop: { cause: "failed", at, msg: stopSentence(failures.map((one) => ({ ...one, ...inFull(one) }))) },
-  };
+  const causes = failures.map((one) => ({ ...one, ...inFull(one) }));
+  return { stop: { cause: "failed", at, msg: stopSentence(causes) } };
 }
 
 export function lastLine({ state: how, msg, failures }: Verdict, state: RollState, seconds: number): string {
@@ -138,9 +123,7 @@ export function lastLine({ state: how, msg, failures }: Verdict, state: RollStat
 /** By node: its own failure, or else one that is the whole wave's. */
 export function troubledBy(failures: Failure[], { turn, ahead, roll }: Run): Map<string, Failure> {
   const general = failures.find(({ node }) => node === undefined);
-  const whole = (turn.wave[0] ? turn.wave : ahead.slice(0, 1)).filter(
-    (name) => !roll.blocked?.includes(name),
-  );
+  const whole = (turn.wave[0] ? turn.wave : ahead.slice(0, 1)).filter((one) => !roll.blocked?.includes(one));
   const ofWave = general && general.task !== "finish" ? whole.map((name) => [name, general] as const) : [];
   return new Map([...ofWave, ...failures.flatMap((one) => (one.node ? [[one.node, one] as const] : []))]);
 }

@@ -1,4 +1,3 @@
-import { Stopped } from "../../core/errors.ts";
 import type { Context } from "../../ports.ts";
 
 /** A drain's time: `limit` seconds in all where that is given, and otherwise `patience` from its last progress. */
@@ -23,7 +22,7 @@ export class Deadline {
     this.#progressAt = at;
     this.#cancel();
     this.#cancel = clock.after(at - clock.now() + this.patience * 1000, () =>
-      this.context.stop(new Stopped("deadline", `timed out after ${this.patience} s without progress`)),
+      this.context.stop(`timed out after ${this.patience} s without progress`, "deadline"),
     );
   }
 

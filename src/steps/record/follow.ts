@@ -1,7 +1,6 @@
-import { Stopped } from "../../core/errors.ts";
 import { duration } from "../../core/record/time.ts";
 import { count } from "../../core/text.ts";
-import type { command } from "../../options/commands/status.ts";
+import { command } from "../../options/commands/status.ts";
 import type { ArgsOf } from "../../options/table.ts";
 import type { Progress } from "../../ports.ts";
 import { status, type Status } from "../roll/status.ts";
@@ -36,7 +35,7 @@ function progressOf({ roll, nodes, waiting }: Status): Progress {
 export const followStatus: Step<ArgsOf<typeof command.options>, Status> = async (context, args) => {
   const look = async (): Promise<Outcome & Status> => {
     const looking = context.within(args.timeout);
-    return status(looking, args).finally(() => looking.stop(new Stopped("signal", "the look has ended")));
+    return status(looking, args).finally(() => looking.stop("the look has ended"));
   };
   const rest = new Alarm(context);
   let seen = await look();

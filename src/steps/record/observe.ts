@@ -1,4 +1,3 @@
-import { Stopped } from "../../core/errors.ts";
 import type { Objects, Pod } from "../../core/kube/objects.ts";
 import { isHealthy, isSurged, SURGE_KEY, workloadOf } from "../../core/kube/pods.ts";
 import { summaryOf } from "../../core/record/gather.ts";
@@ -139,6 +138,6 @@ async function observe(context: Context, { namespace, roll, onWatching }: Observ
 export async function observeRoll(context: Context, observation: Observation): Promise<void> {
   const observing = context.within(0);
   await observe(observing, observation).catch(() => undefined);
-  observing.stop(new Stopped("signal", "the observer has ended"));
+  observing.stop("the observer has ended");
   observation.onWatching?.();
 }

@@ -4,13 +4,12 @@ import { nodeFinding, type Finding } from "../../core/findings/finding.ts";
 import { foreignCordon, isCordoned, isOurCordon, uncordonPatch } from "../../core/kube/cordon.ts";
 import { nameOf, type Node } from "../../core/kube/objects.ts";
 import { titleOfRoll } from "../../core/roll/identity.ts";
-import { giveUpPatch } from "../../core/roll/moves.ts";
+import { giveUpPatch, type Patch } from "../../core/roll/moves.ts";
 import {
-  busyNode,
   byHand,
   isDamaged,
   isOut,
-  mayBeBusy,
+  stillBusy,
   unfinished,
   UPGRADE_ANNOTATION,
 } from "../../core/roll/node-record.ts";
@@ -23,19 +22,19 @@ import { announce } from "../shared/events.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
 import type { Outcome } from "../shared/step.ts";
 import { update } from "../shared/update.ts";
+import { is } from "./control.ts";
 import { closeRun } from "./finish.ts";
 import { newHolder, RollLock } from "./lock.ts";
 import { stopSteering } from "./steering.ts";
 import { readState, restoreRecords, timeOf } from "./store.ts";
-import { is } from "./words.ts";
 
 const LOCK_SECONDS = 60;
 
 /** `mayLift` says whether a cordon that slipway set outside the roll goes too. */
 async function release(context: Context, node: Node, mayLift: boolean): Promise<Node> {
   const cleared = { metadata: { annotations: { [UPGRADE_ANNOTATION]: null } } };
-  const clear = (now: Node): object | undefined => giveUpPatch(now) ?? (isDamaged(now) ? cleared : undefined);
-  const lift = (now: Node): object | undefined =>
+  const clear = (now: Node): Patch => giveUpPatch(now) ?? (isDamaged(now) ? cleared : undefined);
+  const lift = (now: Node): Patch =>
     mayLift && isOurCordon(now) && !isOut(now) ? uncordonPatch() : undefined;
   const given = (await update(context, "Node", node, clear)) ?? node;
   return (await update(context, "Node", given, lift)) ?? given;
@@ -73,13 +72,10 @@ async function undoAll(context: Context, { namespace, all: liftsAll }: RollArgs)
     lifted.length > 0 && `${listed(lifted.map(nameOf))} ${is(context, lifted.length)} uncordoned`,
     undone > 0 && `${count(undone, "surge")} ${is(context, undone)} taken back`,
   ];
-  const remaining = [...released.filter(isCordoned).map(whyCordoned), ...all.filter(mayBeBusy).map(busyNode)];
+  const cordons = released.filter(isCordoned).map(whyCordoned);
+  const remaining = [...closing, ...left, ...cordons, ...all.flatMap(stillBusy)];
   const before = all.filter((_, index) => lifted.includes(released[index]!));
-  return {
-    msg: joined(done),
-    findings: [...closing, ...left, ...remaining],
-    diff: schedulingDiff(before, lifted),
-  };
+  return { msg: joined(done), findings: remaining, diff: schedulingDiff(before, lifted) };
 }
 
 /** Gives the roll up. It takes the lock from whoever has it, which stops a run that is still alive. */
@@ -87,10 +83,8 @@ export async function abort(context: Context, args: RollArgs): Promise<Outcome> 
   const { namespace } = args;
   const warnings = insistOn(context, await lacking(context, [{ verb: "patch", kind: "Node" }]));
   const { roll, lost, lease, lock: held, other } = await readState(context, namespace);
-  if (other && (roll?.state !== "running" || lost.roll))
-    throw new InputError(
-      `no roll is unfinished in the namespace ${namespace}, but ${other.message}: ${other.remedy}`,
-    );
+  const elsewhere = `no roll is unfinished in the namespace ${namespace}, but ${other?.message}: ${other?.remedy}`;
+  if (other && (roll?.state !== "running" || lost.roll)) throw new InputError(elsewhere);
   const lock = new RollLock(namespace, newHolder(), LOCK_SECONDS);
   await lock.acquire(context, lease, true);
   const { msg, findings, diff } = await undoAll(context, args).finally(() => lock.release(context));

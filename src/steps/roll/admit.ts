@@ -14,8 +14,7 @@ import {
   nodesOut,
   refusalOf,
 } from "../../core/roll/outage.ts";
-import { isUpgradedBy, phaseOf, type NodeState, type OpenState } from "../../core/roll/state.ts";
-import { listed } from "../../core/text.ts";
+import { isUpgradedBy, namesIn, phaseOf, type NodeState, type OpenState } from "../../core/roll/state.ts";
 import { checkQuorum } from "../gates/check-quorum.ts";
 import { waitForGates } from "../gates/wait-for-gates.ts";
 import { leavingTime } from "./balancers.ts";
@@ -43,17 +42,14 @@ function checkEarlierTurns({ nodes, roll }: OpenState, run: Run): void {
   if (abandoned.length > 0)
     throw new Blocked("an earlier wave ended before its nodes were verified", abandoned);
   // The plan's version skew, and which node is the first, rest on it.
-  const behind = listed(
-    earlier.flatMap(({ name, passedOver }) => (passedOver && run.controlPlane.includes(name) ? name : [])),
-  );
+  const behind = namesIn(earlier.filter((one) => one.passedOver && run.controlPlane.includes(one.name)));
   if (roll.target && behind)
     throw new Blocked(`the control-plane node ${behind} was passed over, so the rest must be planned again`);
 }
 
 /** Throws where the wave may not go now. */
 async function checkWave(scene: Scene, state: OpenState, wave: Node[]): Promise<void> {
-  const { args, run } = scene;
-  const { all, roll } = state;
+  const [{ args, run }, { all }] = [scene, state];
   const other = await rollElsewhere(scene.context, all.filter(isOut), args.namespace);
   if (other) throw new Blocked("another roll has begun meanwhile", [other]);
   checkEarlierTurns(state, run);
@@ -65,17 +61,11 @@ async function checkWave(scene: Scene, state: OpenState, wave: Node[]): Promise<
 
   const patience = Math.min(QUORUM_SECONDS, args.timeout || Infinity);
   const untouched = wave.filter((node) => nodeRecordOf(node)?.phase !== "upgrading");
-  const later = run.controlPlane.flatMap(
-    (name) => (run.ahead.includes(name) && state.nodes.get(name)?.node) || [],
-  );
+  const later = run.controlPlane.filter((name) => run.ahead.includes(name));
+  const waiting = scene.outer.within(patience + QUORUM_SECONDS);
   const findings = [
-    ...aheadOfControlPlane(wave, later, roll),
-    ...(await checkQuorum(
-      scene.outer.within(patience + QUORUM_SECONDS),
-      all,
-      untouched.map(nameOf),
-      patience,
-    )),
+    ...aheadOfControlPlane(state, wave, later),
+    ...(await checkQuorum(waiting, all, untouched.map(nameOf), patience)),
     ...untouched.flatMap((node) => etcdFindings(scene.hostOf(node), node, all)),
   ];
   scene.insist({ msg: "the control plane cannot spare this wave", findings });
@@ -96,9 +86,7 @@ export const admit: RollStep = async (scene, nodes) => {
     return { pause };
   }
 
-  const going = nodes.filter(
-    (node) => !isUpgradedBy(run.roll, node) || phaseOf(node, run.roll) === "pending",
-  );
+  const going = nodes.filter((one) => !isUpgradedBy(run.roll, one) || phaseOf(one, run.roll) === "pending");
   await checkWave(scene, state, going);
   const pending = run.ahead.filter((name) => args.prefer_upgraded && !state.nodes.get(name)?.passedOver);
   scene.findings.push(...(await steerEvictions(scene.context, { nodes: state.all, wave, pending })));
@@ -134,8 +122,8 @@ export const admitHook: RollStep = async (scene) => {
     state.roll.blocked?.includes(name)
       ? Boolean(node && isControlPlane(node))
       : Boolean(wave) && scene.run.controlPlane.includes(name) && phase !== "done" && phase !== "skipped";
-  const undone = [...state.nodes.values()].filter(isOwed).map(({ name }) => name);
-  if (undone.length > 0) throw new Blocked(`the hook after_control_plane must wait for ${listed(undone)}`);
+  const undone = namesIn([...state.nodes.values()].filter(isOwed));
+  if (undone) throw new Blocked(`the hook after_control_plane must wait for ${undone}`);
   return { pause: pauseOf(scene.outer, state.roll) };
 };
 

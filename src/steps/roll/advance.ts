@@ -25,11 +25,10 @@ import { drain } from "./drain.ts";
 import { finish } from "./finish.ts";
 import { lockOf } from "./lock.ts";
 import { permit } from "./permit.ts";
-import { Scene, type HostArgs, type RoleArgs, type RollStep, type Told } from "./scene.ts";
+import { Scene, titled, type RoleArgs, type RollStep, type Told } from "./scene.ts";
 import { settle } from "./settle.ts";
 import { changeRoll, loadRoll, readNodes, restoreRecords } from "./store.ts";
 import { verify } from "./verify.ts";
-import { titled } from "./words.ts";
 
 /** The role's one call: takes steps in the cluster until the hosts are needed, the turn is over, or the run is. */
 
@@ -84,11 +83,11 @@ async function take(scene: Scene, action: Action): Promise<Run> {
 }
 
 /** Never rejects: a fault is a failure of the run, which then has one more try to end in good order. */
-async function goOn(outer: Context, args: RoleArgs, run: Run, told: Told, onLock: OnLock): Promise<void> {
+async function goOn(outer: Context, args: RoleArgs, run: Run, told: Told, onLock?: OnLock): Promise<void> {
   const lock = lockOf(args, run);
   const patience = (): number => (run.failures.length > 0 ? TIDYING_SECONDS : args.timeout);
   const work = async (context: Context): Promise<Action | undefined> => {
-    if (run.hasKeeper && run.failures.length === 0) await onLock(run);
+    if (run.hasKeeper && run.failures.length === 0) await onLock?.(run);
     while (!run.outcome) {
       const state = await look(context.within(patience()), args, run);
       const action = next(state, (run = { ...run, roll: state.roll }), args.hosts);
@@ -132,30 +131,20 @@ export async function advance(context: Context, given: RoleArgs, onLock?: OnLock
   const args = { ...given, accept, drain: { ...given.drain, accept } };
   const told: Told = { msg: "", findings: [], lines: [] };
   let run = args.run as Run | void;
-  if (!run) {
+  if (run) run = withReports(args.opens ? withTurn(run, args.opens, args.hosts, args.last) : run, args.hosts);
+  else {
     const [server, name] = await Promise.all([context.server(), context.contextName()]);
     const cluster = `cluster ${server}${name ? ` (context ${name})` : ""}`;
-    const opening = args.hosts.some(({ did }) => did?.includes("preflight"))
-      ? []
-      : [stamped(context, cluster)];
-    run = await begin(titled(context, cluster), args, told).catch(
-      (error: unknown) => void Object.assign(told, outcomeOfError(error), { end: "failed" }),
-    );
-    told.lines.unshift(...opening, ...(run ? [stamped(context, told.msg)] : []));
-    if (run) told.msg = "";
-    const nodeOf = (host: HostArgs): HostArgs => ({ ...host, node: told.hosts?.[host.name]?.name });
-    args.hosts = args.hosts.filter(({ absent }) => !absent).map(nodeOf);
+    const first = args.hosts.some(({ did }) => did?.includes("preflight")) ? "" : stamped(context, cluster);
+    const refuse = (error: unknown): void =>
+      void Object.assign(told, outcomeOfError(error), { end: "failed" });
+    const terms = await begin(titled(context, cluster), args, told).catch(refuse);
+    told.lines = [first, terms ? stamped(context, told.msg) : "", ...told.lines].filter(Boolean);
+    const present = args.hosts.filter(({ absent }) => !absent);
+    args.hosts = present.map((host) => ({ ...host, node: told.hosts?.[host.name]?.name }));
+    if (terms) [run, told.msg] = [withTurn(terms, args.opens ?? "begin", args.hosts, args.last), ""];
   }
-  if (run) {
-    const turn = args.opens ? withTurn(run, args.opens, args.hosts, args.last) : run;
-    await goOn(
-      context,
-      args,
-      args.run ? withReports(turn, args.hosts) : turn,
-      told,
-      onLock ?? (async () => {}),
-    );
-  }
+  if (run) await goOn(context, args, run, told, onLock);
   const findings = spelledFor(inRole, accepting(told.findings, accept));
   const lines = told.lines.map(printable);
   return { ...told, msg: stamped(context, told.msg), failed: told.end === "failed", findings, lines };

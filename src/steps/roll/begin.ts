@@ -1,11 +1,10 @@
 import { Blocked } from "../../core/errors.ts";
-import { accepting, isError, type Finding } from "../../core/findings/finding.ts";
+import { accepting, isError } from "../../core/findings/finding.ts";
 import { builtInGates } from "../../core/gates/built-in.ts";
 import type { GateReport } from "../../core/gates/gate.ts";
 import { isControlPlane } from "../../core/kube/node-roles.ts";
 import { nameOf, type Kind } from "../../core/kube/objects.ts";
 import { verdictOf } from "../../core/plan/plan.ts";
-import { poolsOf } from "../../core/plan/pools.ts";
 import type { Planned } from "../../core/record/gather.ts";
 import { limitsOf } from "../../core/roll/agenda.ts";
 import { checkSettingsAgree } from "../../core/roll/hosts.ts";
@@ -13,7 +12,7 @@ import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";
 import { lockedBy, noKeeper, ROLL_NAME } from "../../core/roll/lock.ts";
 import { withTurn, type Run } from "../../core/roll/machine.ts";
 import { skippedNode } from "../../core/roll/node-record.ts";
-import { stateUnder, type NodePhase, type RollState } from "../../core/roll/state.ts";
+import { stateUnder, type RollState } from "../../core/roll/state.ts";
 import { blockedSentence, idleSentence } from "../../core/roll/verdict.ts";
 import { count, joined } from "../../core/text.ts";
 import { builtInKinds } from "../../core/workloads/state.ts";
@@ -25,7 +24,7 @@ import { etcdQuestions } from "../gates/check-quorum.ts";
 import { lookAtGates, waitForGates } from "../gates/wait-for-gates.ts";
 import { archiveRoll } from "../record/archive.ts";
 import { insistOn, lacking } from "../shared/permissions.ts";
-import { describeHosts, hostsToAsk, membersOf } from "./hosts.ts";
+import { describeHosts, hostsToAsk, partyOf } from "./hosts.ts";
 import { lockOf, newHolder } from "./lock.ts";
 import { draftRoll, withWaves } from "./next-record.ts";
 import { pauseOf, reasonToPause, windowOf } from "./pause.ts";
@@ -55,7 +54,13 @@ function permissionsOf({ namespace, drain }: RoleArgs): Permission[] {
  * Waits for the gates that must be open before the run's first wave. Storage cannot heal while a node is cordoned,
  * and a node that is half upgraded must be finished whatever the gates say. They are then awaited after that wave.
  */
-async function checkGates(outer: Context, args: RoleArgs, phases: NodePhase[]): Promise<GateReport> {
+async function checkGates(
+  outer: Context,
+  args: RoleArgs,
+  at: RollState,
+  wave: string[],
+): Promise<GateReport> {
+  const phases = wave.map((name) => at.nodes.get(name)?.phase);
   const look = (): Promise<GateReport> => lookAtGates(outer.within(args.timeout), args);
   if (phases.length === 0) return look();
   if (phases.includes("upgrading") || phases.includes("verified")) return { ...(await look()), findings: [] };
@@ -67,13 +72,13 @@ async function checkGates(outer: Context, args: RoleArgs, phases: NodePhase[]): 
 
 /** Takes the lock, and stores the roll with its first page of history. */
 async function open(
-  context: Context,
+  outer: Context,
   args: RoleArgs,
   run: Run,
   latest: RollState,
-  planned: Planned,
-): Promise<Finding[]> {
-  const { namespace } = args;
+  plan: Planned,
+): Promise<void> {
+  const [{ namespace }, context] = [args, outer.within(args.timeout)];
   const lock = lockOf(args, run);
   await lock.acquire(context, latest.lease, args.takeover);
   try {
@@ -84,8 +89,7 @@ async function open(
       now?.id === run.roll.id ? { ...run.roll, pause: now.pause, skipped: now.skipped } : run.roll,
     );
     const state = { ...stateUnder(latest, roll), status: "running" } as const;
-    const { findings } = await archiveRoll(context, namespace, state, planned);
-    return [...findings, ...(args.keeper ? [] : [noKeeper(namespace)])];
+    plan.findings.push(...(await archiveRoll(context, namespace, state, plan)).findings);
   } catch (error) {
     await lock.release(context);
     throw error;
@@ -110,11 +114,8 @@ export async function begin(outer: Context, args: RoleArgs, told: Told): Promise
   if (latest.other)
     throw new Blocked("this run has changed nothing, as another roll is unfinished", [latest.other]);
   const intent = { name, target, tags, tasks: [...new Set(hosts.flatMap(({ tasks }) => tasks ?? []))] };
-  const known = rollToJoin(latest.roll, intent, {
-    namespace,
-    activeAt: latest.lease?.spec?.renewTime,
-    now: context.clock.now(),
-  });
+  const activeAt = latest.lease?.spec?.renewTime;
+  const known = rollToJoin(latest.roll, intent, { namespace, activeAt, now: context.clock.now() });
   const isResumed = known?.state === "running";
   const end = async (how: Told["end"], msg: string): Promise<void> => {
     // A run that was killed with its keeper may have left taints.
@@ -125,56 +126,40 @@ export async function begin(outer: Context, args: RoleArgs, told: Told): Promise
   const paused = isResumed && pauseOf(context, known);
   if (paused && !isRehearsal) return end("paused", paused.msg);
 
-  const { members, gone } = membersOf(args, latest.all, known);
-  const pools = poolsOf(
-    members.map(({ node }) => node),
-    args,
-    Object.fromEntries(members.map(({ host, node }) => [nameOf(node), host.max_unavailable])),
-  );
-  const draft = stateUnder(latest, {
-    ...(await draftRoll(context, latest.all, known, intent)),
-    ...limitsOf(pools),
-  });
+  const party = partyOf(args, latest.all, known);
+  const { members, nodes } = party;
+  const drafted = await draftRoll(context, latest, intent, known);
+  const draft = stateUnder(latest, { ...drafted, ...limitsOf(party.pools) });
   const questions = await etcdQuestions(context, latest.all);
   told.hosts = describeHosts(draft, members, questions);
   const asked = hostsToAsk(members, draft.roll, questions);
   if (asked.length > 0) return void (told.order = { step: "preflight", hosts: asked });
 
-  const planned = await planRun(context, args, draft, members, pools);
+  const planned = await planRun(context, args, draft, party);
   const { plan, waves, blocked } = planned;
-  const state = stateUnder(latest, { ...withWaves(draft, planned, members, gone), runner: newHolder() });
-  findings.push(...accepting([...gone, ...planned.findings], accept));
+  const state = stateUnder(latest, { ...withWaves(draft, planned, party), runner: newHolder() });
+  findings.push(...accepting([...party.gone, ...planned.findings], accept));
   if (plan.impact.surges.length > 0)
     findings.push(...insistOn(context, await lacking(context, [{ verb: "patch", kind: "Pod" }])));
   const [first = []] = findings.some(isError) ? [] : waves;
   if (!findings.some(isError) && waves.length + blocked.length === 0 && !isResumed) {
-    const skipped = members
-      .map(({ node }) => node)
-      .filter((node) => state.nodes.get(nameOf(node))?.phase === "skipped");
+    const skipped = nodes.filter((node) => state.nodes.get(nameOf(node))?.phase === "skipped");
     findings.push(...skipped.map((node) => skippedNode(nameOf(node), node)));
     return end("finished", idleSentence(known, skipped.map(nameOf), target));
   }
   const closed = first[0] === undefined ? undefined : await reasonToPause(context, args, state, first[0]);
   if (closed && !isRehearsal) return end("paused", `no wave starts: ${closed.msg}`);
 
-  const gates = await checkGates(
-    outer,
-    args,
-    first.map((one) => state.nodes.get(one)!.phase),
-  );
+  const gates = await checkGates(outer, args, state, first);
   findings.push(...accepting(gates.findings, accept));
   const shown = { ...plan, waves, findings, gates: gates.gates, feasible: !findings.some(isError) };
   Object.assign(told, presentPlan(shown, state.roll, closed));
-  told.page =
-    args.report && (await pageOfPlan(outer.within(args.timeout), shown, planned.cluster, members, args));
+  told.page = args.report && (await pageOfPlan(outer, args, { ...planned, plan: shown }, party));
   if (!shown.feasible) return end("failed", `the roll ${verdictOf(shown)}, and nothing was changed`);
   if (waves.length === 0 && blocked.length > 0)
     return end("failed", `${blockedSentence(blocked)}, and no other node is left to do`);
 
-  const controlPlane = members
-    .map(({ node }) => node)
-    .filter(isControlPlane)
-    .map(nameOf);
+  const controlPlane = nodes.filter(isControlPlane).map(nameOf);
   const hasHook = members.some(({ host }) => host.hooks?.includes("after_control_plane"));
   const terms = {
     ...{ ...planned.terms, holder: state.roll.runner!, roll: state.roll, isRehearsal, controlPlane },
@@ -182,8 +167,8 @@ export async function begin(outer: Context, args: RoleArgs, told: Told): Promise
     owesHook: hasHook && controlPlane.length > 0 && !state.roll.past?.includes("after_control_plane"),
   };
   const run = withTurn(terms, "begin", [], false);
-  const story = { findings, dark: plan.impact.dark_services };
-  told.findings = [...findings, ...(await open(outer.within(args.timeout), args, run, latest, story))];
+  await open(outer, args, run, latest, { findings, dark: plan.impact.dark_services });
+  told.findings = args.keeper ? findings : [...findings, noKeeper(namespace)];
 
   const others = members.length - run.ahead.length - blocked.length;
   told.msg = joined([
@@ -191,7 +176,7 @@ export async function begin(outer: Context, args: RoleArgs, told: Told): Promise
     others > 0 && `${others} already done, skipped or not needed`,
     blocked.length > 0 && blockedSentence(blocked),
   ]);
-  const hostOf = new Map(members.map(({ host, node }) => [nameOf(node), host.name]));
+  const hostOf = new Map(members.map((one) => [one.name, one.host.name]));
   const inHosts = waves.map((wave) => wave.map((one) => hostOf.get(one)!));
   const split = waves.findLastIndex((wave) => wave.some((one) => controlPlane.includes(one))) + 1;
   told.waves = { control_plane: inHosts.slice(0, split), workers: inHosts.slice(split) };

@@ -2,7 +2,7 @@ import type { Finding } from "../../core/findings/finding.ts";
 import { nameOf, refTo, titleOf } from "../../core/kube/objects.ts";
 import { proofFrom } from "../../core/roll/canary.ts";
 import { giveUpPatch } from "../../core/roll/moves.ts";
-import { nodeRecordOf } from "../../core/roll/node-record.ts";
+import { isUnfinished, nodeRecordOf } from "../../core/roll/node-record.ts";
 import { listed } from "../../core/text.ts";
 import { diagnosePod, noEvidence } from "../../core/workloads/diagnosis.ts";
 import { announce } from "../shared/events.ts";
@@ -17,9 +17,7 @@ const PLACEMENT_MS = 3000;
 /** Gives errors for the pods that replace a drained wave's, and that are not ready on upgraded nodes after `seconds`. */
 async function waitForProof({ outer, wave, run }: Scene, seconds: number): Promise<Finding[]> {
   const before = wave.flatMap((node) => nodeRecordOf(node)?.baseline?.workloads ?? []);
-  const back = Object.entries(run.roll.copies ?? {}).filter(([, { phase }]) =>
-    ["verified", "done"].includes(phase),
-  );
+  const back = Object.entries(run.roll.copies ?? {}).filter(([, copy]) => !isUnfinished(copy));
   const upgraded = new Set(back.map(([name]) => name));
   if (before.length === 0 || upgraded.size === 0) return [];
 
@@ -46,10 +44,8 @@ async function waitForProof({ outer, wave, run }: Scene, seconds: number): Promi
     pods[0] && (await waiter.explain((late) => readEvidence(late, namespaces, pods, new OptionalReads())));
   const findings = look.unready.flatMap(({ pod, workload: { kind, namespace, name } }) => {
     const about = { workload: { kind, namespace, name }, node: pod.spec?.nodeName };
-    return diagnosePod(pod, titleOf(about.workload), evidence ?? noEvidence).map((one) => ({
-      ...one,
-      ...about,
-    }));
+    const found = diagnosePod(pod, titleOf(about.workload), evidence ?? noEvidence);
+    return found.map((one) => ({ ...one, ...about }));
   });
   return waiter.conclude({ kind: "Workload", name: "*" }, findings);
 }

@@ -4,7 +4,7 @@ import { isCordoned } from "../../core/kube/cordon.ts";
 import { NodeDirectory } from "../../core/kube/node-names.ts";
 import { nameOf, type Node } from "../../core/kube/objects.ts";
 import { titleOfRoll } from "../../core/roll/identity.ts";
-import { giveUpPatch } from "../../core/roll/moves.ts";
+import { giveUpPatch, type Patch } from "../../core/roll/moves.ts";
 import { isOut, nodeRecordOf } from "../../core/roll/node-record.ts";
 import { isConcerned, type NodeState, type OpenState } from "../../core/roll/state.ts";
 import { joined, listed } from "../../core/text.ts";
@@ -16,9 +16,13 @@ import type { Outcome } from "../shared/step.ts";
 import { updateNode } from "../shared/update.ts";
 import { whoAmI } from "./lock.ts";
 import { adding, changeRoll, readState, timeOf } from "./store.ts";
-import { is } from "./words.ts";
 
 /** An operator's orders to a roll. They need no lock: a run reads the record before each step. */
+
+/** For what a command does, or in check mode would. */
+export function is({ write }: Context, amount = 1): string {
+  return write.stores ? (amount === 1 ? "is" : "are") : "would be";
+}
 
 async function unfinishedRoll(context: Context, { namespace }: RollArgs): Promise<OpenState> {
   const { roll, ...state } = await readState(context, namespace);
@@ -78,8 +82,7 @@ export async function skip(context: Context, args: RollArgs): Promise<Outcome> {
     ...adding("skipped", names)(now),
     blocked: now.blocked?.filter((name) => !names.includes(name)),
   }));
-  const giveUp = (now: Node): object | undefined =>
-    nodeRecordOf(now)?.roll === roll.id ? giveUpPatch(now) : undefined;
+  const giveUp = (now: Node): Patch => (nodeRecordOf(now)?.roll === roll.id ? giveUpPatch(now) : undefined);
   const sentences = named.map(async ({ name, node, phase }) => {
     if (phase === "done") return `${name} is already done`;
     const sentence = `${name} ${is(context)} skipped`;

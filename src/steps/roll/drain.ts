@@ -1,8 +1,7 @@
-import { Stopped } from "../../core/errors.ts";
 import { asWarning, type Finding } from "../../core/findings/finding.ts";
 import { nameOf, titleOf, type Node } from "../../core/kube/objects.ts";
 import type { Turn } from "../../core/roll/machine.ts";
-import { giveUpPatch, notePatch } from "../../core/roll/moves.ts";
+import { giveUpPatch, notePatch, type Patch } from "../../core/roll/moves.ts";
 import type { LogEntry } from "../../core/roll/node-log.ts";
 import { nodeRecordOf } from "../../core/roll/node-record.ts";
 import { failureIn } from "../../core/roll/verdict.ts";
@@ -29,7 +28,7 @@ async function untilSkipped(context: Context, nodes: Node[], namespace: string):
     const skipped = (await loadRoll(context, namespace))?.skipped ?? [];
     const rest = nodes.filter((node) => !skipped.includes(nameOf(node)));
     if (rest.length === nodes.length) continue;
-    context.stop(new Stopped("signal", "a node was skipped"));
+    context.stop("a node was skipped");
     return rest;
   }
 }
@@ -65,18 +64,18 @@ export const drain: RollStep = async (scene, nodes, action) => {
   const leave = (node: Node): Promise<number> => leaveBalancers(context, scene, node);
   const manner = {
     together: true,
-    balancers: run.usesBalancers ? { leave } : undefined,
     patience: args.timeout,
+    ...(run.usesBalancers && { balancers: { leave } }),
   };
   const { by_node: drains = [], findings, diff } = await drainNodes(context, nodes, args.drain, manner);
-  context.stop(new Stopped("signal", "the drain has ended"));
+  context.stop("the drain has ended");
   const rest = await skipping;
 
   const troubled: Turn["troubled"] = {};
   const excused = new Set<Finding>();
   await scene.onEach(nodes, "drain", async (known) => {
     const own = drains.find((one) => one.node === nameOf(known))!;
-    const note = (now: Node): object | undefined => notePatch(now, run.roll.id, entryOf(own, timeOf(outer)));
+    const note = (now: Node): Patch => notePatch(now, run.roll, entryOf(own, timeOf(outer)));
     const node = await scene.changeNode(known, note, outer.overtime(NOTE_SECONDS));
     if (rest) return;
     if (own.drained) return void scene.said.push(own.headline);

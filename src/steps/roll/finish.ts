@@ -38,9 +38,7 @@ async function noteFailure(scene: Scene, node: Node, trouble: Failure | undefine
   const { did = [], error } = scene.hostOf(node) ?? {};
   const changes = did.includes("upgrade") && !error?.in_handler ? { handlersRan: true } : {};
   const failure = inFull(trouble);
-  const noted = await scene.changeNode(node, (now) =>
-    notePatch(now, scene.run.roll.id, { failure }, changes),
-  );
+  const noted = await scene.changeNode(node, (now) => notePatch(now, scene.run.roll, { failure }, changes));
   if (isOut(noted))
     await announce(scene.outer, noted, "UpgradeFailed", failureOf(nameOf(node), failure), "Warning");
   return noted;
@@ -52,11 +50,7 @@ async function tidyUp(scene: Scene): Promise<Failure[]> {
   // A wave's drain sees only the surges of its own nodes, and a node may have been skipped with one.
   const surges = await undoSurges(context, await findSurges(context));
   const timeout = Math.min(RECLAIM_TIMEOUT, args.timeout || Infinity);
-  const volumes = await recycleCheck(scene.outer, {
-    timeout,
-    known_broken: run.roll.brokenVolumes,
-    fail_on: "error",
-  });
+  const volumes = await recycleCheck(scene.outer, { timeout, known_broken: run.roll.brokenVolumes });
   scene.findings.push(...surges.map(asWarning), ...volumes.findings);
   const error = `a volume broke during the roll: ${volumes.msg}`;
   return scene.stops(volumes) ? [failureIn(undefined, "finish", error, volumes.findings)] : [];
@@ -71,9 +65,7 @@ export const finish: RollStep = async (scene) => {
   if (verdict.state !== "failed") verdict = verdictOfRun(state, withFailures(run, await tidyUp(scene)));
 
   const troubled = troubledBy(verdict.failures, run);
-  const all = await Promise.all(
-    state.all.map((node) => noteFailure(scene, node, troubled.get(nameOf(node)))),
-  );
+  const all = await Promise.all(state.all.map((one) => noteFailure(scene, one, troubled.get(nameOf(one)))));
   const end = endOf(verdict, run, timeOf(scene.outer));
   const { findings, report } = await closeRun(scene.context, args.namespace, { ...state, all }, () => end);
   scene.findings.push(...verdict.findings, ...findings);

@@ -4,6 +4,7 @@ import { etcdRisks, type EtcdAnswer, type EtcdQuestion } from "../../core/gates/
 import { isControlPlane } from "../../core/kube/node-roles.ts";
 import { kubeletVersionOf, nameOf, type Node } from "../../core/kube/objects.ts";
 import { matches, parseSelector } from "../../core/kube/selector.ts";
+import { poolsOf, type Pool } from "../../core/plan/pools.ts";
 import { firstControlPlane } from "../../core/roll/agenda.ts";
 import { matchHosts } from "../../core/roll/hosts.ts";
 import { nodeRecordOf } from "../../core/roll/node-record.ts";
@@ -11,26 +12,23 @@ import type { RollRecord } from "../../core/roll/roll-record.ts";
 import type { OpenState } from "../../core/roll/state.ts";
 import type { HostArgs, RoleArgs, Told } from "./scene.ts";
 
-export interface Member {
-  host: HostArgs;
-  node: Node;
-}
+export type Member = { host: HostArgs; node: Node; name: string };
 
-/** The hosts that the selector leaves, each with its node. */
-export function membersOf(
-  { hosts, selector }: RoleArgs,
-  nodes: Node[],
-  roll?: RollRecord,
-): { members: Member[]; gone: Finding[] } {
-  const { matched, gone } = matchHosts(hosts, nodes, roll);
-  const wanted = parseSelector(selector ?? "");
-  const members = hosts.flatMap((host) => {
+/** The hosts that the selector leaves, each with its node, and errors for those whose node has gone. */
+export type Party = { members: Member[]; nodes: Node[]; pools: Pool[]; gone: Finding[] };
+
+export function partyOf(args: RoleArgs, all: Node[], roll?: RollRecord): Party {
+  const { matched, gone } = matchHosts(args.hosts, all, roll);
+  const wanted = parseSelector(args.selector ?? "");
+  const members = args.hosts.flatMap((host) => {
     const node = matched.get(host.name);
-    return node && matches(wanted, node.metadata.labels) ? [{ host, node }] : [];
+    return node && matches(wanted, node.metadata.labels) ? [{ host, node, name: nameOf(node) }] : [];
   });
-  if (selector && members.length === 0)
-    throw new InputError(`no host's node matches slipway_selector "${selector}"`);
-  return { members, gone };
+  if (args.selector && members.length === 0)
+    throw new InputError(`no host's node matches slipway_selector "${args.selector}"`);
+  const nodes = members.map(({ node }) => node);
+  const limits = Object.fromEntries(members.map(({ host, name }) => [name, host.max_unavailable]));
+  return { members, nodes, gone, pools: poolsOf(nodes, args, limits) };
 }
 
 type Questions = Record<string, EtcdQuestion>;
@@ -39,8 +37,8 @@ type Questions = Record<string, EtcdQuestion>;
 export function hostsToAsk(members: Member[], { skipped }: RollRecord, questions: Questions): string[] {
   if (members.some(({ host }) => host.did?.includes("preflight") || host.lost)) return [];
   return members
-    .filter(({ host, node }) => !host.absent && !host.problems?.length && !skipped?.includes(nameOf(node)))
-    .filter(({ host, node }) => host.hooks?.includes("preflight") || nameOf(node) in questions)
+    .filter(({ host, name }) => !host.absent && !host.problems?.length && !skipped?.includes(name))
+    .filter(({ host, name }) => host.hooks?.includes("preflight") || name in questions)
     .map(({ host }) => host.name);
 }
 

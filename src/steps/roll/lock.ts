@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import { Blocked, hasStatus, Stopped } from "../../core/errors.ts";
+import { Blocked, hasStatus } from "../../core/errors.ts";
 import type { Lease } from "../../core/kube/objects.ts";
 import {
   holdingOf,
@@ -16,9 +16,8 @@ import type { Run } from "../../core/roll/machine.ts";
 import type { Context, Progress } from "../../ports.ts";
 import { Alarm } from "../shared/alarm.ts";
 import { update } from "../shared/update.ts";
-import type { RoleArgs } from "./scene.ts";
+import { passing, type RoleArgs } from "./scene.ts";
 import { loadLease } from "./store.ts";
-import { passing } from "./words.ts";
 
 const RELEASE_PATIENCE = 5;
 /** A wait is published once it has lasted this long, and then again at most this often. */
@@ -33,11 +32,8 @@ export function newHolder(): string {
   return `${whoAmI()} (run ${randomBytes(4).toString("hex")})`;
 }
 
-export function lockOf(
-  { namespace, lock_duration: seconds }: RoleArgs,
-  { holder, hasKeeper }: Run,
-): RollLock {
-  return new RollLock(namespace, holder, hasKeeper ? Math.min(seconds, KEPT_SECONDS) : seconds);
+export function lockOf({ namespace, lock_duration: seconds }: RoleArgs, run: Run): RollLock {
+  return new RollLock(namespace, run.holder, run.hasKeeper ? Math.min(seconds, KEPT_SECONDS) : seconds);
 }
 
 /** One run's claim on the Lease that keeps two rolls apart. */
@@ -69,10 +65,8 @@ export class RollLock {
       if (this.#isOurs(lease)) return;
       if (force) return this.acquire(context, lease, force);
       const holding = holdingOf(lease, clock.now());
-      throw new Blocked(
-        "another run began at the same moment: run again",
-        holding && [lockedBy(lease, holding)],
-      );
+      const findings = holding && [lockedBy(lease, holding)];
+      throw new Blocked("another run began at the same moment: run again", findings);
     }
   }
 
@@ -85,9 +79,9 @@ export class RollLock {
     const guarding = context.within(0);
     // A guard that cannot watch loses nothing for good: the next step asks again before it acts.
     const guard = this.hold(guarding).catch(() => undefined);
-    void guard.then((loss) => loss && working.stop(new Stopped("signal", "the roll's lock was lost")));
+    void guard.then((loss) => loss && working.stop("the roll's lock was lost"));
     const [outcome] = await Promise.allSettled([work(working)]);
-    guarding.stop(new Stopped("signal", "the step has ended"));
+    guarding.stop("the step has ended");
     const loss = await guard;
     if (loss) throw loss;
     this.#wait = undefined;
@@ -99,10 +93,8 @@ export class RollLock {
   /** Resolves with whether the lock is now known not to be ours. */
   async release(context: Context): Promise<boolean> {
     const free = { spec: { holderIdentity: null }, ...waitPatch(undefined) };
-    return this.#change(context.overtime(RELEASE_PATIENCE), free).then(
-      () => true,
-      () => false,
-    );
+    const [outcome] = await Promise.allSettled([this.#change(context.overtime(RELEASE_PATIENCE), free)]);
+    return outcome.status === "fulfilled";
   }
 
   /** Renews the lock until it is lost, and resolves with that. Rejects when the context stops. */

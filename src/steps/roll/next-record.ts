@@ -1,15 +1,14 @@
 import { randomBytes } from "node:crypto";
-import type { Finding } from "../../core/findings/finding.ts";
 import { isCordoned } from "../../core/kube/cordon.ts";
-import { isReady, nameOf, type Node } from "../../core/kube/objects.ts";
+import { isReady, nameOf } from "../../core/kube/objects.ts";
 import type { Intent } from "../../core/roll/identity.ts";
 import { copiesOf, NO_RUNNER } from "../../core/roll/lost-records.ts";
 import { isOut, nodeRecordOf } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
-import type { NodeState, OpenState } from "../../core/roll/state.ts";
+import type { NodeState, OpenState, RollState } from "../../core/roll/state.ts";
 import type { Context } from "../../ports.ts";
 import { brokenVolumes } from "../storage/recycle-check.ts";
-import type { Member } from "./hosts.ts";
+import type { Party } from "./hosts.ts";
 import type { RunPlan } from "./plan-run.ts";
 import { timeOf } from "./store.ts";
 
@@ -18,48 +17,29 @@ import { timeOf } from "./store.ts";
 /** A new roll, or the one that is `known`, as a run finds it. */
 export async function draftRoll(
   context: Context,
-  nodes: Node[],
-  known: RollRecord | undefined,
+  { all }: RollState,
   intent: Intent,
+  known?: RollRecord,
 ): Promise<RollRecord> {
-  const inService = nodes.filter((node) => !isOut(node));
+  const inService = all.filter((node) => !isOut(node));
   // A roll that only the nodes show has lost what it found at its start.
   const isWhole = known?.state === "running" && known.runner !== NO_RUNNER;
-  const found = isWhole
-    ? known
-    : {
-        brokenVolumes: await brokenVolumes(context),
-        unreadyNodes: inService.filter((node) => !isReady(node)).map(nameOf),
-        cordonedNodes: inService.filter(isCordoned).map(nameOf),
-      };
-  const fresh = {
-    id: randomBytes(4).toString("hex"),
-    waves: [],
-    maxUnavailable: 1,
-    startedAt: timeOf(context),
+  const found = !isWhole && {
+    brokenVolumes: await brokenVolumes(context),
+    unreadyNodes: inService.filter((node) => !isReady(node)).map(nameOf),
+    cordonedNodes: inService.filter(isCordoned).map(nameOf),
   };
+  const empty = { waves: [], maxUnavailable: 1, brokenVolumes: [], unreadyNodes: [] };
+  const fresh = { id: randomBytes(4).toString("hex"), startedAt: timeOf(context), ...intent, ...empty };
   const tasks = [...new Set([...(known?.tasks ?? []), ...intent.tasks])];
-  return {
-    ...fresh,
-    ...intent,
-    ...known,
-    ...found,
-    tasks,
-    state: "running",
-    endedAt: undefined,
-    stop: undefined,
-  };
+  return { ...(known ?? fresh), ...found, tasks, state: "running", endedAt: undefined, stop: undefined };
 }
 
 /** The roll with this run's waves last. Before them stand the nodes that are done, and those of other runs. */
-export function withWaves(
-  { roll, all, nodes }: OpenState,
-  { waves, blocked, plan }: RunPlan,
-  members: Member[],
-  gone: Finding[],
-): RollRecord {
+export function withWaves(state: OpenState, { waves, blocked, plan }: RunPlan, party: Party): RollRecord {
+  const { roll, all, nodes } = state;
   const planned = new Set([...waves.flat(), ...blocked]);
-  const ours = new Set(members.map(({ node }) => nameOf(node)));
+  const ours = new Set(party.nodes.map(nameOf));
   const isStaying = ({ name, node, phase }: NodeState): boolean =>
     node ? !ours.has(name) || nodeRecordOf(node)?.roll === roll.id || phase === "skipped" : phase === "done";
   const listed = new Set(roll.waves.flat());
@@ -70,7 +50,7 @@ export function withWaves(
   const past = roll.predicted?.waves.slice(0, earlier.length) ?? [];
   const seconds = past.reduce((sum, one) => sum + one, estimate.seconds);
   const isSame = waves.flat().every((name) => listed.has(name));
-  const vanished = new Set([...(roll.gone ?? []), ...gone.map(({ object }) => object.name)]);
+  const vanished = new Set([...(roll.gone ?? []), ...party.gone.map(({ object }) => object.name)]);
   return {
     ...{ ...roll, waves: [...earlier, ...waves], firstWave: earlier.length, blocked, estimate },
     gone: [...vanished].filter((name) => !nodes.get(name)?.node),

@@ -3,7 +3,7 @@ import { nameOf, pathOf } from "../../core/kube/objects.ts";
 import { balancerWait } from "../../core/kube/services.ts";
 import { componentsBehind } from "../../core/kube/version.ts";
 import type { Plan } from "../../core/plan/plan.ts";
-import type { Pool } from "../../core/plan/pools.ts";
+import { poolsByNode } from "../../core/plan/pools.ts";
 import { termsOfRest } from "../../core/roll/agenda.ts";
 import { hostFindings, wrongHosts } from "../../core/roll/hosts.ts";
 import { withLostRecord } from "../../core/roll/lost-records.ts";
@@ -18,7 +18,7 @@ import { judgeHosts } from "../hosts/judge-hosts.ts";
 import { planRoll } from "../plan/upgrade-plan.ts";
 import { doneUnderName, readTimings } from "../record/history.ts";
 import { readForPlan } from "../snapshot/read-for-plan.ts";
-import { etcdFindings, type Member } from "./hosts.ts";
+import { etcdFindings, type Member, type Party } from "./hosts.ts";
 import type { RoleArgs } from "./scene.ts";
 
 export interface RunPlan {
@@ -33,6 +33,8 @@ export interface RunPlan {
   terms: Pick<Run, "doubts" | "usesBalancers" | "soaks">;
 }
 
+const namesOf = (members: Member[]): string[] => members.map(({ name }) => name);
+
 /** A verified node's workloads may need the rest of its wave back, so it settles with the last of that. */
 function withVerified(planned: string[][], inProgress: string[], verified: string[]): string[][] {
   const resumed = planned.findLast((wave) => wave.some((name) => inProgress.includes(name)));
@@ -42,10 +44,8 @@ function withVerified(planned: string[][], inProgress: string[], verified: strin
 
 /** A play's waves. In a play of the user's own they are its batches, where those are known beforehand. */
 function wavesOfPlay(play: Member[], planned: string[][]): string[][] {
-  const [going, own] = [new Set(planned.flat()), new Set(play.map(({ node }) => nameOf(node)))];
-  const batches = [...groupBy(play, ({ host }) => host.batch).values()].map((batch) =>
-    batch.map(({ node }) => nameOf(node)),
-  );
+  const [going, own] = [new Set(planned.flat()), new Set(namesOf(play))];
+  const batches = [...groupBy(play, ({ host }) => host.batch).values()].map(namesOf);
   return (play.some(({ host }) => host.batch === undefined) ? planned : batches)
     .map((wave) => wave.filter((name) => own.has(name) && going.has(name)))
     .filter((wave) => wave.length > 0);
@@ -56,11 +56,10 @@ export async function planRun(
   context: Context,
   args: RoleArgs,
   state: OpenState,
-  members: Member[],
-  pools: Pool[],
+  party: Party,
 ): Promise<RunPlan> {
   const { namespace, target_version: targetVersion, accept = [] } = args;
-  const { roll } = state;
+  const [{ roll }, { members, pools }] = [state, party];
   // With a target, only the nodes' versions count.
   const isNamed = roll.name !== undefined && roll.target === undefined;
   const [read, timings, doneBefore] = await Promise.all([
@@ -70,17 +69,14 @@ export async function planRun(
   ]);
   const cluster = { ...read, nodes: read.nodes.map((node) => withLostRecord(node, roll)) };
   const behind = componentsBehind(cluster.objects.Pod ?? [], roll.target);
-  const toDo = members.filter(({ host, node }) => {
-    const isUnneeded = host.needed === false || doneBefore?.has(nameOf(node));
-    return (
-      hasWorkLeft(node, roll, behind) && !(isUnneeded && ["pending", "done"].includes(phaseOf(node, roll)))
-    );
-  });
+  const isExcused = ({ host, node, name }: Member): boolean | undefined =>
+    ["pending", "done"].includes(phaseOf(node, roll)) && (host.needed === false || doneBefore?.has(name));
+  const toDo = members.filter((one) => hasWorkLeft(one.node, roll, behind) && !isExcused(one));
   const pending = toDo.map(({ node }) => node);
   const verified = pending.filter((node) => phaseOf(node, roll) === "verified").map(nameOf);
   const inProgress = pending.filter(isOut).map(nameOf);
   const plays = [...groupBy(members, ({ host }) => host.play).values()];
-  const canary = members.find(({ host }) => host.name === args.canary)?.node.metadata.name ?? args.canary;
+  const canary = members.find(({ host }) => host.name === args.canary)?.name ?? args.canary;
   const wait = balancerWait(args, cluster.objects.Service);
   const planWithout = (blocked: string[]): Plan =>
     planRoll(cluster, {
@@ -88,7 +84,7 @@ export async function planRun(
       ...{ patience: args.timeout, balancerWait: wait, preferUpgraded: args.prefer_upgraded },
       ...termsOfRest(state, { pools, inProgress, canary, accept }),
       nodes: pending.map(nameOf).filter((name) => !verified.includes(name) && !blocked.includes(name)),
-      plays: plays.map((play) => play.map(({ node }) => nameOf(node))),
+      plays: plays.map(namesOf),
     });
 
   const blockers: Finding[] = [];
@@ -109,22 +105,14 @@ export async function planRun(
     ...(await judgeHosts(context, toDo, cluster, targetVersion)),
     ...outageOfWaves(state, waves, accept),
     ...blockers,
-    ...plan.findings.filter(
-      ({ code, object }) => !(hasEtcd && code === "NotChecked" && object.kind === "Etcd"),
-    ),
+    ...plan.findings.filter((one) => !(hasEtcd && one.code === "NotChecked" && one.object.kind === "Etcd")),
   ];
   const jobs = listed([...new Set(plan.impact.jobs.filter(({ may_stop }) => may_stop).map(pathOf))]);
-  const doubts = [
-    jobs && `${jobs} is still running when the wait for it ends`,
-    accept[0] && "it stops at an accepted finding",
-  ];
-  const own = pools.flatMap(({ nodes, soak }) =>
-    soak === args.soak ? [] : nodes.map((name) => [name, soak] as const),
+  const ofJobs = jobs && `${jobs} is still running when the wait for it ends`;
+  const doubts = joined([ofJobs, accept[0] && "it stops at an accepted finding"], ", and unless ");
+  const own = [...poolsByNode(pools)].flatMap(([name, { soak }]) =>
+    soak === args.soak ? [] : [[name, soak]],
   );
-  const terms = {
-    doubts: joined(doubts, ", and unless "),
-    usesBalancers: wait !== undefined,
-    soaks: Object.fromEntries(own),
-  };
+  const terms = { doubts, usesBalancers: wait !== undefined, soaks: Object.fromEntries(own) };
   return { cluster, plan, waves, blocked, findings, terms };
 }

@@ -6,17 +6,17 @@ import { nameOf, type Node } from "../../core/kube/objects.ts";
 import { titleOfRoll } from "../../core/roll/identity.ts";
 import { withLostRecord } from "../../core/roll/lost-records.ts";
 import { waveOf, type Action, type Effects, type Failure, type Run } from "../../core/roll/machine.ts";
+import type { Patch } from "../../core/roll/moves.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { stateUnder, type OpenState } from "../../core/roll/state.ts";
 import { failureIn, type Verdict } from "../../core/roll/verdict.ts";
 import { roleCommand } from "../../options/role/protocol.ts";
 import type { ArgsOf } from "../../options/table.ts";
-import type { Context } from "../../ports.ts";
+import type { Context, Progress } from "../../ports.ts";
 import { schedulingDiff } from "../drain/cordon.ts";
 import type { Outcome } from "../shared/step.ts";
 import { updateNode } from "../shared/update.ts";
 import { changeRoll, readNodes } from "./store.ts";
-import { titled } from "./words.ts";
 
 export type RoleArgs = ArgsOf<typeof roleCommand.options>;
 export type HostArgs = RoleArgs["hosts"][number];
@@ -42,6 +42,19 @@ export interface Told extends Outcome {
 }
 
 export type RollStep = (scene: Scene, nodes: Node[], action: Action) => Promise<Effects | void>;
+
+/** The same context, whose progress goes through `pass`. */
+export function passing(context: Context, pass: (progress: Progress) => Progress): Context {
+  return {
+    ...context,
+    progress: (progress) => context.progress(pass(progress)),
+    within: (seconds) => passing(context.within(seconds), pass),
+  };
+}
+
+export function titled(context: Context, title: string): Context {
+  return passing(context, (progress) => ({ ...progress, headline: `${title}: ${progress.headline}` }));
+}
 
 /** What one step in the cluster works with, and what it has to tell. A step that throws halts the run. */
 export class Scene {
@@ -113,11 +126,7 @@ export class Scene {
   }
 
   /** Changes a node as it is now, which after a long wait is not as it was read. */
-  async changeNode(
-    node: Node,
-    decide: (now: Node) => object | undefined,
-    context = this.context,
-  ): Promise<Node> {
+  async changeNode(node: Node, decide: (now: Node) => Patch, context = this.context): Promise<Node> {
     const before = await context.read.get("Node", node.metadata);
     if (!before) throw goneError(nameOf(node));
     const after = await updateNode(context, before, (now) => decide(withLostRecord(now, this.run.roll)));

@@ -9,13 +9,12 @@ import { titleOfRoll } from "../../core/roll/identity.ts";
 import { isKept, waitOf, type Holding, type Wait } from "../../core/roll/lock.ts";
 import type { NodeLog } from "../../core/roll/node-log.ts";
 import {
-  busyNode,
   byHand,
   isDamaged,
   isHeld,
   isOut,
-  mayBeBusy,
   nodeRecordOf,
+  stillBusy,
   UPGRADE_ANNOTATION,
 } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
@@ -28,10 +27,9 @@ import {
 } from "../../core/roll/state.ts";
 import { doneSentence } from "../../core/roll/verdict.ts";
 import { joined } from "../../core/text.ts";
-import type { Context } from "../../ports.ts";
 import { findSurges } from "../drain/undo-surge.ts";
 import { OptionalReads } from "../shared/optional.ts";
-import type { Outcome } from "../shared/step.ts";
+import type { Step } from "../shared/step.ts";
 import { readState } from "./store.ts";
 
 export interface NodeStatus {
@@ -122,14 +120,11 @@ function leftovers({ all, lock, lost }: RollState): Finding[] {
     const remedy = `run the playbook again, or ${isOut(node) && record?.phase === "upgrading" ? byHand(node) : "slipway abort"}`;
     return [isLost && `its annotation ${UPGRADE_ANNOTATION} was deleted or damaged`, ...(lock ? [] : left)]
       .flatMap((message) => (message ? nodeFinding("warning", "NodeUnfinished", node, message, remedy) : []))
-      .concat(!lock && mayBeBusy(node) ? busyNode(node) : []);
+      .concat(lock ? [] : stillBusy(node));
   });
 }
 
-export async function status(
-  context: Context,
-  { namespace }: { namespace: string },
-): Promise<Outcome & Status> {
+export const status: Step<{ namespace: string }, Status> = async (context, { namespace }) => {
   const optional = new OptionalReads();
   const [state, surged = []] = await Promise.all([
     readState(context, namespace),
@@ -148,11 +143,8 @@ export async function status(
   const surges = read.flatMap(({ namespace, name, record }) =>
     record ? [{ namespace, name, node: record.node, from: record.from, to: record.to }] : [],
   );
-  const findings = [
-    ...optional.findings,
-    ...read.flatMap(({ warning }) => warning ?? []),
-    ...(other ? [] : leftovers(state)),
-  ];
+  const damaged = read.flatMap(({ warning }) => warning ?? []);
+  const findings = [...optional.findings, ...damaged, ...(other ? [] : leftovers(state))];
   const msg = joined([story, state.roll?.state === "running" && waysOn(state)], ". ");
   return { msg, findings, roll, lock, waiting: lock && waitOf(state.lease), nodes, surges };
-}
+};
