@@ -40,16 +40,12 @@ class ActionModule(HostAction):
         own, settings = read(templar, variables, OWN), read(templar, variables, f"{SHARED} delegate")
         report = result["report"]
         report.update({key: own.get(key) for key in ("max_unavailable", "needed")}, node=own.get("node_name"))
-        report["address"] = templar.template(
-            variables["hostvars"][variables["inventory_hostname"]].get("ansible_host")
-        )
+        report["address"] = variables["hostvars"][variables["inventory_hostname"]].get("ansible_host")
         report["variables"] = [key for key in variables if key.startswith("slipway_") and key[8:9] != "_"]
         report["settings"] = {key: _digest(value) for key, value in settings.items()}
 
         folders += [str(variables["playbook_dir"]), f"{variables['role_path']}/tasks"]
-        files = result["files"] = task_files.files_by_hook(
-            own.get("upgrade_tasks"), own.get("hooks"), folders
-        )
+        files = result["files"] = task_files.files_by_hook(own, folders)
         report["tasks"] = Path(files["upgrade"][0]).name
         report["hooks"] = [hook for hook in task_files.HOOKS if files[hook]]
         tasks = task_files.load("slipway_upgrade_tasks", files["upgrade"][0], self._task)
@@ -60,12 +56,10 @@ class ActionModule(HostAction):
             )
         report["delegates"] = not any(map(task_files.may_connect, tasks))
         # Ansible warns if raw is given an environment, so that is left out where it would mark nothing.
-        is_raw = all(
-            task_files.action_of(task) == "raw"
-            for task in tasks
-            if task.delegate_to or task_files.may_connect(task)
-        )
-        result["marks"] = ["raw"] if is_raw else ["raw", "environment"]
+        actions = {
+            task_files.action_of(one) for one in tasks if one.delegate_to or task_files.may_connect(one)
+        }
+        result["marks"] = ["raw"] if actions <= {"raw"} else ["raw", "environment"]
         # A role's conditional tasks may be for other hosts, where their handlers would do harm.
         sure = [task for task in tasks if task._role is self._task._role or not task.when]
         result["handlers"] = _topics([task.notify for task in sure], templar)
@@ -98,19 +92,13 @@ class ActionModule(HostAction):
             self.output_or_refusal("true", become=True)
 
 
-def _check_tags(
-    tasks: list[Any], variables: dict[str, Any], result: dict[str, Any], *, has_own_tags: bool
-) -> None:
-    """Notes the tags that narrow the tasks.
-
-    A role with tags of the user's own is left out by other tags, as any role.
-    """
+def _check_tags(tasks: list[Any], variables: Any, result: dict[str, Any], *, has_own_tags: bool) -> None:
+    """Notes the tags that narrow the tasks. Other tags leave out a role that has its own, as any role."""
     only, skip = (sorted(set(variables[f"ansible_{kind}_tags"]) - {"all"}) for kind in ("run", "skip"))
     chosen = set(task_files.chosen_by_tags(tasks, variables)) if only or skip else {True}
     if chosen != {True}:
-        result["tags"] = " ".join(
-            f"--{flag} {','.join(tags)}" for flag, tags in (("tags", only), ("skip-tags", skip)) if tags
-        )
+        flags = {"--tags": only, "--skip-tags": skip}
+        result["tags"] = " ".join(f"{flag} {','.join(tags)}" for flag, tags in flags.items() if tags)
     if chosen == {False}:
         result["left_out"] = has_own_tags and bool(only)
         raise AnsibleError(f"{result['tags']} leaves out all its tasks, so it would be drained for nothing")

@@ -1,7 +1,4 @@
-"""For the role: reads on a host what its step needs, and notes that the step was taken.
-
-It reports, and does not fail.
-"""
+"""For the role: reads on a host what its step needs, and notes that it was taken. It only reports."""
 
 import base64
 import subprocess

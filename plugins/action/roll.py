@@ -136,18 +136,14 @@ class ActionModule(NormalAction):  # type: ignore[misc]
         return str(text).strip() or "waiting for the API server"
 
     def _told(self, run: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
-        """Prints what has happened, so that Ansible need not show it as JSON.
-
-        Why a run has failed is kept for last.
-        """
+        """Prints what has happened, which Ansible would show as JSON. A run's failure is kept for last."""
         run["reason"], *errors = str(result.get("msg", "")).split("\n")
         last = "" if run.get("end") == "failed" else run["reason"]
         text = "\n".join(filter(None, [*result.get("lines", []), *errors, *result.get("advice", []), last]))
         if text and not self._task.no_log:
             say(text)
-        return {"changed": False} | {
-            key: result[key] for key in ("changed", "warnings", "diff") if key in result
-        }
+        shown = {key: result[key] for key in ("changed", "warnings", "diff") if key in result}
+        return {"changed": False, **shown}
 
 
 def _reports(run: dict[str, Any], present: list[str]) -> list[dict[str, Any]]:

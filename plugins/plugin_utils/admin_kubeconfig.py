@@ -1,6 +1,4 @@
-"""Chooses among the kubeconfigs of slipway_kubeconfig_from, so that the roll outlives the upgrade of each
-host.
-"""
+"""Chooses among the kubeconfigs of slipway_kubeconfig_from, so that the roll outlives each host's upgrade."""
 
 import copy
 import socket

@@ -1,7 +1,4 @@
-"""The permit, which each of the user's tasks asks for.
-
-The keeper writes its files: see src/steps/roll/keep.ts.
-"""
+"""The permit, which each of the user's tasks asks for. src/steps/roll/keep.ts writes its files."""
 
 import time
 from typing import Any
@@ -15,10 +12,7 @@ LONGEST_SILENCE = 5
 
 
 def refusal(run: dict[str, Any], host: str, step: str | None) -> str | None:
-    """Why no further task may begin on the host.
-
-    Once it has said so, it says the same for the rest of the run.
-    """
+    """Why no further task may begin on the host. Once it has said so, it does for the rest of the run."""
     node = run.get("hosts", {}).get(host, {})
     withdrawn = FOLDER / f"withdrawn-{node.get('name')}"
     if not run.get("run", {}).get("hasKeeper"):

@@ -26,15 +26,11 @@ PART = "slipway__part"
 
 def _given() -> list[str]:
     """Each a path, or the name of a collection's playbook."""
-    return [
-        str(Path(one).resolve()) if Path(one).exists() else one for one in context.CLIARGS.get("args", [])
-    ]
+    return [str(Path(one).resolve()) if Path(one).exists() else one for one in context.CLIARGS["args"]]
 
 
 def playbook_folders(loader: Any) -> list[str]:
-    """The folders of the user's playbooks: first those that import one of slipway's, then those that were
-    named.
-    """
+    """The folders of the user's playbooks: first those that import one of slipway's, then those named."""
 
     def importers(path: Path) -> Iterator[Path]:
         for play in loader.load_from_file(str(path)) if path.is_file() else []:
@@ -70,10 +66,7 @@ def role_task_in(play: Any) -> Any:
 
 
 def batches_of(play: Any, task: Any, templar: Any) -> dict[str, int]:
-    """The play's hosts in its order, each with the number of its batch.
-
-    ansible_play_hosts_all ignores both.
-    """
+    """The play's hosts in its order, each with its batch's number. ansible_play_hosts_all has neither."""
     manager = task.get_variable_manager()
     template = templar.copy_with_new_env(available_variables=manager.get_vars(play=play)).template
     serial = template(play.serial) or 0
@@ -92,25 +85,16 @@ def batches_of(play: Any, task: Any, templar: Any) -> dict[str, int]:
     return batches
 
 
-def hosts_matching(
-    task: Any, pattern: Any, order: str | None = None, *, ignore_limits: bool = False
-) -> list[str]:
+def hosts_matching(task: Any, pattern: Any, order: str | None = None) -> list[str]:
     """Unlike the lookup inventory_hostnames, it heeds --limit and the order."""
     inventory = task.get_variable_manager()._inventory
-    return [
-        host.name
-        for host in inventory.get_hosts(pattern, ignore_limits, ignore_restrictions=True, order=order)
-    ]
+    return [host.name for host in inventory.get_hosts(pattern, ignore_restrictions=True, order=order)]
 
 
-def line_up(task: Any, templar: Any, scope: list[str]) -> dict[str, dict[str, int | None]]:
-    """Each host of the roll in the order of its turn, with its play, from 0, and its batch where that is
-    known.
-    """
+def line_up(task: Any, templar: Any, scope: list[str]) -> dict[str, dict[str, int]]:
+    """Each host of the roll in the order of its turn, with its play, from 0, and its batch if known."""
     own = batches_of(task.get_play(), task, templar)
-    places: dict[str, dict[str, int | None]] = {
-        host: {"play": 0, "batch": batch} for host, batch in own.items()
-    }
+    places = {host: {"play": 0, "batch": batch} for host, batch in own.items()}
     later = plays_after(task) if len(own) < len(scope) else []
     for number, play in enumerate(later, 1):
         try:
@@ -125,14 +109,11 @@ def line_up(task: Any, templar: Any, scope: list[str]) -> dict[str, dict[str, in
         raise AnsibleError(
             f"slipway_hosts has {', '.join(rest[:5])}, which this play lacks, and no play follows"
         )
-    return {**places, **{host: {"play": len(later) + 1, "batch": None} for host in rest}}
+    return {**places, **{host: {"play": len(later) + 1} for host in rest}}
 
 
 def variables_of(host: str, number: int, task: Any) -> dict[str, Any]:
-    """What the role will see of a host whose turn is yet to come.
-
-    hostvars lacks a play's and the role's variables.
-    """
+    """What the role will see of a host whose turn is yet to come. hostvars lacks a play's and a role's."""
     manager = task.get_variable_manager()
     known = manager._inventory.get_host(host)
     play = next(iter(plays_after(task)[number - 1 :]), None) if number > 0 else None

@@ -1,6 +1,7 @@
 """Finds the user's task files, and loads them without running them."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,9 @@ from ansible.playbook.helpers import load_list_of_blocks
 
 from ansible import constants
 
-HOOKS = (
-    "preflight",
-    "prepare",
-    "before_drain",
-    "after_uncordon",
-    "after_control_plane",
-    "on_failure",
-    "on_finish",
-)
 # NAME.yml brings NAME.HOOK.yml for each of these, where they exist.
 OWN_HOOKS = ("preflight", "prepare", "after_control_plane")
+HOOKS = (*OWN_HOOKS, "before_drain", "after_uncordon", "on_failure", "on_finish")
 INCLUDES = ("include_role", "include_tasks", "include_vars")
 ON_CONTROLLER = ("add_host", "assert", "debug", "fail", "meta", "pause", "set_fact", *INCLUDES)
 
@@ -34,11 +27,12 @@ def find(variable: str, given: object, folders: list[str]) -> str:
     raise AnsibleError(f"{variable} must name a file that holds a list of tasks; {why}")
 
 
-def files_by_hook(upgrade: object, hooks: object, folders: list[str]) -> dict[str, list[str]]:
+def files_by_hook(variables: dict[str, Any], folders: list[str]) -> dict[str, list[str]]:
     """The upgrade's own file is under "upgrade"."""
+    hooks = variables.get("hooks")
     if not isinstance(hooks, dict) or any(hook not in HOOKS for hook in hooks):
         raise AnsibleError(f"slipway_hooks must map some of {', '.join(HOOKS)} to task files; it is {hooks}")
-    main = Path(find("slipway_upgrade_tasks", upgrade, folders))
+    main = Path(find("slipway_upgrade_tasks", variables.get("upgrade_tasks"), folders))
     files = {"upgrade": [str(main)]}
     for hook in HOOKS:
         beside = main.with_suffix(f".{hook}{main.suffix}")
@@ -50,10 +44,7 @@ def files_by_hook(upgrade: object, hooks: object, folders: list[str]) -> dict[st
 
 
 def search_roles_beside(paths: Iterable[str]) -> None:
-    """Ansible looks for roles beside the playbook, and ours is in the collection.
-
-    It has no other way to add a folder.
-    """
+    """Ansible looks for roles beside the playbook, which may be ours. It has no other way to add one."""
     for folder in (str(Path(path).parent / "roles") for path in paths):
         if folder not in constants.DEFAULT_ROLES_PATH:
             constants.DEFAULT_ROLES_PATH.append(folder)
@@ -69,16 +60,11 @@ def load(variable: str, path: str, parent: Any, *, handlers: bool = False) -> li
 
 
 def _imported(entry: dict[str, Any], parent: Any, *, handlers: bool = False) -> list[Any]:
-    given = {
-        "role": parent._role,
-        "variable_manager": parent.get_variable_manager(),
-        "loader": parent.get_loader(),
-    }
-    return list(
-        tasks_in(
-            load_list_of_blocks([entry], parent.get_play(), parent._parent, use_handlers=handlers, **given)
-        )
+    given = {"variable_manager": parent.get_variable_manager(), "loader": parent.get_loader()}
+    blocks = load_list_of_blocks(
+        [entry], parent.get_play(), parent._parent, parent._role, use_handlers=handlers, **given
     )
+    return list(tasks_in(blocks))
 
 
 def action_of(task: Any) -> str:
@@ -96,31 +82,22 @@ def may_connect(task: Any) -> bool:
 
 
 def chosen_by_tags(tasks: list[Any], variables: dict[str, Any], depth: int = 5) -> Iterator[bool | None]:
-    """For each task, whether --tags and --skip-tags let it run.
-
-    None for an include that cannot be followed yet.
-    """
+    """For each task, whether --tags and --skip-tags let it run. None for an include that is not known."""
     for task in tasks:
-        is_chosen = bool(
-            task.evaluate_tags(variables["ansible_run_tags"], variables["ansible_skip_tags"], variables)
+        is_chosen = task.evaluate_tags(
+            variables["ansible_run_tags"], variables["ansible_skip_tags"], variables
         )
         if not is_chosen or action_of(task) not in ("include_role", "include_tasks"):
-            yield is_chosen
+            yield bool(is_chosen)
             continue
-        args = {
-            key: value
-            for key, value in task.args.items()
-            if key in ("_raw_params", "file", "name", "role", "tasks_from")
+        args = {key: task.args[key] for key in ("file", "name", "role", "tasks_from") if key in task.args}
+        action, inner = action_of(task).replace("include", "ansible.builtin.import"), []
+        entry = {
+            action: task.args.get("_raw_params", args),
+            "tags": task.args.get("apply", {}).get("tags", []),
         }
-        entry = {action_of(task).replace("include", "ansible.builtin.import"): args.get("_raw_params", args)}
-        try:
-            inner = (
-                _imported({**entry, "tags": task.args.get("apply", {}).get("tags", [])}, task)
-                if depth
-                else []
-            )
-        except AnsibleError:
-            inner = []
+        with suppress(AnsibleError):
+            inner = _imported(entry, task) if depth else []
         yield from chosen_by_tags(inner, variables, depth - 1) if inner else [None]
 
 

@@ -158,6 +158,10 @@ export function isAccepted(one: Finding, accept: readonly string[] = []): boolea
   );
 }
 
+export function firm(one: Finding): Finding {
+  return { ...one, firm: true };
+}
+
 export function asWarning(one: Finding): Finding {
   return { ...one, severity: "warning" };
 }

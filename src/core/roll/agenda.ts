@@ -36,9 +36,8 @@ export function firstControlPlane({ roll, all, nodes }: OpenState): string | und
   };
   const waveOf = (node: Node): number => nodes.get(nameOf(node))?.wave ?? 0;
   const candidates = all
-    .filter(
-      (node) => isControlPlane(node) && (began(node) !== undefined || waveOf(node) > (roll.firstWave ?? 0)),
-    )
+    .filter(isControlPlane)
+    .filter((node) => began(node) !== undefined || waveOf(node) > (roll.firstWave ?? 0))
     .sort((a, b) => (began(a) ?? "9").localeCompare(began(b) ?? "9") || waveOf(a) - waveOf(b));
   return candidates[0] && nameOf(candidates[0]);
 }
@@ -67,10 +66,7 @@ export function limitsOf(pools: Pool[]): Pick<RollRecord, "maxUnavailable" | "li
 type Asked = { pools: Pool[]; inProgress: string[]; canary?: string; accept?: readonly string[] };
 
 /** What a roll's past means for its plan: nodes that stay out narrow the waves, and one canary is enough. */
-export function termsOfRest(
-  state: OpenState,
-  { pools, inProgress, canary, accept }: Asked,
-): Pick<WaveOptions, "pools" | "canary"> {
+export function termsOfRest(state: OpenState, { pools, inProgress, canary, accept }: Asked): WaveOptions {
   const out = nodesOut(state, accept).filter(({ object }) => !inProgress.includes(object.name)).length;
   const hasHadCanary = state.all.some((node) => !isControlPlane(node) && isUpgradedBy(state.roll, node));
   return {

@@ -1,17 +1,11 @@
 import { Blocked } from "../errors.ts";
-import { finding, type Finding } from "../findings/finding.ts";
+import { finding, firm, type Finding } from "../findings/finding.ts";
 import { listed } from "../text.ts";
 import { ROLL_NAME } from "./lock.ts";
 import type { RollRecord } from "./roll-record.ts";
 
 /** What a run says of the roll that it is doing. */
-export interface Intent {
-  name?: string;
-  target?: string;
-  tags?: string;
-  /** The names of its task files. */
-  tasks: string[];
-}
+export type Intent = Pick<RollRecord, "name" | "target" | "tags"> & { tasks: string[] };
 
 const LONGEST_IDLE_MS = 7 * 24 * 3600 * 1000;
 
@@ -24,11 +18,7 @@ export function isSameTarget(a: string | undefined, b: string | undefined): bool
   return a?.replace(/^v/, "") === b?.replace(/^v/, "");
 }
 
-function difference(
-  roll: RollRecord,
-  { name, target, tags, tasks }: Intent,
-  idleMs: number,
-): string | undefined {
+function difference(roll: RollRecord, { name, target, tags, tasks }: Intent, idleMs: number): string {
   const versus = (what: string, stored?: string, asked?: string): string => {
     const say = (value?: string): string => (value ? `the ${what} ${value}` : `no ${what}`);
     return `has ${say(stored)}, and this run has ${say(asked)}`;
@@ -36,13 +26,12 @@ function difference(
   if (name !== undefined && name !== roll.name) return versus("name", roll.name, name);
   if (!isSameTarget(roll.target, target)) return versus("target", roll.target, target);
   if (roll.tags !== tags) return versus("tags", roll.tags, tags);
-  if (name !== undefined || !roll.tasks?.length) return undefined;
+  if (name !== undefined || !roll.tasks?.length) return "";
   // A run on some of the hosts may bring only some of the files.
   if (tasks.some((file) => !roll.tasks?.includes(file)))
     return versus("task file", listed(roll.tasks), listed(tasks));
-  if (idleMs > LONGEST_IDLE_MS)
-    return "has been idle for over a week, so the nodes that it did may need this run too";
-  return undefined;
+  const isStale = idleMs > LONGEST_IDLE_MS;
+  return isStale ? "has been idle for over a week, so the nodes that it did may need this run too" : "";
 }
 
 /**
@@ -68,5 +57,5 @@ export function otherRoll(namespace: string, message: string): Finding {
   const abort = `slipway abort${namespace === "kube-system" ? "" : ` -n ${namespace}`}`;
   const remedy = `finish that roll with its own settings, or end it with ${abort}`;
   const object = { kind: "ConfigMap", namespace, name: ROLL_NAME };
-  return { ...finding("error", "RollMismatch", object, message, remedy), firm: true };
+  return firm(finding("error", "RollMismatch", object, message, remedy));
 }

@@ -1,5 +1,5 @@
 import { Blocked } from "../errors.ts";
-import { finding, type Finding } from "../findings/finding.ts";
+import { finding, firm, type Finding } from "../findings/finding.ts";
 import type { Lease } from "../kube/objects.ts";
 import { readRecordIfWhole, writeRecord } from "../kube/records.ts";
 
@@ -53,10 +53,7 @@ export function isKept(lease: Lease | undefined): boolean {
 }
 
 function locked(namespace: string | undefined, message: string, remedy: string): Finding {
-  return {
-    ...finding("error", "RollLocked", { kind: "Lease", namespace, name: ROLL_NAME }, message, remedy),
-    firm: true,
-  };
+  return firm(finding("error", "RollLocked", { kind: "Lease", namespace, name: ROLL_NAME }, message, remedy));
 }
 
 export function lockedBy(lease: Lease, { holder, expires }: Holding): Finding {

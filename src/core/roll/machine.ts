@@ -24,7 +24,7 @@ export interface HostReport {
   hooks?: string[];
   did?: string[];
   needed?: boolean;
-  error?: { task: string; error: string };
+  error?: Failure;
 }
 
 export interface Turn {
@@ -87,6 +87,7 @@ interface Place {
 
 const isOut = ({ phase }: NodeState): boolean => phase === "cordoned" || phase === "upgrading";
 const isSound = ({ failures, pause }: Run): boolean => failures.length === 0 && !pause;
+const isOnCourse = ({ goes, run }: Place): boolean => goes && isSound(run);
 const isToDo = ({ state, run, goes }: Place): boolean =>
   isSound(run) && (goes || (run.turn.part === "begin" && run.ahead.includes(state?.name ?? "")));
 const isUnneeded = ({ host, state }: Pick<Place, "host" | "state">): boolean =>
@@ -107,8 +108,8 @@ const rules = [
   onHosts("prepare", (p) => isToDo(p) && p.has("prepare")),
   inCluster("leaveOut", (p) => p.run.turn.wave.includes(p.state?.name ?? "") && isUnneeded(p)),
   inCluster("noteGone", (p) => p.state?.phase === "gone" && p.wave.includes(p.state)),
-  inCluster("admit", (p) => p.goes && isSound(p.run)),
-  inCluster("cordon", (p) => p.goes && isSound(p.run) && (p.state!.phase === "pending" || isOut(p.state!))),
+  inCluster("admit", isOnCourse),
+  inCluster("cordon", (p) => isOnCourse(p) && (p.state!.phase === "pending" || isOut(p.state!))),
   onHosts("before_drain", (p) => p.goes && p.did("cordon") && p.has("before_drain")),
   inCluster("drain", (p) => p.goes && p.did("cordon") && (isOut(p.state!) || p.run.isRehearsal)),
   onHosts("read", (p) => p.goes && p.did("drain")),
@@ -118,11 +119,8 @@ const rules = [
   onHosts("upgrade", (p) => p.goes && p.did("permit") && isPermitted(p.state!, p.run)),
   inCluster("verify", (p) => p.goes && p.did("upgrade")),
   onHosts("after_uncordon", (p) => p.goes && p.state!.phase === "verified" && p.has("after_uncordon")),
-  inCluster(
-    "settle",
-    (p) => p.goes && isSound(p.run) && p.state!.phase === "verified" && !p.wave.some(isOut),
-  ),
-  inCluster("noteUnfinished", (p) => p.goes && isSound(p.run) && p.state!.phase !== "done"),
+  inCluster("settle", (p) => isOnCourse(p) && p.state!.phase === "verified" && !p.wave.some(isOut)),
+  inCluster("noteUnfinished", (p) => isOnCourse(p) && p.state!.phase !== "done"),
   onHosts("on_failure", (p) => isSound(p.run) && p.has("on_failure") && Boolean(troubleOf(p.run, p.host))),
   inCluster("admitHook", isHookTurn),
   onHosts("after_control_plane", (p) => isHookTurn(p) && p.has("after_control_plane")),
@@ -190,7 +188,7 @@ export function withTurn(
   run: Omit<Run, "turn">,
   part: Turn["part"],
   hosts: HostReport[],
-  isLast: boolean,
+  isLast = false,
 ): Run {
   const present = new Set(part === "wave" ? hosts.map(({ node }) => node) : []);
   const wave = run.ahead.filter((name) => present.has(name));

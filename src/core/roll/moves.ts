@@ -91,15 +91,10 @@ export function excludePatch(node: Node, now: number): Patch {
   return withExclusion(recordPatch({ ...record, ownsExclusion: true, excludedAt: iso(now) }), "true");
 }
 
-export function permitPatch(
-  node: Node,
-  roll: string,
-  { upgradedBy, boot }: Partial<NodeRecord>,
-  now: number,
-): Patch {
+export function permitPatch(node: Node, roll: string, permit: Partial<NodeRecord>, now: number): Patch {
   const record = moved(node, roll, "permit");
-  if (record.upgradedBy === upgradedBy) return undefined;
-  const changes = { upgradedBy, boot: boot ?? record.boot, handlersRan: undefined };
+  if (record.upgradedBy === permit.upgradedBy) return undefined;
+  const changes = { ...permit, boot: permit.boot ?? record.boot, handlersRan: undefined };
   return recordPatch(amended(record, changes, { times: { upgrading: iso(now) } }));
 }
 

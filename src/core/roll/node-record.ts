@@ -14,6 +14,7 @@ export const UPGRADE_ANNOTATION = "slipway.k8s/upgrade";
  */
 const phases = ["cordoned", "upgrading", "verified", "done"] as const;
 export type Phase = (typeof phases)[number];
+type OutPhase = "cordoned" | "upgrading";
 
 /** How far a node has got in a roll. */
 export interface NodeRecord {
@@ -52,9 +53,7 @@ export function nodeRecordOf({ metadata }: Node): NodeRecord | undefined {
   );
 }
 
-export function isUnfinished<R extends { phase: Phase }>(
-  record?: R,
-): record is R & { phase: "cordoned" | "upgrading" } {
+export function isUnfinished<R extends { phase: Phase }>(record?: R): record is R & { phase: OutPhase } {
   return record?.phase === "cordoned" || record?.phase === "upgrading";
 }
 
@@ -112,9 +111,8 @@ export function stillBusy(node: Node): Finding[] {
 
 /** Whether the node still has a hold against autoscalers that the roll put there. */
 export function isHeld({ metadata }: Node, record: NodeRecord | undefined): boolean {
-  return Object.entries(record?.restore ?? {}).some(
-    ([key, was]) => (metadata.annotations?.[key] ?? null) !== was,
-  );
+  const { annotations = {} } = metadata;
+  return Object.entries(record?.restore ?? {}).some(([key, was]) => (annotations[key] ?? null) !== was);
 }
 
 export function isDamaged(node: Node): boolean {

@@ -1,5 +1,5 @@
 import { Blocked, InputError } from "../errors.ts";
-import { asWarning, isAccepted, nodeFinding, type Code, type Finding } from "../findings/finding.ts";
+import { asWarning, firm, isAccepted, nodeFinding, type Code, type Finding } from "../findings/finding.ts";
 import { isCordoned } from "../kube/cordon.ts";
 import { isControlPlane } from "../kube/node-roles.ts";
 import { isReady, kubeletVersionOf, nameOf, type Node } from "../kube/objects.ts";
@@ -21,8 +21,6 @@ function fault(code: Code, node: Node, message: string, remedy: string): Finding
   const either = `${remedy}, or go on without it: slipway skip ${nameOf(node)}`;
   return nodeFinding("error", code, node, message, either);
 }
-
-const firm = (one: Finding): Finding => ({ ...one, firm: true });
 
 /** Errors for the nodes that were Ready until the roll upgraded them, and are not now. Nothing accepts these. */
 export function brokenByRoll({ all, roll }: OpenState): Finding[] {

@@ -1,3 +1,4 @@
+import type { Finding } from "../findings/finding.ts";
 import { kubeletVersionOf, nameOf, type Lease, type Node } from "../kube/objects.ts";
 import { isAtVersion, isRke2 } from "../kube/version.ts";
 import { listed } from "../text.ts";
@@ -32,6 +33,8 @@ export interface RollState {
   all: Node[];
   /** Those nodes and the roll's, by name. */
   nodes: Map<string, NodeState>;
+  /** A roll that is unfinished in another namespace, where that was asked. */
+  other?: Finding;
   /** The records that were lost or damaged, for a run or an abort to store again. */
   lost: { roll: boolean; nodes: Node[] };
 }
@@ -39,7 +42,7 @@ export interface RollState {
 export type OpenState = RollState & { roll: RollRecord };
 
 type Stored = { namespace: string } & Pick<RollState, "roll" | "lease">;
-type Goal = Partial<Pick<RollRecord, "id" | "target" | "tags">>;
+type Goal = Partial<Pick<RollRecord, "id" | "target" | "tags" | "skipped">>;
 
 /** An RKE2 node may report another rke2rN than was installed, so a roll's own note of that comes first. */
 function isAtTarget(node: Node, target: string): boolean {
@@ -69,11 +72,7 @@ export function isUpgradedBy({ id }: Goal, node: Node): boolean {
 }
 
 /** Whether a run has anything to do on it. `behind` are the nodes whose API server is not at the target. */
-export function hasWorkLeft(
-  node: Node,
-  roll: Goal & Pick<RollRecord, "skipped">,
-  behind: ReadonlyMap<string, unknown>,
-): boolean {
+export function hasWorkLeft(node: Node, roll: Goal, behind: ReadonlyMap<string, unknown>): boolean {
   if (roll.skipped?.includes(nameOf(node))) return false;
   return phaseOf(node, roll) !== "done" || (behind.has(nameOf(node)) && !isUpgradedBy(roll, node));
 }

@@ -16,13 +16,8 @@ export type Verdict = NonNullable<Run["outcome"]> & { findings: Finding[]; failu
 
 const LONGEST_ERROR = 500;
 
-export function failureIn(
-  node: Failure["node"],
-  task: string,
-  error: string,
-  found: Finding[] = [],
-): Failure {
-  const first = found.find(isError);
+export function failureIn(node: Failure["node"], task: string, error: string, found?: Finding[]): Failure {
+  const first = found?.find(isError);
   return { node, task, error, detail: first && `${first.code}: ${titleOf(first.object)}: ${first.message}` };
 }
 

@@ -69,11 +69,9 @@ function minutesOf(key: "start" | "end", given: unknown): number {
       ? [minutesIn(String(given).replace(/\d\d$/, ":$&")), given].filter((one) => one <= latest)
       : [];
   const times = meanings.map((one) => `"${clockOf(one)}"`).join(" or ");
-  throw new InputError(
-    times
-      ? `${NAME}.${key} is the number ${String(given)}, which is ambiguous: write ${times}, in quotes`
-      : `${NAME}.${key} is ${JSON.stringify(given)}: write a time from "00:00" to "${clockOf(latest)}", in quotes`,
-  );
+  const number = `the number ${String(given)}, which is ambiguous: write ${times}`;
+  const other = `${JSON.stringify(given)}: write a time from "00:00" to "${clockOf(latest)}"`;
+  throw new InputError(`${NAME}.${key} is ${times ? number : other}, in quotes`);
 }
 
 function zoneOf(given: unknown): string {
@@ -95,15 +93,11 @@ export function parseWindow(given: unknown): Window | undefined {
     throw new InputError(`${NAME} must be a mapping, such as {start: "22:00", end: "05:00", timezone: UTC}`);
   if (Object.keys(given).length === 0) return undefined;
   const unknown = Object.keys(given).find((key) => !KEYS.includes(key));
-  if (unknown !== undefined)
-    throw new InputError(
-      `${NAME} has no key "${unknown}"${didYouMean(unknown, KEYS) || `: its keys are ${KEYS.join(", ")}`}`,
-    );
+  const hint = didYouMean(unknown ?? "", KEYS) || `: its keys are ${KEYS.join(", ")}`;
+  if (unknown !== undefined) throw new InputError(`${NAME} has no key "${unknown}"${hint}`);
   const [start, end] = [minutesOf("start", given.start), minutesOf("end", given.end)];
-  if (start === end)
-    throw new InputError(
-      `${NAME} starts and ends at ${clockOf(end)}: for whole days, use "00:00" to "24:00"`,
-    );
+  const wholeDays = 'for whole days, use "00:00" to "24:00"';
+  if (start === end) throw new InputError(`${NAME} starts and ends at ${clockOf(end)}: ${wholeDays}`);
   return { days: daysOf(given.days), start, end, timezone: zoneOf(given.timezone) };
 }
 

@@ -12,7 +12,7 @@ import { rollToJoin, titleOfRoll } from "../../core/roll/identity.ts";
 import { lockedBy, noKeeper, ROLL_NAME } from "../../core/roll/lock.ts";
 import { withTurn, type Run } from "../../core/roll/machine.ts";
 import { skippedNode } from "../../core/roll/node-record.ts";
-import { stateUnder, type RollState } from "../../core/roll/state.ts";
+import { stateUnder, type NodeState, type RollState } from "../../core/roll/state.ts";
 import { blockedSentence, idleSentence } from "../../core/roll/verdict.ts";
 import { count, joined } from "../../core/text.ts";
 import { builtInKinds } from "../../core/workloads/state.ts";
@@ -54,13 +54,8 @@ function permissionsOf({ namespace, drain }: RoleArgs): Permission[] {
  * Waits for the gates that must be open before the run's first wave. Storage cannot heal while a node is cordoned,
  * and a node that is half upgraded must be finished whatever the gates say. They are then awaited after that wave.
  */
-async function checkGates(
-  outer: Context,
-  args: RoleArgs,
-  at: RollState,
-  wave: string[],
-): Promise<GateReport> {
-  const phases = wave.map((name) => at.nodes.get(name)?.phase);
+async function checkGates(outer: Context, args: RoleArgs, wave: NodeState[]): Promise<GateReport> {
+  const phases = wave.map(({ phase }) => phase);
   const look = (): Promise<GateReport> => lookAtGates(outer.within(args.timeout), args);
   if (phases.length === 0) return look();
   if (phases.includes("upgrading") || phases.includes("verified")) return { ...(await look()), findings: [] };
@@ -128,7 +123,7 @@ export async function begin(outer: Context, args: RoleArgs, told: Told): Promise
 
   const party = partyOf(args, latest.all, known);
   const { members, nodes } = party;
-  const drafted = await draftRoll(context, latest, intent, known);
+  const drafted = await draftRoll(context, latest.all, intent, known);
   const draft = stateUnder(latest, { ...drafted, ...limitsOf(party.pools) });
   const questions = await etcdQuestions(context, latest.all);
   told.hosts = describeHosts(draft, members, questions);
@@ -141,16 +136,16 @@ export async function begin(outer: Context, args: RoleArgs, told: Told): Promise
   findings.push(...accepting([...party.gone, ...planned.findings], accept));
   if (plan.impact.surges.length > 0)
     findings.push(...insistOn(context, await lacking(context, [{ verb: "patch", kind: "Pod" }])));
-  const [first = []] = findings.some(isError) ? [] : waves;
+  const first = findings.some(isError) ? [] : (waves[0] ?? []).map((one) => state.nodes.get(one)!);
   if (!findings.some(isError) && waves.length + blocked.length === 0 && !isResumed) {
     const skipped = nodes.filter((node) => state.nodes.get(nameOf(node))?.phase === "skipped");
     findings.push(...skipped.map((node) => skippedNode(nameOf(node), node)));
     return end("finished", idleSentence(known, skipped.map(nameOf), target));
   }
-  const closed = first[0] === undefined ? undefined : await reasonToPause(context, args, state, first[0]);
+  const closed = first[0] && (await reasonToPause(context, args, state, first[0].name));
   if (closed && !isRehearsal) return end("paused", `no wave starts: ${closed.msg}`);
 
-  const gates = await checkGates(outer, args, state, first);
+  const gates = await checkGates(outer, args, first);
   findings.push(...accepting(gates.findings, accept));
   const shown = { ...plan, waves, findings, gates: gates.gates, feasible: !findings.some(isError) };
   Object.assign(told, presentPlan(shown, state.roll, closed));

@@ -38,7 +38,6 @@ export const cordon: RollStep = async (scene, wave) => {
     await Promise.all([event, storeBaseline(scene, out)]);
   };
   await Promise.all(wave.map(takeOut));
-  scene.said.push(
-    `${scene.title}: ${run.isRehearsal ? "would cordon" : "cordoned"} ${listed(wave.map(nameOf), 20)}`,
-  );
+  const names = listed(wave.map(nameOf), 20);
+  scene.said.push(`${scene.title}: ${run.isRehearsal ? "would cordon" : "cordoned"} ${names}`);
 };

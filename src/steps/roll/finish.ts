@@ -5,7 +5,6 @@ import { failureOf } from "../../core/record/words.ts";
 import { withFailures, type Failure } from "../../core/roll/machine.ts";
 import { notePatch } from "../../core/roll/moves.ts";
 import { isOut } from "../../core/roll/node-record.ts";
-import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { stateUnder, type OpenState } from "../../core/roll/state.ts";
 import { endOf, failureIn, inFull, lastLine, troubledBy, verdictOfRun } from "../../core/roll/verdict.ts";
 import type { Context } from "../../ports.ts";
@@ -15,7 +14,7 @@ import { announce } from "../shared/events.ts";
 import { recycleCheck } from "../storage/recycle-check.ts";
 import { Scene, type RollStep } from "./scene.ts";
 import { stopSteering } from "./steering.ts";
-import { changeRoll, timeOf } from "./store.ts";
+import { changeRoll, timeOf, type Change } from "./store.ts";
 
 const RECLAIM_TIMEOUT = 30;
 
@@ -24,7 +23,7 @@ export async function closeRun(
   context: Context,
   namespace: string,
   { all, roll: known }: Pick<OpenState, "all" | "roll">,
-  change: (roll: RollRecord) => Partial<RollRecord>,
+  change: Change,
 ): Promise<{ findings: Finding[]; report: RollReport }> {
   const untainted = await stopSteering(context, all);
   const roll = await changeRoll(context, namespace, known, change);

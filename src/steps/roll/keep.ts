@@ -7,7 +7,7 @@ import type { Context } from "../../ports.ts";
 import { observeRoll } from "../record/observe.ts";
 import { Alarm } from "../shared/alarm.ts";
 import { closeRun } from "./finish.ts";
-import { lockOf, RollLock } from "./lock.ts";
+import { lockOf, RollLock, type OnRenewal } from "./lock.ts";
 import type { RoleArgs } from "./scene.ts";
 import { readNodes, timeOf } from "./store.ts";
 
@@ -37,11 +37,7 @@ export function stateOfProcess(pid: number): "running" | "stopped" | "ended" {
 }
 
 /** Resolves when the lock is lost. A refusal may pass, and the permit expires by itself meanwhile. */
-async function holdLock(
-  context: Context,
-  lock: RollLock,
-  onRenewal: (expires: number) => void,
-): Promise<"lost"> {
+async function holdLock(context: Context, lock: RollLock, onRenewal: OnRenewal): Promise<"lost"> {
   for (; ; await new Alarm(context).wait(RETRY_MS)) {
     const attempt = context.within(0);
     const loss = await lock.hold(attempt, onRenewal).catch(() => undefined);

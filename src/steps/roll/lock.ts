@@ -24,6 +24,8 @@ const RELEASE_PATIENCE = 5;
 const PUBLISH_MS = 2000;
 const MOST_WAITING = 10;
 
+export type OnRenewal = (expires: number) => void;
+
 export function whoAmI(): string {
   return `${process.env.USER ?? process.env.LOGNAME ?? "someone"}@${hostname()}`;
 }
@@ -98,7 +100,7 @@ export class RollLock {
   }
 
   /** Renews the lock until it is lost, and resolves with that. Rejects when the context stops. */
-  async hold(context: Context, onRenewal?: (expires: number) => void): Promise<Blocked> {
+  async hold(context: Context, onRenewal?: OnRenewal): Promise<Blocked> {
     const { clock } = context;
     const alarm = new Alarm(context);
     const query = { namespace: this.namespace, fieldSelector: `metadata.name=${ROLL_NAME}` };

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { isCordoned } from "../../core/kube/cordon.ts";
-import { isReady, nameOf } from "../../core/kube/objects.ts";
+import { isReady, nameOf, type Node } from "../../core/kube/objects.ts";
 import type { Intent } from "../../core/roll/identity.ts";
 import { copiesOf, NO_RUNNER } from "../../core/roll/lost-records.ts";
 import { isOut, nodeRecordOf } from "../../core/roll/node-record.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
-import type { NodeState, OpenState, RollState } from "../../core/roll/state.ts";
+import type { NodeState, OpenState } from "../../core/roll/state.ts";
 import type { Context } from "../../ports.ts";
 import { brokenVolumes } from "../storage/recycle-check.ts";
 import type { Party } from "./hosts.ts";
@@ -17,7 +17,7 @@ import { timeOf } from "./store.ts";
 /** A new roll, or the one that is `known`, as a run finds it. */
 export async function draftRoll(
   context: Context,
-  { all }: RollState,
+  all: Node[],
   intent: Intent,
   known?: RollRecord,
 ): Promise<RollRecord> {

@@ -16,7 +16,7 @@ import type { Context, Progress } from "../../ports.ts";
 import { schedulingDiff } from "../drain/cordon.ts";
 import type { Outcome } from "../shared/step.ts";
 import { updateNode } from "../shared/update.ts";
-import { changeRoll, readNodes } from "./store.ts";
+import { changeRoll, readNodes, type Change } from "./store.ts";
 
 export type RoleArgs = ArgsOf<typeof roleCommand.options>;
 export type HostArgs = RoleArgs["hosts"][number];
@@ -121,7 +121,7 @@ export class Scene {
     return stateUnder({ all: await readNodes(this.context) }, roll);
   }
 
-  changeRoll(change: (roll: RollRecord) => Partial<RollRecord>): Promise<RollRecord> {
+  changeRoll(change: Change): Promise<RollRecord> {
     return changeRoll(this.context, this.args.namespace, this.run.roll, change);
   }
 

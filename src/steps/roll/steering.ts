@@ -16,13 +16,8 @@ import { groupBy } from "../../core/text.ts";
 import { podsOn, type Context } from "../../ports.ts";
 import { update } from "../shared/update.ts";
 
-export interface Steering {
-  /** Every node of the cluster. */
-  nodes: Node[];
-  /** The names of the nodes about to be drained, and of those still to do after them. */
-  wave: string[];
-  pending: string[];
-}
+/** Every node of the cluster, and the names of those about to be drained, and of those still to do after them. */
+type Steering = { nodes: Node[]; wave: string[]; pending: string[] };
 
 const PATCHES_AT_ONCE = 16;
 
@@ -30,14 +25,20 @@ const PATCHES_AT_ONCE = 16;
 export async function steerEvictions(context: Context, steering: Steering): Promise<Finding[]> {
   const pending = new Set(steering.pending);
   const piling = pending.size > 0 ? await podsThatWouldPile(context, steering) : [];
-  const isWanted = (node: Node): boolean =>
-    pending.has(nameOf(node)) && !piling.some(({ spec }) => couldHost(spec, node));
-  return setTaints(context, steering.nodes, isWanted);
+  const [queue, findings] = [steering.nodes.values(), [] as Finding[]];
+  const work = async (): Promise<void> => {
+    for (const node of queue) {
+      const wanted = pending.has(nameOf(node)) && !piling.some(({ spec }) => couldHost(spec, node));
+      findings.push(...(await setTaint(context, node, wanted)));
+    }
+  };
+  await Promise.all(Array.from({ length: PATCHES_AT_ONCE }, work));
+  return findings;
 }
 
 /** Takes the taint off every node, whichever run set it. */
 export function stopSteering(context: Context, nodes: Node[]): Promise<Finding[]> {
-  return setTaints(context, nodes, () => false);
+  return steerEvictions(context, { nodes, wave: [], pending: [] });
 }
 
 /** One pod of each workload that the taint would put on a single node, or in a single zone. */
@@ -76,36 +77,20 @@ function byWorkload(pods: Pod[]): Map<string, [Pod, ...Pod[]]> {
 }
 
 /** The taint only saves evictions, so a write that is refused is a warning. */
-async function setTaints(
-  context: Context,
-  nodes: Node[],
-  isWanted: (node: Node) => boolean,
-): Promise<Finding[]> {
-  const findings: Finding[] = [];
-  const queue = nodes.values();
-  const work = async (): Promise<void> => {
-    for (const node of queue)
-      await update(context, "Node", node, (now) => steeringPatch(now, isWanted(node))).catch(
-        (error: unknown) => {
-          if (!(error instanceof ApiError)) throw error;
-          findings.push(refused(node, isWanted(node), error));
-        },
-      );
-  };
-  await Promise.all(Array.from({ length: PATCHES_AT_ONCE }, work));
-  return findings;
-}
-
-function refused(node: Node, wanted: boolean, { message }: ApiError): Finding {
-  const { key } = STEERING_TAINT;
-  const [what, remedy] = wanted
-    ? ["set, so pods may be evicted more than once", "allow that taint, or turn slipway_prefer_upgraded off"]
-    : ["removed", `run kubectl taint node ${node.metadata.name} ${key}-`];
-  return nodeFinding(
-    "warning",
-    "Forbidden",
-    node,
-    `the taint ${key} could not be ${what}: ${message}`,
-    remedy,
-  );
+async function setTaint(context: Context, node: Node, wanted: boolean): Promise<Finding[]> {
+  try {
+    await update(context, "Node", node, (now) => steeringPatch(now, wanted));
+    return [];
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    const { key } = STEERING_TAINT;
+    const [what, remedy] = wanted
+      ? [
+          "set, so pods may be evicted more than once",
+          "allow that taint, or turn slipway_prefer_upgraded off",
+        ]
+      : ["removed", `run kubectl taint node ${nameOf(node)} ${key}-`];
+    const message = `the taint ${key} could not be ${what}: ${error.message}`;
+    return [nodeFinding("warning", "Forbidden", node, message, remedy)];
+  }
 }

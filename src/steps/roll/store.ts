@@ -1,5 +1,4 @@
-import { Blocked, hasStatus } from "../../core/errors.ts";
-import type { Finding } from "../../core/findings/finding.ts";
+import { Blocked } from "../../core/errors.ts";
 import type { Lease, Node } from "../../core/kube/objects.ts";
 import { otherRoll, titleOfRoll } from "../../core/roll/identity.ts";
 import { ROLL_NAME } from "../../core/roll/lock.ts";
@@ -9,9 +8,12 @@ import { rollData, rollRecordOf, type RollRecord } from "../../core/roll/roll-re
 import { rollState, type RollState } from "../../core/roll/state.ts";
 import type { Context } from "../../ports.ts";
 import { unlessForbidden } from "../shared/optional.ts";
-import { update } from "../shared/update.ts";
+import { isStaleWrite, update } from "../shared/update.ts";
 
 /** Reads a roll's state, and writes its ConfigMap. */
+
+type Decide = (latest: RollRecord | undefined) => RollRecord;
+export type Change = (roll: RollRecord) => Partial<RollRecord>;
 
 /** With more nodes than this, one list is cheaper than a request for each. */
 const MOST_GETS = 30;
@@ -32,11 +34,7 @@ export async function readNodes({ read }: Context, names?: string[]): Promise<No
   return found.filter((node) => node !== undefined);
 }
 
-/** `other` tells of a roll that is unfinished in another namespace. */
-export async function readState(
-  context: Context,
-  namespace: string,
-): Promise<RollState & { other?: Finding }> {
+export async function readState(context: Context, namespace: string): Promise<RollState> {
   // Before the nodes, so that a run that works on them meanwhile is noticed at the lock.
   const [roll, lease] = await Promise.all([loadRoll(context, namespace), loadLease(context, namespace)]);
   const nodes = await readNodes(context);
@@ -45,25 +43,16 @@ export async function readState(
 }
 
 /** Stores what `decide` makes of the latest roll. It is asked again if someone, such as slipway pause, writes first. */
-export async function saveRoll(
-  context: Context,
-  namespace: string,
-  decide: (latest: RollRecord | undefined) => RollRecord,
-): Promise<RollRecord> {
+export async function saveRoll(context: Context, namespace: string, decide: Decide): Promise<RollRecord> {
   const metadata = { namespace, name: ROLL_NAME };
   const known = await context.read.get("ConfigMap", metadata);
-  const patched =
-    known &&
-    (await update(context, "ConfigMap", known, (now) => {
-      const content = rollData(decide(rollRecordOf(now)));
-      return JSON.stringify(now.data) === JSON.stringify(content.data) ? undefined : content;
-    }));
+  const content = rollData(decide(rollRecordOf(known)));
+  if (known && JSON.stringify(known.data) === JSON.stringify(content.data)) return rollRecordOf(known)!;
   try {
-    const map =
-      patched ?? (await context.write.create("ConfigMap", { metadata, ...rollData(decide(undefined)) }));
-    return rollRecordOf(map)!;
+    if (known) return rollRecordOf(await context.write.patch("ConfigMap", known, content))!;
+    return rollRecordOf(await context.write.create("ConfigMap", { metadata, ...content }))!;
   } catch (error) {
-    if (!hasStatus(error, 409)) throw error;
+    if (!isStaleWrite(error) || (!known && error.status === 404)) throw error;
     return saveRoll(context, namespace, decide);
   }
 }
@@ -73,7 +62,7 @@ export function changeRoll(
   context: Context,
   namespace: string,
   known: RollRecord,
-  change: (roll: RollRecord) => Partial<RollRecord>,
+  change: Change,
 ): Promise<RollRecord> {
   return saveRoll(context, namespace, (latest) => {
     if (latest && latest.id !== known.id && latest.startedAt > known.startedAt)
@@ -93,21 +82,14 @@ export async function restoreRecords(context: Context, { lost, roll }: RollState
 }
 
 /** A change that adds to one of the record's lists. */
-export function adding<List extends "skipped" | "blocked" | "gone" | "past">(
-  list: List,
-  items: NonNullable<RollRecord[List]>,
-): (roll: RollRecord) => Partial<RollRecord> {
+export function adding(list: "skipped" | "blocked" | "gone" | "past", items: string[]): Change {
   return (roll) => ({ [list]: [...new Set([...(roll[list] ?? []), ...items])] });
 }
 
 /** The unfinished roll that the nodes show in another namespace. If its record cannot be read, the nodes' word stands. */
-export async function rollElsewhere(
-  context: Context,
-  nodes: Node[],
-  own: string,
-): Promise<Finding | undefined> {
-  for (const namespace of otherNamespaces(nodes, own)) {
-    const roll = (await loadRoll(context, namespace).catch(unlessForbidden)) ?? rollShownBy(nodes, namespace);
+export async function rollElsewhere(context: Context, all: Node[], own: string): Promise<RollState["other"]> {
+  for (const namespace of otherNamespaces(all, own)) {
+    const roll = (await loadRoll(context, namespace).catch(unlessForbidden)) ?? rollShownBy(all, namespace);
     const where = `in the namespace ${namespace}, and a cluster has one roll at a time`;
     if (roll?.state === "running") return otherRoll(namespace, `${titleOfRoll(roll)} is unfinished ${where}`);
   }

@@ -1,4 +1,4 @@
-import type { Finding } from "../../core/findings/finding.ts";
+import { firm, type Finding } from "../../core/findings/finding.ts";
 import { foreignCordon, isCordoned } from "../../core/kube/cordon.ts";
 import { kubeletVersionOf, nameOf } from "../../core/kube/objects.ts";
 import { moved, verifyPatch } from "../../core/roll/moves.ts";
@@ -10,7 +10,7 @@ import { timeOf } from "./store.ts";
 
 /** To accept NodeNotReady admits a node that was down before, and never one that the upgrade broke. */
 export function insistOnReady(findings: Finding[], { wasDown }: NodeRecord): Finding[] {
-  return findings.map((one) => (one.code === "NodeNotReady" && !wasDown ? { ...one, firm: true } : one));
+  return findings.map((one) => (one.code === "NodeNotReady" && !wasDown ? firm(one) : one));
 }
 
 /** Waits for each node, on evidence newer than this call, and only then uncordons it. */

@@ -1,10 +1,10 @@
-import { hasStatus } from "../../core/errors.ts";
+import { ApiError, hasStatus } from "../../core/errors.ts";
 import { goneError } from "../../core/kube/cordon.ts";
 import type { Kind, Node, Objects } from "../../core/kube/objects.ts";
 import type { Context } from "../../ports.ts";
 
 /** The object has changed or gone since it was read. A webhook may borrow these statuses for a lasting no. */
-export function isStaleWrite(error: unknown): boolean {
+export function isStaleWrite(error: unknown): error is ApiError {
   return hasStatus(error, 404, 409) && !error.message.includes("admission webhook");
 }
 
