@@ -36,13 +36,13 @@ export async function measureStart(hosts: number): Promise<void> {
   cluster.audit.mark();
   const second = await wave(2);
   const lists = (await cluster.audit.requests()).filter(
-    ({ verb, resource }) => verb === "list" && resource === "nodes",
+    ({ verb, resource, uri }) => verb === "list" && resource === "nodes" && !/Selector=|continue=/.test(uri),
   );
   rolling.kill();
 
   printTable(
     `A roll of ${hosts} hosts, one at a time`,
-    ["The first wave begins after", "It takes", "Its lists of Nodes"],
+    ["The first wave begins after", "It takes", "Its lists of all Nodes"],
     [
       [
         ...[first - startedAt, second - first].map((ms) => `${(ms / 1000).toFixed(1)} s`),

@@ -1,10 +1,10 @@
 import { load } from "js-yaml";
-import { readFileSync } from "node:fs";
+import { readFileSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { loadCommands, modulesAmong, root } from "../../scripts/packaging/files.ts";
-import { cliLauncher, moduleHeader } from "../../scripts/packaging/launchers.ts";
+import { cliLauncher, moduleHeader, withCodeCache } from "../../scripts/packaging/launchers.ts";
 import { reference } from "../../scripts/packaging/reference.ts";
 import { run, temporaryFile, temporaryFolder } from "../support/process.ts";
 
@@ -45,6 +45,17 @@ test.each([
   const { stdout } = await run(module(), [], { env: { PATH: folder() } });
   const msg = expect.stringMatching(`^slipway needs Node.js 20 or later .* ${problem}`);
   expect(JSON.parse(stdout)).toEqual({ changed: false, failed: true, findings: [], msg });
+});
+
+test("a module runs alike without its compiled form, with it, and with one that is cut short", async () => {
+  const bundle = 'console.log(process.argv[2], "SLIPWAY_CODE_CACHE" in process.env);';
+  const program = temporaryFile("module.cjs", `${moduleHeader}\n${withCodeCache(bundle)}`, 0o755);
+  const cache = join(temporaryFolder(), "compiled");
+  const env = { SLIPWAY_NODE: process.execPath, SLIPWAY_CODE_CACHE: cache };
+  const outputs = [(await run(program, ["a"], { env })).stdout, (await run(program, ["a"], { env })).stdout];
+  truncateSync(cache, 40);
+  outputs.push((await run(program, ["a"], { env })).stdout);
+  expect(outputs).toEqual(Array(3).fill("a false\n"));
 });
 
 test("the CLI refuses an old Node.js before it loads its bundle", async () => {

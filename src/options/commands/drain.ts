@@ -41,7 +41,7 @@ export const command = defineCommand({
     pods: {
       type: "list",
       description:
-        "Each pod's namespace, name, uid, reason and outcome: evicted, deleted, gone, skipped, blocked or would_evict.",
+        "Each pod's namespace, name, uid, owner, reason and outcome: evicted, deleted, gone, skipped, blocked or would_evict.",
     },
     nodes: { type: "list", description: "Each node's name, and whether it is now schedulable." },
     workloads: {

@@ -181,3 +181,33 @@ inLane("a check does not promise the end of a roll that a Job may stop", async (
     `would finish unless ${cluster.namespace}/import is still running`,
   );
 });
+
+inLane(
+  "the plan and a check both refuse to go on past a node that the roll has broken",
+  async ({ cluster }) => {
+    const [first] = await cluster.nodes(3);
+    await (await begun(cluster, { lock_duration: 1 })).turn(first);
+    await kubelet.kill(cluster.unique(first));
+    await eventually(async () => expect((await rollStatus(cluster)).lock).toBeUndefined());
+
+    const plan = (await cluster.runCli(["plan", "-o", "json"])).json();
+    const check = await begin(cluster, { _ansible_check_mode: true });
+
+    expect([plan.feasible, codesOf(plan), codesOf(check)]).toEqual([
+      false,
+      ["NodeNotReady"],
+      ["NodeNotReady"],
+    ]);
+  },
+);
+
+inLane("abort --all frees a verified node of an earlier cordon and of its holds", async ({ cluster }) => {
+  const [node] = await cluster.nodes(2);
+  await cluster.runCli(["cordon", node]);
+  const run = await begun(cluster, { hooks: ["after_uncordon"], canary: node });
+  await run.until("after_uncordon", node);
+
+  await cluster.runCli(["abort", "--all"]);
+
+  expect([await marksOn(cluster), await cluster.isCordoned(node)]).toEqual([[], false]);
+});
