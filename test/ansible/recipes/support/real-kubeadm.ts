@@ -3,7 +3,7 @@ import { dirname, relative } from "node:path";
 import { expect } from "vitest";
 import type { Manifest } from "../../../sandbox/api.ts";
 import { kubernetesPath, kubernetesVersion, which } from "../../../sandbox/programs.ts";
-import { run } from "../../../support/process.ts";
+import { run, temporaryFile } from "../../../support/process.ts";
 import { NO_LINUX, type Host } from "./host.ts";
 
 const program = which("kubeadm", await kubernetesPath());
@@ -18,6 +18,9 @@ export const ADVERTISED = "192.0.2.1";
 
 /** The sandbox has no CoreDNS, and the root no kernel to look at. */
 const ABSENT = "CoreDNSUnsupportedPlugins,CoreDNSMigration,SystemVerification";
+
+/** kubeadm names its health check's Job by the millisecond, so two hosts must not plan at once. */
+const ONE_PLAN = temporaryFile("lock", "");
 
 export const CLUSTER_CONFIGURATION = {
   apiVersion,
@@ -39,6 +42,7 @@ export function withRealKubeadm(host: Host): Host {
     "kubeadm",
     `[ "$2" != apply ] || set -- "$@" --dry-run
 [ "$1" != upgrade ] || set -- "$@" --ignore-preflight-errors=${ABSENT}
+[ "$2" != plan ] || { exec 9>${ONE_PLAN} && ${which("flock")} 9; }
 status=0 && said=$(env -i KUBEADM_INIT_DRYRUN_DIR="$KUBEADM_INIT_DRYRUN_DIR" \\
   HTTPS_PROXY=http://127.0.0.1:1 HTTP_PROXY=http://127.0.0.1:1 ${program} --rootfs "$ROOT" "$@" 2>&1) || status=$?
 echo "$said" >>"$ROOT/../said"
