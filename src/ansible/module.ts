@@ -2,12 +2,13 @@ import { InputError } from "../core/errors.ts";
 import { isMapping } from "../core/kube/objects.ts";
 import { decodeText, readTextFile } from "../files/text.ts";
 import { toBoolean } from "../options/normalise.ts";
+import type { Spelling } from "../options/parse.ts";
 import type { ArgsOf, Command, Mapping, Table } from "../options/table.ts";
 import { badInput, execute, type Execution } from "../run/execute.ts";
 import { stopOnInterrupt } from "../run/interrupt.ts";
 import { toJson } from "../run/result.ts";
-import { progressInto } from "./progress-file.ts";
 import type { Step } from "../steps/shared/step.ts";
+import { progressInto } from "./progress-file.ts";
 
 async function readArguments(path: string | undefined): Promise<Mapping> {
   const source = path ? `the arguments file ${path}` : "standard input";
@@ -40,12 +41,14 @@ export async function answer<T extends Table, Extra>(
   step: Step<ArgsOf<T>, Extra>,
   given: Mapping,
   signal: AbortSignal,
+  spell?: Spelling,
 ): Promise<Execution<Extra>> {
   const own = Object.entries(given).filter(([name]) => !name.startsWith("_ansible_"));
   return execute(command, step, Object.fromEntries(own), {
     checkMode: switchOf(given, "_ansible_check_mode"),
     diff: switchOf(given, "_ansible_diff"),
     signal,
+    spell,
     onProgress: progressInto(given._ansible_progress_file),
   });
 }

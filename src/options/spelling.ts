@@ -10,6 +10,12 @@ export const inRole: Front = (option) => {
   return Object.hasOwn(drainOptions, name) ? `slipway_drain.${name}` : name;
 };
 
+/** The variable behind an argument of the role's module. A host's own stand under `hosts`. */
+export function asVariable(path: string[]): string {
+  const [name = "", ...rest] = path[0] === "hosts" ? path.slice(1) : path;
+  return [Object.hasOwn(roleVariables, name) ? `slipway_${name}` : name, ...rest].join(".");
+}
+
 /** The flag that a command has for an option. `spell` is the command line's own. */
 export function inFlags(spell: (path: string[]) => string): Front {
   return (option) => spell([inModule(option)]);

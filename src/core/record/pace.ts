@@ -12,7 +12,8 @@ function isClean({ outcome, failure, times }: NodeStory): boolean {
 
 /**
  * What every wave of a roll cost, whatever pods it moved. A phase that may also wait for pods counts as in
- * the wave that was quickest at it, since the forecast adds those waits itself.
+ * the wave that was quickest at it, since the forecast adds those waits itself. So does the gap between two
+ * waves, in which an operator may have run the playbook again.
  */
 function fixedCostsOf({ nodes }: Story): { steps: number; settle: number } | undefined {
   const waves = groupBy(nodes, ({ wave }) => wave);
@@ -25,8 +26,8 @@ function fixedCostsOf({ nodes }: Story): { steps: number; settle: number } | und
     const [next] = at(wave + 1, "cordoned");
     return next ? secondsBetween(at(wave, "done").at(-1)!, next) : [];
   });
-  const gap = median(gaps.filter((seconds) => seconds <= LONGEST_GAP));
-  if (gap === undefined) return undefined;
+  const gap = Math.min(...gaps);
+  if (gap > LONGEST_GAP) return undefined;
   return { steps: gap + least("drained", "upgrading"), settle: least("verified", "done") };
 }
 

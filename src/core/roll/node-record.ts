@@ -102,7 +102,7 @@ export function owesHandlers(node: Node): boolean {
 
 /** A warning if nobody saw its tasks end. One that had begun outlives a killed run, a lost connection and a lost lock. */
 export function stillBusy(node: Node): Finding[] {
-  if (!owesHandlers(node) || nodeRecordOf(node)?.log?.failure) return [];
+  if (!isCordoned(node) || !owesHandlers(node) || nodeRecordOf(node)?.log?.failure) return [];
   const message = "its tasks were interrupted, and the one that had begun may still be running on its host";
   const remedy =
     "the next run waits for it; make sure that it has ended before you uncordon the node by hand";

@@ -112,7 +112,7 @@ export function lastLine({ state: how, msg, failures }: Verdict, state: RollStat
     `To go on without a node, first run slipway skip ${failed.join(" ") || "NODE"}`,
     "To give up, run slipway abort",
   ];
-  return how === "failed" ? [msg, ...waysOn, tally].join(". ") : `${msg}: ${tally}`;
+  return how === "failed" ? [msg, ...waysOn, `So far: ${tally}`].join(". ") : `${msg}: ${tally}`;
 }
 
 /** By node: its own failure, or else one that is the whole wave's. */

@@ -10,8 +10,9 @@ import { plan, verdictOf, type Plan, type Roll } from "../../core/plan/plan.ts";
 import { poolsOf } from "../../core/plan/pools.ts";
 import { limitsOf, termsOfRest } from "../../core/roll/agenda.ts";
 import { isSameTarget, titleOfRoll } from "../../core/roll/identity.ts";
-import { isOut, unfinished } from "../../core/roll/node-record.ts";
+import { isOut, skippedNode, unfinished } from "../../core/roll/node-record.ts";
 import { outageOfWaves } from "../../core/roll/outage.ts";
+import type { RollRecord } from "../../core/roll/roll-record.ts";
 import { hasWorkLeft, phaseOf, rollState, stateUnder } from "../../core/roll/state.ts";
 import type { ClusterState } from "../../core/snapshot/state.ts";
 import { count } from "../../core/text.ts";
@@ -98,6 +99,9 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
   const outline = outlineOf(planned, state, chosen, { drain: args, accept, target_version, ...source });
 
   const { waves, up_to_date } = outline;
+  const isNamed = (node: Node): boolean =>
+    findings.some(({ code, object }) => code === "NodeUnfinished" && object.name === nameOf(node));
+  const left = all.filter((node) => isOut(node) && !isNamed(node));
   const size = `${count(waves.flat().length, "node")} in ${count(waves.length, "wave")}`;
   const done =
     up_to_date.length > 0
@@ -105,12 +109,13 @@ export const upgradePlan: Step<Args, PlanOutline> = async (context, args) => {
       : "";
   return {
     msg: `${open ? `what is left of ${titleOfRoll(open)}, ${size},` : `the roll of ${size}`} ${verdictOf(planned)}${done}`,
-    findings: [...findings, ...(rest ? toDo : all).filter(isOut).map(leftByRoll)],
+    findings: [...findings, ...left.map((node) => leftByRoll(node, open))],
     ...outline,
   };
 };
 
-function leftByRoll(node: Node): Finding {
+function leftByRoll(node: Node, roll?: RollRecord): Finding {
+  if (roll?.skipped?.includes(nameOf(node))) return skippedNode(nameOf(node), node);
   const remedy = "run the playbook again, which finishes it first";
   return { ...unfinished(node, "warning", remedy), node: node.metadata.name };
 }

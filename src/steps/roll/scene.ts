@@ -130,7 +130,9 @@ export class Scene {
     const before = await context.read.get("Node", node.metadata);
     if (!before) throw goneError(nameOf(node));
     const after = await updateNode(context, before, (now) => decide(withLostRecord(now, this.run.roll)));
-    if (isCordoned(before) !== isCordoned(after)) this.show(schedulingDiff([before], [after]));
+    // In check mode the drain meets the node uncordoned, and shows that itself.
+    if (isCordoned(before) !== isCordoned(after) && !this.run.isRehearsal)
+      this.show(schedulingDiff([before], [after]));
     return after;
   }
 

@@ -1,7 +1,7 @@
 import { readSurge } from "../../core/drain/surge.ts";
 import { nodeFinding, type Finding } from "../../core/findings/finding.ts";
 import { isCordoned } from "../../core/kube/cordon.ts";
-import { isReady, kubeletVersionOf } from "../../core/kube/objects.ts";
+import { isReady, kubeletVersionOf, nameOf } from "../../core/kube/objects.ts";
 import { EXCLUSION_LABEL } from "../../core/kube/services.ts";
 import { STEERING_TAINT } from "../../core/plan/scheduler/steering.ts";
 import { duration } from "../../core/record/time.ts";
@@ -26,7 +26,7 @@ import {
   type RollState,
 } from "../../core/roll/state.ts";
 import { doneSentence } from "../../core/roll/verdict.ts";
-import { joined } from "../../core/text.ts";
+import { joined, listed } from "../../core/text.ts";
 import { findSurges } from "../drain/undo-surge.ts";
 import { OptionalReads } from "../shared/optional.ts";
 import type { Step } from "../shared/step.ts";
@@ -105,19 +105,20 @@ function waysOn({ roll, status: state, lock, lease }: RollState): string {
 }
 
 /** What a roll has lost, and what it has left on the nodes while no run is there to take it off. */
-function leftovers({ all, lock, lost }: RollState): Finding[] {
+function leftovers({ all, lock, lost, roll }: RollState): Finding[] {
   return all.flatMap((node) => {
     const record = nodeRecordOf(node);
     const left = [
       node.spec?.taints?.some(({ key }) => key === STEERING_TAINT.key) &&
         `it still has the taint ${STEERING_TAINT.key}`,
-      isHeld(node, record) && "autoscalers may still not remove it",
+      isHeld(node, record) && "autoscalers are still kept from removing it",
       record?.ownsExclusion &&
         EXCLUSION_LABEL in (node.metadata.labels ?? {}) &&
         "it is still kept out of the load balancers",
     ];
     const isLost = lost.nodes.includes(node) || isDamaged(node);
-    const remedy = `run the playbook again, or ${isOut(node) && record?.phase === "upgrading" ? byHand(node) : "slipway abort"}`;
+    const undo = roll?.skipped?.includes(nameOf(node)) ? `slipway skip --undo ${nameOf(node)} and ` : "";
+    const remedy = `run ${undo}the playbook again, or ${isOut(node) && record?.phase === "upgrading" ? byHand(node) : "slipway abort"}`;
     return [isLost && `its annotation ${UPGRADE_ANNOTATION} was deleted or damaged`, ...(lock ? [] : left)]
       .flatMap((message) => (message ? nodeFinding("warning", "NodeUnfinished", node, message, remedy) : []))
       .concat(lock ? [] : stillBusy(node));
@@ -133,8 +134,11 @@ export const status: Step<{ namespace: string }, Status> = async (context, { nam
   const { lock, other } = state;
   const roll = state.roll && rollStatusOf(state, state.roll);
   const nodes = [...state.nodes.values()].filter(isConcerned).map(statusOf);
+  const skipped = listed(nodes.flatMap(({ name, phase }) => (phase === "skipped" ? name : [])));
   const story = joined([
     roll ? storyOf(state, roll) : `no roll has been run in the namespace ${namespace}`,
+    roll?.state === "failed" && state.roll?.pause && "it is paused",
+    skipped && `skipped: ${skipped}`,
     lock && `the lock is held by ${lock.holder} until ${lock.expires}`,
     roll?.state === "failed" && (state.lost.roll || !nodes.some(({ failure }) => failure)) && roll.stop?.msg,
     other?.message,

@@ -201,6 +201,41 @@ inLane(
   },
 );
 
+inLane(
+  "a skipped node that stays cordoned is named by status and the plan, with a way on",
+  async ({ cluster }) => {
+    const [first] = await cluster.nodes(2);
+    await (await begun(cluster, { lock_duration: 1 })).until("upgrade", first);
+    await eventually(async () => expect((await rollStatus(cluster)).lock).toBeUndefined());
+    await Promise.all([cluster.runCli(["skip", first]), cluster.runCli(["pause"])]);
+
+    const { msg, warnings } = await rollStatus(cluster);
+    const plan = (await cluster.runCli(["plan", "-o", "json"])).json();
+
+    expect(msg).toMatch(/has failed.*; it is paused; skipped: node1/);
+    expect(warnings.join()).toMatch(/node1: autoscalers .* Remedy: run slipway skip --undo node1/);
+    expect(plan.warnings.join()).toContain("node1: it stays cordoned");
+  },
+);
+
+inLane("a bad setting is named as the role's variable", async ({ cluster }) => {
+  const [name] = await cluster.nodes(1);
+  const { msg } = await begin(cluster, {
+    hosts: [{ name, max_unavailable: "abc" }],
+    drain: { surge: "abc" },
+  });
+  expect(msg).toMatch(/slipway_drain\.surge must be/);
+  expect(msg).toMatch(/slipway_max_unavailable must be/);
+});
+
+inLane("a check's diff cordons each node once", async ({ cluster }) => {
+  const [node] = await cluster.nodes(2);
+  const { diff } = await (
+    await begun(cluster, { _ansible_check_mode: true, _ansible_diff: true })
+  ).turn(node);
+  expect(diff).toEqual({ before: "node node1: schedulable\n", after: "node node1: cordoned\n" });
+});
+
 inLane("abort --all frees a verified node of an earlier cordon and of its holds", async ({ cluster }) => {
   const [node] = await cluster.nodes(2);
   await cluster.runCli(["cordon", node]);

@@ -42,3 +42,9 @@ test("the time before the first wave and after the last counts, unless the roll 
     ]);
   expect([endingAt(18)?.runSeconds, endingAt(86_400)?.runSeconds]).toEqual([13, undefined]);
 });
+
+test("the time between a failed run and its rerun is no cost of a wave", () => {
+  const from = (start: number) => [0, 1, 2, 3, 4, 5].map((seconds) => start + seconds);
+  const nodes = [nodeStory(1, from(0)), nodeStory(2, from(25)), nodeStory(3, from(31))];
+  expect(timingsOf([storyOf(nodes)])?.waveSeconds).toBe(1 + 1);
+});

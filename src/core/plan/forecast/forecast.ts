@@ -128,7 +128,7 @@ function aboutWaves(
     hasTasks
       ? `Your tasks took about ${duration(typicalTasks)} a node in ${count(timings.rolls, "earlier roll")}.`
       : "It leaves out your tasks and the reboot, as no earlier roll has measured them: add their time for each wave.",
-    ...(once > 0 ? [`It has ${duration(once)} for the start and the end of the run.`] : []),
+    ...(once > 0 ? [`Starting and ending the run adds ${duration(once)}.`] : []),
     ...(soaks.some(Boolean) ? [`Each wave has a soak of ${soaks.map(duration).join(" or ")}.`] : []),
     ...(balancerWait
       ? [
