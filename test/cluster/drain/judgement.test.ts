@@ -330,7 +330,11 @@ test("nodes that are drained together each get their own answer", async ({ clust
     async (context, args) => {
       const nodes = await findNodes(context, args.nodes, undefined);
       const drained = await drainNodes(context, nodes, args, { together: true });
-      const left = await Promise.all(nodes.map((node) => podsThatShouldHaveGone(context, node, args)));
+      const left = await Promise.all(
+        nodes.map(async (node) =>
+          podsThatShouldHaveGone(context, node, await cluster.podsOn(node.metadata.name), args),
+        ),
+      );
       return { ...drained, left: left.map((pods) => pods.map(({ metadata }) => metadata.name)) };
     },
     { nodes: [first, second, refused], surge: true, timeout: 40, kubeconfig: cluster.writeKubeconfig() },

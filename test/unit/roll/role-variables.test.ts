@@ -13,8 +13,14 @@ function variablesIn(ending: string, ...folders: string[]): string[] {
   return [...new Set(texts.join("\n").match(/(?<=\bslipway_)[a-z]\w*/g))].sort();
 }
 
-test("the known variables are those that the YAML uses, and that the manual describes", () => {
-  expect(variablesIn(".yml", "roles", "playbooks")).toEqual(knownVariables);
+/** The plugins list them without their prefix. */
+const readByPlugins = ["plugin_utils/variables.py", "action/check_host.py"].flatMap((file) =>
+  /^(?:SHARED|OWN) = "+([^"]+)/m.exec(readFileSync(`plugins/${file}`, "utf8"))![1].split(/\s+/),
+);
+
+test("the known variables are those that the role reads, and that the manual describes", () => {
+  const used = new Set([...variablesIn(".yml", "roles", "playbooks"), ...readByPlugins]);
+  expect([...used].sort()).toEqual(knownVariables);
   expect(variablesIn(".md", "docs")).toEqual(knownVariables);
 });
 
