@@ -1,7 +1,6 @@
 import { whoLost } from "../test/support/clients/load.ts";
 import { byRole, rollUnderLoad, type Outcome, type Playbook } from "../test/support/clients/scene.ts";
 import { Cluster } from "../test/support/cluster.ts";
-import { inLanes } from "../test/support/lanes.ts";
 import { median, printTable, progress, type Target } from "./report.ts";
 import { byKubectl } from "./roll.ts";
 
@@ -50,11 +49,7 @@ function spread(values: number[]): string {
 }
 
 /** By default the role runs five times without budgets, and every other row once. */
-export async function compareClients(
-  names: string[],
-  runs: number | undefined,
-  lanes: number,
-): Promise<Target[]> {
+export async function compareClients(names: string[], runs: number | undefined): Promise<Target[]> {
   const rows = ROWS.filter(({ name }) => names.includes(name)).map((row) => ({
     ...row,
     runs: runs ?? (/^role-\d$/.test(row.name) ? 5 : 1),
@@ -63,12 +58,9 @@ export async function compareClients(
   const turns = rows
     .flatMap((row) => Array.from({ length: row.runs }, (_, run) => ({ row, run })))
     .sort((a, b) => a.run - b.run);
-  await inLanes({ from: 0, count: turns.length, lanes }, async (index) => {
-    const { row } = turns[index]!;
-    row.outcomes.push(await measure(row));
-  });
+  for (const { row } of turns) row.outcomes.push(await measure(row));
   printTable(
-    `Rolling ${SCENE.nodes} nodes under load: what one run loses (rolls at once: ${lanes})`,
+    `Rolling ${SCENE.nodes} nodes under load: what one run loses`,
     ["Playbook", "Budgets", "Runs", "Requests lost", "Writes lost", "Jobs lost", "Time"],
     rows.map(({ title, budgets, outcomes }) => [
       title,

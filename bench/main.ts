@@ -27,12 +27,6 @@ const options = yargs(process.argv.slice(2))
   })
   .option("tools", { type: "array", choices: Object.keys(TOOLS), default: Object.keys(TOOLS) })
   .option("rows", { type: "array", choices: CLIENT_ROWS, default: CLIENT_ROWS, description: "Of clients" })
-  .option("lanes", {
-    type: "number",
-    choices: [1, 2, 3, 4],
-    default: 1,
-    description: "Of clients: rolls at once",
-  })
   .option("hosts", { type: "number", default: 1500, description: "Of hosts" })
   .option("build", { type: "boolean", default: true, description: "Build first" })
   .check(({ runs = 1 }) => (Number.isInteger(runs) && runs > 0) || "--runs takes a whole number above 0")
@@ -43,7 +37,7 @@ const { scenarios, runs = 5 } = options;
 const tools = options.tools as Tool[];
 
 async function measureScenario(scenario: string): Promise<Target[]> {
-  if (scenario === "clients") return compareClients(options.rows as string[], options.runs, options.lanes);
+  if (scenario === "clients") return compareClients(options.rows as string[], options.runs);
   if (scenario === "hosts") return measureStart(options.hosts).then(() => []);
   if (scenario === "roll") return compareRolls(options.runs ?? 3);
   if (scenario === "wave") return compareWaves(options.runs ?? 3);
