@@ -19,17 +19,30 @@ const gistOf = (object: Manifest | undefined): string | undefined =>
     ["message", "resourceVersion", "managedFields"].includes(key) ? undefined : value,
   );
 
+function stateOf(pod: Manifest | undefined): string {
+  if (!pod) return "is gone";
+  if (!pod.spec.nodeName) return "is pending";
+  const state = pod.metadata.deletionTimestamp ? "stops" : isReady(pod) ? "is ready" : "is not ready";
+  return `${state} on ${pod.spec.nodeName}`;
+}
+
 /** A cluster's pods and budgets, as a watch of the judge's own shows them. */
 export class LiveView {
   private readonly cluster: Cluster;
   private readonly podWatch: Informer;
   private readonly budgetWatch: Informer;
   private changes = 0;
+  /** Where and when each pod came and went. */
+  readonly history: string[] = [];
 
   static async start(cluster: Cluster): Promise<LiveView> {
     const view = new LiveView(cluster);
     for (const watch of [view.podWatch, view.budgetWatch]) {
-      await watch.start((now, before) => (view.changes += Number(gistOf(now) !== gistOf(before))));
+      await watch.start((now, before) => {
+        view.changes += Number(gistOf(now) !== gistOf(before));
+        if (watch === view.podWatch && stateOf(now) !== stateOf(before))
+          view.history.push(`${new Date().toISOString()} ${(now ?? before)!.metadata.name} ${stateOf(now)}`);
+      });
       cluster.onClose(() => watch.stop());
     }
     return view;

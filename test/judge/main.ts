@@ -50,7 +50,7 @@ async function judge(seed: number): Promise<Trial[]> {
   else console.error(`seed ${seed}: ${verdictOn(trial)}`);
   if (keep) {
     writeFileSync(join(keep, `${seed}.json`), JSON.stringify(trial.dump));
-    writeFileSync(join(keep, `${seed}.txt`), `${accountOf(trial)}\n`);
+    writeFileSync(join(keep, `${seed}.txt`), [accountOf(trial), ...trial.history, ""].join("\n"));
   }
   return [trial];
 }

@@ -26,7 +26,7 @@ export class Roll {
   /** The pods about which the plan, check mode and the drain were compared. */
   podsCompared = 0;
   private readonly cluster: Cluster;
-  private readonly view: LiveView;
+  readonly view: LiveView;
   private readonly proxy: FaultProxy;
   private readonly drain: Manifest;
   private readonly scenario: Scenario;

@@ -25,6 +25,8 @@ export interface Trial extends Scenario {
   disagreements: string[];
   /** The cluster as it was planned. */
   dump: Manifest;
+  /** What its pods did then. */
+  history: string[];
 }
 
 /** As kubectl would print it, if this cluster were alone in the sandbox. */
@@ -62,8 +64,9 @@ export async function tryCluster(seed: number): Promise<Trial> {
     const blockers = findings.filter(({ severity }) => severity === "error");
     const stuck = await roll.go(waves);
     const harms = await harmDone();
-    const { podsCompared, disagreements } = roll;
-    return { ...scenario, seed, waves, findings, blockers, harms, stuck, podsCompared, disagreements, dump };
+    const { podsCompared, disagreements, view } = roll;
+    const outcome = { harms, stuck, podsCompared, disagreements, history: view.history };
+    return { ...scenario, seed, waves, findings, blockers, dump, ...outcome };
   } finally {
     ended.abort();
     await staleEntries;
