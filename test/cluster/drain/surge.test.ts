@@ -10,7 +10,8 @@ import {
 } from "../../support/index.ts";
 
 const SURGE = "slipway.k8s/surge";
-const surging = requestTo("PATCH", "/pods/");
+/** A drain also patches pods to undo the surges that other tests have abandoned. */
+const surging = ({ namespace }: Cluster) => requestTo("PATCH", `/${namespace}/pods/`);
 
 async function singleReplica(cluster: Cluster, options = {}) {
   const [node, other] = await cluster.nodes(2);
@@ -33,7 +34,7 @@ async function expectAsItBegan(cluster: Cluster, deployment: Manifest) {
 
 async function patchesOf(cluster: Cluster) {
   const writes = await cluster.audit.writes();
-  return writes.filter(({ verb, resource }) => verb === "patch" && resource !== "nodes");
+  return writes.filter(({ verb, namespace }) => verb === "patch" && namespace === cluster.namespace);
 }
 
 test.concurrent(
@@ -293,7 +294,7 @@ test.concurrent("a GitOps tool that keeps the count does not undo a surge", asyn
 test.concurrent("a surge whose reply was lost is made once", async ({ cluster, proxy }) => {
   const { api, args } = await singleReplica(cluster);
   const watcher = await cluster.watch();
-  proxy.loseReply(surging);
+  proxy.loseReply(surging(cluster));
 
   expect((await cluster.runModule("drain", { ...args, kubeconfig: proxy.kubeconfig })).failed).toBe(false);
 
@@ -309,7 +310,7 @@ test.concurrent.for(["a drain with surge", "a drain without it", "a drain of ano
     await cluster.budget(api, { minAvailable: 1 });
     const watcher = await cluster.watch();
     const killed = cluster.runCli(["drain", args.name, "--surge", "--kubeconfig", proxy.kubeconfig]);
-    proxy.after(surging, () => killed.kill());
+    proxy.after(surging(cluster), () => killed.kill());
     await killed;
     expect(await cluster.podsOn(args.name)).toMatchObject([{ metadata: { labels: { [SURGE]: "true" } } }]);
     if (next.endsWith("another node")) {
