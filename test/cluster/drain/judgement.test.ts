@@ -240,6 +240,40 @@ test.concurrent.for<[string, string, (cluster: Cluster, on: string) => Promise<u
 });
 
 test.concurrent(
+  "what is nobody's data needs no consent, nor does data whose pod stays with it",
+  async ({ cluster }) => {
+    const [on] = await cluster.nodes(2);
+    const mounting = (hostPath: Manifest, mount: Manifest = {}, podSpec: Manifest = {}) => {
+      const volumeMounts = [{ name: "host", mountPath: "/host", ...mount }];
+      const containers = [{ name: "app", image: "app", volumeMounts }];
+      return cluster.deployment({
+        on,
+        volumes: [{ name: "host", hostPath }],
+        podSpec: { containers, ...podSpec },
+      });
+    };
+    await Promise.all([
+      mounting({ path: "/srv/agent", type: "Socket" }),
+      mounting({ path: "/srv/wiki/logs" }),
+      mounting({ path: "/etc/ssl" }),
+      mounting({ path: "/srv/wiki" }, { readOnly: true }),
+      mounting({ path: "/srv/wiki" }, { mountPath: "/var/crash" }),
+      mounting({ path: "/srv/wiki" }, {}, { nodeSelector: { "kubernetes.io/hostname": on } }),
+    ]);
+
+    expect(errorsOf(await allThree(cluster, on))).toEqual(thrice([]));
+    expect(await cluster.podsOn(on)).toEqual([]);
+  },
+);
+
+test.concurrent("an ownerless pod has one code in all three", async ({ cluster }) => {
+  const [on] = await cluster.nodes(2);
+  await cluster.pod({ on });
+
+  expect(errorsOf(await allThree(cluster, on))).toEqual(thrice(["UnmanagedPod"]));
+});
+
+test.concurrent(
   "accept is consent to an emptyDir and to an ownerless pod, in all three",
   async ({ cluster }) => {
     const [on] = await cluster.nodes(2);
