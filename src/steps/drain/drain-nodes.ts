@@ -55,9 +55,6 @@ export interface DrainManner {
   patience?: number;
 }
 
-/** The longest wait, in seconds, for a pod where there are signs that it will never be ready. */
-const DOUBT = 60;
-
 function remarksOn(node: Node): Finding[] {
   const notReady = finding(
     "warning",
@@ -109,11 +106,7 @@ async function drainWithin(
   const isOurs = (carrier: SurgeCarrier): boolean =>
     nodes.some(({ metadata }) => metadata.name === surgeOf(carrier)?.node);
 
-  const guards = new Guards(
-    context,
-    survey,
-    Math.min(DOUBT, ((limitOf(args) ?? patience) || Infinity) / 3) * 1000,
-  );
+  const guards = new Guards(context, survey, (((limitOf(args) ?? patience) || DEFAULT_TIMEOUT) * 1000) / 3);
   if (write.stores) await guards.prepare(balancers !== undefined);
   const method = methodFor(context, survey, {
     guards,

@@ -149,6 +149,7 @@ export class NodeEmptier {
     const { guards } = this.shared;
     return (
       this.#costGate(pod) ??
+      guards.roomHold(pod) ??
       guards.successorHold(pod, mayAct) ??
       guards.clientsHold(pod) ??
       guards.lastHold(pod) ??

@@ -60,6 +60,8 @@ async function forecastSurge(
     .filter(
       (pod) =>
         survey.filter(pod).action === "remove" &&
+        // Pods without a budget leave the room to a successor that a budget needs.
+        (!tallies.some(neverAllows) || survey.held.reader.budgetsOf(pod)?.length) &&
         !own.some(({ metadata }) => metadata.uid === pod.metadata.uid),
     );
   const hosts = (await hostsFor(context, survey, pod)) ?? [];

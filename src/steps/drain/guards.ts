@@ -17,6 +17,7 @@ import {
 import { listed } from "../../core/text.ts";
 import { keyOf } from "../../core/workloads/state.ts";
 import type { Context } from "../../ports.ts";
+import { BudgetsFirst } from "./budgets-first.ts";
 import type { Survey, Target } from "./survey.ts";
 import { undoSurge } from "./undo-surge.ts";
 import { mayNeverAllow } from "./weigh-surge.ts";
@@ -24,6 +25,8 @@ import { WorkloadGuard } from "./workload-guard.ts";
 
 /** How long the counts that were read at the start are trusted. */
 const FRESH_MS = 15_000;
+/** The longest wait for a pod where there are signs that it will never be ready. */
+const DOUBT_MS = 60_000;
 
 /** The budgets that nobody wrote, over all the nodes of a drain. Only a workload at risk is watched. */
 export class Guards {
@@ -35,13 +38,15 @@ export class Guards {
   /** As they were at the start. */
   readonly #pods: Pod[];
   readonly #readyHere = new Map<string, number>();
+  #budgetsFirst?: BudgetsFirst;
   #clients = new Map<string, Pod[]>();
   #localServices: Objects["Service"][] = [];
 
   constructor(
     private readonly context: Context,
     private readonly survey: Survey,
-    private readonly doubtMs: number,
+    /** The longest that a rule of these may wait in vain, so that the drain still ends in time. */
+    private readonly spareMs: number,
   ) {
     this.#start = context.clock.now();
     this.#pods = survey.targets.flatMap(({ pods }) => [...pods.items.values()]);
@@ -58,6 +63,8 @@ export class Guards {
     const going = this.#pods.filter(
       (pod) => survey.policy.avoidsDowntime && isActive(pod) && survey.filter(pod).action === "remove",
     );
+    const isToGo = (pod: Pod): boolean => this.#remains(pod) && !this.#evicted.has(pod.metadata.uid);
+    this.#budgetsFirst = new BudgetsFirst(context, survey, going, isToGo, this.spareMs);
     const mounters = await Promise.all(
       going.map(async (pod) => {
         const storage = await survey.costs.reader.storageOf(context, pod);
@@ -90,6 +97,11 @@ export class Guards {
     return ref && this.#guards.get(keyOf(ref));
   }
 
+  /** A pod behind a load balancer is exempt: its node stays in the balancer until it has a successor. */
+  roomHold(pod: Pod): Hold | undefined {
+    return this.isLocal(pod) ? undefined : this.#budgetsFirst?.holdOf(pod);
+  }
+
   /** What a pod's own workload needs before it goes. With `mayAct`, that is also begun. */
   successorHold(pod: Pod, mayAct: boolean): Hold | undefined {
     const { context, survey } = this;
@@ -108,7 +120,7 @@ export class Guards {
       const drain = {
         isLeaving: ({ spec }: Pod) => targets.some(({ node }) => node.metadata.name === spec?.nodeName),
         isEvicted: ({ metadata }: Pod) => this.#evicted.has(metadata.uid),
-        doubtMs: this.doubtMs,
+        doubtMs: Math.min(DOUBT_MS, this.spareMs),
       };
       this.#guards.set(keyOf(ref), new WorkloadGuard(context, survey, ref, drain));
     }
@@ -119,13 +131,15 @@ export class Guards {
     return [...this.emptying].flatMap(({ pods }) => [...pods.items.values()]);
   }
 
+  #remains({ metadata }: Pod): boolean {
+    return [...this.emptying].some(({ pods }) => pods.items.has(metadata.uid));
+  }
+
   /** A server goes after its clients, unless evict_order says otherwise. */
   clientsHold(pod: Pod): Hold | undefined {
     const { policy } = this.survey;
     const clients = (this.#clients.get(pod.metadata.uid) ?? []).filter(
-      (client) =>
-        rankOf(client, policy) <= rankOf(pod, policy) &&
-        [...this.emptying].some(({ pods }) => pods.items.has(client.metadata.uid)),
+      (client) => rankOf(client, policy) <= rankOf(pod, policy) && this.#remains(client),
     );
     if (clients.length === 0) return undefined;
     const names = listed(
@@ -177,6 +191,7 @@ export class Guards {
 
   evicting(pod: Pod): void {
     if (isHealthy(pod)) this.guardOf(pod)?.evicting(pod);
+    this.#budgetsFirst?.evicting(pod);
     this.#evicted.add(pod.metadata.uid);
   }
 

@@ -153,6 +153,38 @@ test.concurrent("an NFS server goes once its clients have gone", async ({ cluste
   expect(clients?.filter(({ spec }) => spec.nodeName === on)).toEqual([]);
 });
 
+test.concurrent("the pods that a budget lets go in turns get the room before others", async ({ cluster }) => {
+  const on = await cluster.node();
+  const one = { requests: { cpu: "1" }, startMs: 1000 };
+  const [api] = await Promise.all([
+    cluster.deployment({ name: "api", replicas: 3, ...one }),
+    cluster.deployment({ name: "cache", ...one }),
+  ]);
+  await cluster.budget(api, { maxUnavailable: 1 });
+  const other = await cluster.node({ capacity: { cpu: "2" } });
+
+  const plan = await cluster.runModule("upgrade_plan", { nodes: [on] });
+  const drained = await drainWave(cluster, [on], { patience: 30 });
+
+  expect([plan.feasible, drained.failed]).toEqual([true, false]);
+  expect(plan.warnings.join()).toMatch(/Downtime: Deployment \S+\/cache/);
+  expect((await cluster.podsOn(other)).map(({ metadata }) => metadata.labels.app)).toEqual(["api", "api"]);
+});
+
+test.concurrent("pods that go in turns hold up no pod that their replacements need", async ({ cluster }) => {
+  const on = await cluster.node();
+  await cluster.deployment({ name: "cache" });
+  const near = [{ labelSelector: { matchLabels: { app: "cache" } }, topologyKey: "kubernetes.io/hostname" }];
+  const podSpec = { affinity: { podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: near } } };
+  await cluster.budget(await cluster.deployment({ replicas: 2, podSpec }), { maxUnavailable: 1 });
+  await cluster.node();
+
+  const plan = await cluster.runModule("upgrade_plan", { nodes: [on] });
+  const drained = await drainWave(cluster, [on], {}, { timeout: 60 });
+
+  expect([plan.feasible, drained.failed]).toEqual([true, false]);
+});
+
 test.concurrent("the default timeout counts from the last progress", async ({ cluster }) => {
   const [on, other] = await cluster.nodes(2);
   const db = await cluster.statefulSet({ on, replicas: 7, startMs: 1000 });

@@ -77,6 +77,12 @@ test("the basis says what is assumed and what is left out", () => {
   expect(basis).toContain("leaves out your tasks and the reboot");
 });
 
+test("other pods go with the last turn of a budget", () => {
+  const cluster = [nodes(2), paced("web", times(3, "n1"), [60], ONE), paced("api", ["n1"], [100])];
+  const timings = { ...FREE, stopSeconds: { ...stops(0), "Deployment shop/api": 0 } };
+  expect(planOf(cluster, { nodes: ["n1"], timings }).estimate.seconds).toBeCloseTo(2 * 60 + 100, -1);
+});
+
 test("a drain that would outlast its timeout is a warning, which gives a timeout that does", () => {
   const cluster = [nodes(2), paced("web", times(30, "n1"), [60], ONE)];
   const slowOf = (args: Manifest) =>

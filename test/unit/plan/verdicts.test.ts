@@ -232,16 +232,17 @@ describe("the scheduler's freedom", () => {
     expect(planOf(cluster(3), { nodes: ["n1"] }).said).toEqual([]);
   });
 
-  test("small pods that fragment the free room can deadlock large ones", () => {
-    const cluster = (cpu: number) => [
+  test("small pods that fragment the free room deadlock large ones only if they too must go in turns", () => {
+    const cluster = (cpu: number, budget?: Manifest) => [
       node("n1", { cpu: 8 }),
       node("n2", { cpu }),
       node("n3", { cpu }),
       app("large", ["n1", "n1"], { cpu: 2, budget: oneDown }),
-      app("small", ["n1", "n1"], { cpu: 1 }),
+      app("small", ["n1", "n1", "n1"], { cpu: 1, budget }),
     ];
-    expect(planOf(cluster(2), { nodes: ["n1"] }).feasible).toBe(false);
-    expect(planOf(cluster(3), { nodes: ["n1"] }).feasible).toBe(true);
+    expect(planOf(cluster(2, oneDown), { nodes: ["n1"] }).feasible).toBe(false);
+    expect(planOf(cluster(3, oneDown), { nodes: ["n1"] }).feasible).toBe(true);
+    expect(planOf(cluster(2), { nodes: ["n1"] }).feasible).toBe(true);
   });
 
   test("an order that few would try is found", () => {
@@ -320,6 +321,17 @@ describe("downtime and surge", () => {
     expect(planOf(cluster(2), { surge: true, nodes: ["n1"] }).feasible).toBe(true);
   });
 
+  test("a successor that a budget needs gets its room before other pods", () => {
+    const cluster = [
+      ...lone({ cpu: 1, budget: { minAvailable: 1 } }),
+      app("rival", ["n1", "n2"], { cpu: 2 }),
+    ];
+    expect(planOf(cluster, { surge: true, nodes: ["n1"] }).said).toContain(
+      "warning NoCapacity rival-0 on n1",
+    );
+    expect(planOf(cluster, { surge: true, nodes: ["n1"] }).feasible).toBe(true);
+  });
+
   test.for<[string, Sketch]>([
     ["Recreate", lone({ owner: { strategy: { type: "Recreate" } }, budget: { minAvailable: 1 } })],
     [
@@ -329,10 +341,6 @@ describe("downtime and surge", () => {
     [
       "maxSurge",
       lone({ owner: { strategy: { rollingUpdate: { maxSurge: 0 } } }, budget: { minAvailable: 1 } }),
-    ],
-    [
-      "nowhere to land",
-      [...lone({ cpu: 1, budget: { minAvailable: 1 } }), app("rival", ["n1", "n2"], { cpu: 2 })],
     ],
     ["would not satisfy", lone({ budget: { maxUnavailable: 0 } })],
     ["nowhere to land", [...lone({ cpu: 2, budget: { minAvailable: 1 } }), app("big", ["n2"], { cpu: 3 })]],

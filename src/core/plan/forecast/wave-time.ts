@@ -16,6 +16,8 @@ export interface Chain {
   budget?: CountedBudget;
   pods: number;
   atOnce: number;
+  /** Until the last may go. */
+  lastTurn: number;
   /** Until the last has gone. */
   seconds: number;
   /** The longest time in which none goes. */
@@ -42,12 +44,19 @@ export function queuesOf(evictions: Eviction[]): Queue[] {
   return [...groupBy(waitsLast, ({ replica }) => pacerOf(replica)).values()];
 }
 
+type NotBefore = (replica: Replica) => number;
+
 /** `notBefore` is the second until which a pod stays, whatever its budget allows. */
-export function timeWave(
-  queues: Queue[],
-  times: PodTimes,
-  notBefore: (replica: Replica) => number,
-): WaveTime {
+export function timeWave(queues: Queue[], times: PodTimes, notBefore: NotBefore): WaveTime {
+  const inTurns = queues.filter(
+    ([{ replica }, ...rest]) => budgetOf(replica) && rest.length >= allowanceOf(replica)!,
+  );
+  const { chains } = timeQueues(inTurns, times, notBefore, 0);
+  return timeQueues(queues, times, notBefore, Math.max(0, ...chains.map(({ lastTurn }) => lastTurn)));
+}
+
+/** Until `lastTurn`, only pods go whose budget needs their replacements. */
+function timeQueues(queues: Queue[], times: PodTimes, notBefore: NotBefore, lastTurn: number): WaveTime {
   const time: WaveTime = { chains: [], drained: 0, replaced: 0, afterUncordon: 0 };
   const lastReady = new Map<Workload, number>();
   const queued = new Map<Workload, number>();
@@ -62,6 +71,7 @@ export function timeWave(
       budget,
       pods: members.length,
       atOnce,
+      lastTurn: 0,
       seconds: 0,
       longestPause: 0,
     };
@@ -69,9 +79,12 @@ export function timeWave(
       const { replica, lands, isSurged } = eviction;
       const { workload } = replica;
       const start = workload && replica.healthy ? times.start(workload) + CONTROLLERS : 0;
-      const allowed = Math.max(free[turn % atOnce] ?? 0, notBefore(replica));
+      const goesFirst = budget && (surgesAll || turn + atOnce < members.length);
+      chain.lastTurn = Math.max(free[turn % atOnce] ?? 0, notBefore(replica));
+      const allowed = Math.max(chain.lastTurn, goesFirst ? 0 : lastTurn);
       const gone = allowed + (isSurged || surgesAll ? start : 0) + times.stop(replica);
-      chain.longestPause = Math.max(chain.longestPause, gone - chain.seconds);
+      // Other pods go while it leaves them the room.
+      chain.longestPause = Math.max(chain.longestPause, gone - (allowed - chain.lastTurn) - chain.seconds);
       if (gone >= chain.seconds) [chain.last, chain.seconds] = [eviction, gone];
       time.drained = Math.max(time.drained, gone);
       if (!workload) continue;

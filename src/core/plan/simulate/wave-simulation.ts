@@ -1,11 +1,12 @@
 import { allows } from "../../drain/budgets.ts";
 import { attachesOnce } from "../../drain/surge.ts";
+import { isOperated } from "../../operators/operators.ts";
 import { conflictsFor } from "../scheduler/filters.ts";
 import { GONE, PENDING } from "../scheduler/layout.ts";
-import type { Shape } from "../scheduler/shapes.ts";
 import { groupBy } from "../../text.ts";
 import { shuffled } from "./chance.ts";
 import { surgeObjection, type CountedBudget, type Model, type Replica, type Workload } from "../model.ts";
+import { Placement } from "./placement.ts";
 import type { Trouble } from "./trouble.ts";
 import type { World } from "./world.ts";
 
@@ -25,6 +26,12 @@ export class WaveSimulation {
   readonly #origins = new Map<Replica, number>();
   readonly #readyBefore = new Map<Workload, number>();
   readonly #surged = new Set<CountedBudget>();
+  /** Of the pods of workloads at risk: the round in which they are first looked at. */
+  readonly #lags = new Map<Replica, number>();
+  /** Pods whose workload is surged, or else given up, when one of them is next looked at. */
+  readonly #undecided = new Map<Replica, Siblings>();
+  readonly #givenUp = new Set<Replica>();
+  readonly #placement: Placement;
   readonly #closedBefore: number[];
 
   constructor(
@@ -35,6 +42,7 @@ export class WaveSimulation {
     private readonly isExpected: boolean,
   ) {
     const { layout } = world;
+    this.#placement = new Placement(model, world, this.troubles, (one) => this.#origins.get(one) ?? wave[0]!);
     this.#closedBefore = wave.filter((node) => layout.closed.has(node));
     for (const node of wave) {
       layout.closed.add(node);
@@ -84,7 +92,7 @@ export class WaveSimulation {
   /** The leaving pods of each workload that would lose all its ready pods, or whose budget never allows. */
   #atRisk(leaving: Replica[]): Siblings[] {
     const atRisk: Siblings[] = [];
-    const ready = leaving.filter((replica) => this.#works(replica));
+    const ready = leaving.filter((replica) => this.world.works(replica));
     for (const [workload, replicas] of groupBy(ready, (replica) => replica.workload)) {
       if (!workload) continue;
       const before = this.world.layout.headcount(workload.id);
@@ -110,7 +118,7 @@ export class WaveSimulation {
     const objection = surgeObjection(model, first) ?? (budget?.hopeless ? undefined : whyDownAnyway(first));
     const place = objection ? undefined : world.scheduler.choose(first);
     if (model.surge && place !== undefined) {
-      this.#noteWrongSystem(first);
+      this.#placement.noteWrongSystem(first);
       world.layout.move(first, place);
       this.troubles.push({ kind: "surged", ...this.#at(first) });
       if (budget?.hopeless) this.#surged.add(budget);
@@ -127,45 +135,75 @@ export class WaveSimulation {
     return false;
   }
 
-  /** `keepsLast` holds back the last ready pod of each workload that has an unwritten budget. */
-  #evictWhileAllowed(replicas: Replica[], keepsLast = true): Replica[] {
+  /** Evicts in rounds, each of which ends when its replacements are ready, until no more may go. Gives the rest. */
+  #evictWhileAllowed(replicas: Replica[], isDue: (replica: Replica) => boolean = () => true): Replica[] {
     const { world } = this;
     let held = world.inOrder(world.behaviour.evicts, replicas);
-    do {
-      for (let before = Infinity; held.length > 0 && held.length < before;) {
-        before = held.length;
-        held = this.#evict(held, (replica) => this.#mayGo(replica) && !(keepsLast && this.#isLast(replica)));
-      }
-    } while (this.#settle(world.layout.pending));
+    for (let round = 0; held.length > 0; round++) {
+      const before = held.length;
+      const isLate = (replica: Replica): boolean => (this.#lags.get(replica) ?? 0) > round;
+      held = this.#evict(
+        held,
+        (replica) => !isLate(replica) && isDue(replica) && this.#takesItsTurn(replica),
+      );
+      if (held.length < before || this.#placement.settle(world.layout.pending)) continue;
+      if (!held.some(isLate)) break;
+      round = Infinity;
+    }
+    while (this.#placement.settle(world.layout.pending));
     return held;
+  }
+
+  /** Whether it goes now. A workload that has no pod to spare is first surged, or else given up. */
+  #takesItsTurn(replica: Replica): boolean {
+    const siblings = this.#undecided.get(replica);
+    if (siblings) {
+      for (const one of siblings) this.#undecided.delete(one);
+      if (!this.#surgeOrGoDown(siblings)) for (const one of siblings) this.#givenUp.add(one);
+    }
+    return (
+      this.#isHere(replica) && this.#mayGo(replica) && (this.#givenUp.has(replica) || !this.#isLast(replica))
+    );
+  }
+
+  #isHere(replica: Replica): boolean {
+    return this.world.layout.placeOf(replica) === this.#origins.get(replica);
+  }
+
+  /** The pods of each budget that needs replacements get the room first, up to its last turn. */
+  #evictBudgetsFirst(leaving: Replica[]): void {
+    const { world } = this;
+    const ready = leaving.filter((one) => one.budgets.length > 0 && world.works(one) && !isOperated(one.pod));
+    const byBudget = groupBy(ready, soleBudget);
+    const isShort = (replica: Replica): boolean => {
+      const budget = soleBudget(replica);
+      const left = byBudget.get(budget)!.filter((one) => this.#isHere(one)).length;
+      return budget !== undefined && left > world.layout.headcount(budget.id) - budget.sums.needed;
+    };
+    this.#evictWhileAllowed(ready.filter(isShort), isShort);
   }
 
   #drain(leaving: Replica[], atRisk: Siblings[]): void {
     const { model, world } = this;
-    const lone = atRisk.filter((replicas) => !takeTurns(model, replicas));
-    const withoutSurged = (held: Replica[], groups: Siblings[]): Replica[] => {
-      const byFirst = new Map(groups.map((replicas) => [replicas[0], replicas]));
-      const racing = world.inOrder(world.behaviour.places, byFirst.keys());
-      const surged = new Set(racing.filter((first) => this.#surgeOrGoDown(byFirst.get(first)!)));
-      return held.filter((replica) => !surged.has(replica));
-    };
-    let held = leaving;
-    if (model.surge && lone.length > 0 && world.behaviour.placesAtOnce < 1) {
-      // A surge takes a moment to start, in which other pods can take the room that it needs.
-      const late = new Set(lone.flat());
-      held = [...late, ...this.#evictWhileAllowed(leaving.filter((replica) => !late.has(replica)))];
+    const decide = (siblings: Siblings): void =>
+      siblings.forEach((one) => this.#undecided.set(one, siblings));
+    const inTurns: Siblings[] = [];
+    for (const siblings of atRisk) {
+      const lag = world.lag();
+      for (const one of siblings) this.#lags.set(one, lag);
+      if (takeTurns(model, siblings)) inTurns.push(siblings);
+      else decide(siblings);
     }
-    held = this.#evictWhileAllowed(withoutSurged(held, lone));
+    this.#evictBudgetsFirst(leaving);
+    let held = this.#evictWhileAllowed(leaving.filter((one) => this.#isHere(one)));
 
     // An unwritten budget yields where no successor comes.
-    const unrelieved = atRisk.flatMap((replicas): Siblings[] => {
-      if (!takeTurns(model, replicas)) return [];
-      const last = replicas.find(
-        (one) => world.layout.placeOf(one) === this.#origins.get(one) && this.#isLast(one),
-      );
-      return last ? [[last, ...replicas.filter((one) => one !== last)]] : [];
-    });
-    if (held.length > 0) held = this.#evictWhileAllowed(withoutSurged(held, unrelieved), false);
+    for (const siblings of inTurns) {
+      const last = siblings.find((one) => this.#isHere(one) && this.#isLast(one));
+      if (last) decide([last, ...siblings.filter((one) => one !== last)]);
+    }
+    for (const one of held) if (!this.#undecided.has(one)) this.#givenUp.add(one);
+    held = this.#evictWhileAllowed(held);
 
     const stuck = groupBy(held, soleBudget);
     // The pod that a surge stands in for has yet to pass its budget.
@@ -182,16 +220,16 @@ export class WaveSimulation {
     const evicted: Replica[] = [];
     const held = replicas.filter((replica) => {
       if (!mayGo(replica)) return true;
-      const budget = replica.readySibling && !this.#works(replica) && soleBudget(replica);
+      const budget = replica.readySibling && !this.world.works(replica) && soleBudget(replica);
       if (budget && layout.headcount(budget.id) <= budget.sums.needed)
         this.troubles.push({ kind: "counted on", ...this.#at(replica), budget });
       layout.move(replica, replica.fate === "moves" ? PENDING : GONE);
-      if (random() < behaviour.placesAtOnce) this.#settle([replica]);
+      if (random() < behaviour.placesAtOnce) this.#placement.settle([replica]);
       else evicted.push(replica);
       return false;
     });
-    this.#settle(evicted);
-    return held;
+    this.#placement.settle(evicted);
+    return held.filter((replica) => this.#isHere(replica));
   }
 
   #isLast(replica: Replica): boolean {
@@ -200,7 +238,7 @@ export class WaveSimulation {
       family >= 0 &&
       this.world.layout.headcount(family) === 1 &&
       verdict.unwritten !== undefined &&
-      this.#works(replica)
+      this.world.works(replica)
     );
   }
 
@@ -210,97 +248,18 @@ export class WaveSimulation {
     const healthy = this.world.layout.headcount(budget.id);
     if (this.#surged.has(budget)) return healthy + 1 > budget.sums.needed;
     // A budget that never allows has its own finding. Whoever accepts that expects it to be lifted.
-    const pod = replica.readySibling && this.#works(replica) ? replica.readySibling : replica.pod;
+    const pod = replica.readySibling && this.world.works(replica) ? replica.readySibling : replica.pod;
     return budget.hopeless || allows(pod, budget.sums, healthy);
   }
 
-  /** Places those of the pods that are pending and can be placed. Says whether any was. */
-  #settle(replicas: Iterable<Replica>): boolean {
-    const { layout, scheduler, behaviour } = this.world;
-    const homeless = new Set<Shape>();
-    let placed = false;
-    const queue = this.world.inOrder(behaviour.places, replicas);
-    for (const replica of queue) {
-      if (layout.placeOf(replica) !== PENDING || homeless.has(replica.shape) || this.#awaited(replica))
-        continue;
-      const mayStray = this.#noteWrongSystem(replica);
-      const node = scheduler.choose(replica) ?? (mayStray ? undefined : this.#makeRoom(replica, queue));
-      if (node === undefined) homeless.add(replica.shape);
-      else layout.move(replica, node);
-      placed ||= node !== undefined;
-    }
-    return placed;
-  }
-
-  /** The real scheduler knows nothing of images, and likes an empty node of another system as well as any. */
-  #noteWrongSystem(replica: Replica): boolean {
-    const place = this.#works(replica) ? this.world.scheduler.wrongPlaceFor(replica.shape) : undefined;
-    const node = this.#origins.get(replica) ?? this.wave[0]!;
-    if (place !== undefined) this.troubles.push({ kind: "wrong system", replica, node, place });
-    return place !== undefined;
-  }
-
-  /** What the real scheduler does with a pod that fits on no node that it can use. */
-  #makeRoom(replica: Replica, queue: Replica[]): number | undefined {
-    const { layout, scheduler } = this.world;
-    const origin = this.#origins.get(replica) ?? this.wave[0]!;
-    const { preempts, priority } = replica.shape;
-    if (!preempts || priority <= this.model.lowestPriority) return undefined;
-
-    // It prefers the victims whose budgets allow it, but a budget does not stop it.
-    const { node, victims = [] } =
-      scheduler.preempt(replica, (lower) => this.#withinBudgets(lower.filter(moves))) ??
-      scheduler.preempt(replica, (lower) => lower.filter(moves)) ??
-      {};
-    for (const victim of victims) {
-      const budget = victim.budgets.find(
-        ({ id, sums }) => this.#works(victim) && layout.headcount(id) < sums.needed,
-      );
-      const about = { replica: victim, node: origin, by: replica, place: node! };
-      this.troubles.push(
-        budget ? { kind: "preempted past budget", ...about, budget } : { kind: "preempted", ...about },
-      );
-      queue.push(victim);
-    }
-    return node;
-  }
-
-  /** As many of the pods as their budgets would let go together. */
-  #withinBudgets(replicas: Replica[]): Replica[] {
-    const taken = new Map<CountedBudget, number>();
-    return replicas.filter((replica) => {
-      const budgets = this.#works(replica) ? replica.budgets : [];
-      const isSpent = (budget: CountedBudget): boolean =>
-        this.world.layout.headcount(budget.id) - (taken.get(budget) ?? 0) <= budget.sums.needed;
-      if (budgets.some(isSpent)) return false;
-      for (const budget of budgets) taken.set(budget, (taken.get(budget) ?? 0) + 1);
-      return true;
-    });
-  }
-
-  /** The pod before this one for which its StatefulSet waits. */
-  #awaited(replica: Replica): Replica | undefined {
-    if (!replica.workload?.ordered) return undefined;
-    for (const sibling of replica.workload.replicas) {
-      if (sibling === replica) break;
-      if (!sibling.healthy || this.world.layout.placeOf(sibling) < 0) return sibling;
-    }
-    return undefined;
-  }
-
-  /** Whether it is ready when it has a node, at this point of the roll. */
-  #works(replica: Replica): boolean {
-    return replica.healthy || (replica.readySibling !== undefined && this.world.layout.isReplaced(replica));
-  }
-
   #isDown(replica: Replica): boolean {
-    return this.#works(replica) && this.world.layout.placeOf(replica) === PENDING;
+    return this.world.works(replica) && this.world.layout.placeOf(replica) === PENDING;
   }
 
   #noteHeld(budget: CountedBudget, held: Replica[]): void {
     const down = budget.replicas.filter((replica) => this.#origins.has(replica) && this.#isDown(replica));
     for (const replica of down) {
-      if (this.#awaited(replica) && replica !== down[0]) continue;
+      if (this.#placement.awaited(replica) && replica !== down[0]) continue;
       const obstacles = this.world.scheduler.obstacles(replica.shape);
       this.troubles.push({ kind: "deadlock", ...this.#at(replica), obstacles, budget });
     }
@@ -319,7 +278,7 @@ export class WaveSimulation {
     const waiting = [...this.#origins.keys()].filter((replica) => this.#isDown(replica));
     for (const replica of waiting) {
       const { migrates, mayReturn } = replica.verdict;
-      if (!migrates && (!this.isExpected || mayReturn || this.#awaited(replica))) continue;
+      if (!migrates && (!this.isExpected || mayReturn || this.#placement.awaited(replica))) continue;
       const obstacles = this.world.scheduler.obstacles(replica.shape);
       this.troubles.push({ kind: migrates ? "cannot migrate" : "waits", ...this.#at(replica), obstacles });
     }
@@ -328,7 +287,8 @@ export class WaveSimulation {
 
   /** A StatefulSet that keeps no ready pod at all has another trouble. */
   #noteMembersDown(leaving: Replica[], waiting: Replica[]): void {
-    const isMember = (one: Replica): boolean => one.verdict.unwritten === "oneAtATime" && this.#works(one);
+    const isMember = (one: Replica): boolean =>
+      one.verdict.unwritten === "oneAtATime" && this.world.works(one);
     const members = groupBy(leaving.filter(isMember), (one) => one.workload);
     for (const [workload, [first]] of groupBy(waiting.filter(isMember), (one) => one.workload)) {
       const pods = members.get(workload)!.length;
@@ -350,7 +310,7 @@ export class WaveSimulation {
     const step = Math.ceil(returning.length / RETURN_STEPS);
     for (let start = 0; start < returning.length; start += step) {
       for (const node of returning.slice(start, start + step)) world.layout.closed.delete(node);
-      while (this.#settle(world.layout.pending));
+      while (this.#placement.settle(world.layout.pending));
     }
   }
 
@@ -364,7 +324,7 @@ export class WaveSimulation {
     );
     for (const replica of stranded) {
       if (replica.verdict.mayReturn) continue;
-      const after = this.#awaited(replica);
+      const after = this.#placement.awaited(replica);
       if (!after)
         this.troubles.push({
           kind: "stranded",
@@ -406,10 +366,6 @@ function takeTurns({ directory }: Model, [first, second]: Siblings): boolean {
     return false;
   const shared = directory.claimsOf(second.pod);
   return !directory.claimsOf(first.pod).some((claim) => attachesOnce(claim) && shared.includes(claim));
-}
-
-function moves({ fate }: Replica): boolean {
-  return fate === "moves";
 }
 
 /** Budgets that overlap have their own finding. */

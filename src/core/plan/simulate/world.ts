@@ -16,19 +16,47 @@ interface Behaviour extends ScoreWeights {
   places: Order;
   /** The chance that a pod is placed before the next is evicted. */
   placesAtOnce: number;
+  /** By how many rounds of evictions a workload that is at risk may be late. */
+  lags: number[];
 }
+
+const ANY_LAG = [0, 1, 1, 2, Infinity];
 
 /**
  * The first is what the default scheduler is expected to do. The next two look for deadlock and fragmentation.
  * In the last two, a pod's own preferences outweigh the steering taint.
  */
 const behaviours: Behaviour[] = [
-  { taint: 3, apart: 0.6, chance: 0, evicts: "hardest first", places: "hardest first", placesAtOnce: 0 },
-  { taint: 3, apart: 0, chance: 0.1, evicts: "hardest first", places: "easiest first", placesAtOnce: 0 },
-  { taint: 3, apart: 0.3, chance: 1, evicts: "easiest first", places: "easiest first", placesAtOnce: 1 },
-  { taint: 3, apart: 0.6, chance: 0.2, evicts: "chance", places: "chance", placesAtOnce: 0.5 },
-  { taint: 0, apart: 0.3, chance: 1, evicts: "chance", places: "chance", placesAtOnce: 0 },
-  { taint: 0, apart: 0, chance: 10, evicts: "chance", places: "chance", placesAtOnce: 0.5 },
+  {
+    taint: 3,
+    apart: 0.6,
+    chance: 0,
+    evicts: "hardest first",
+    places: "hardest first",
+    placesAtOnce: 0,
+    lags: [1],
+  },
+  {
+    taint: 3,
+    apart: 0,
+    chance: 0.1,
+    evicts: "hardest first",
+    places: "easiest first",
+    placesAtOnce: 0,
+    lags: [Infinity],
+  },
+  {
+    taint: 3,
+    apart: 0.3,
+    chance: 1,
+    evicts: "easiest first",
+    places: "easiest first",
+    placesAtOnce: 1,
+    lags: [0],
+  },
+  { taint: 3, apart: 0.6, chance: 0.2, evicts: "chance", places: "chance", placesAtOnce: 0.5, lags: ANY_LAG },
+  { taint: 0, apart: 0.3, chance: 1, evicts: "chance", places: "chance", placesAtOnce: 0, lags: ANY_LAG },
+  { taint: 0, apart: 0, chance: 10, evicts: "chance", places: "chance", placesAtOnce: 0.5, lags: ANY_LAG },
 ];
 
 /** One way in which a roll may go: where the scheduler puts each pod, and in which order things happen. */
@@ -103,6 +131,17 @@ export class World {
     const nodes = first === undefined ? [] : [first, ...others];
     this.#untainted.set(usable, { nodes, seen: this.#returned.length });
     return this.#levels.map((placeOf) => soleTarget(nodes, placeOf));
+  }
+
+  /** Whether it is ready when it has a node, at this point of the roll. */
+  works(replica: Replica): boolean {
+    return replica.healthy || (replica.readySibling !== undefined && this.layout.isReplaced(replica));
+  }
+
+  /** The drain reads about a workload that is at risk before it acts, while other pods go and take room. */
+  lag(): number {
+    const { lags } = this.behaviour;
+    return lags[Math.floor(this.random() * lags.length)]!;
   }
 
   inOrder(order: Order, replicas: Iterable<Replica>): Replica[] {
