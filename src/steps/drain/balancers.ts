@@ -44,7 +44,7 @@ export class BalancerExit {
     const { guards } = this;
     const isNeeded = [...holds].map(([{ pod }, hold]) => {
       if (!guards.isLocal(pod) || hold.why === "terminating") return false;
-      const waits = guards.successorHold(pod, true) !== undefined;
+      const waits = guards.successorHold(pod) !== undefined;
       return this.#isOnlyHere(pod) && (waits || hold.why !== "order");
     });
     if (isNeeded.includes(true)) return false;

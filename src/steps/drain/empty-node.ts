@@ -35,6 +35,8 @@ export class NodeEmptier {
   readonly #ledger = new Ledger();
   readonly #exit: BalancerExit | undefined;
   readonly #requests = new Set<Promise<void>>();
+  /** What each pod was last found to wait for, by UID. The guards' watches end when the drain stops. */
+  readonly #lastGates = new Map<string, Hold | undefined>();
   #node: Node;
   #fault: unknown;
 
@@ -80,7 +82,7 @@ export class NodeEmptier {
       if (this.#fault) throw this.#fault;
       const step = this.#step(pods.items);
       // Each eviction changes what its workload can spare.
-      for (const send of step.send) if (!this.#gate(send.entry.pod, true)) this.#send(send);
+      for (const send of step.send) if (!this.#gate(send.entry.pod)) this.#send(send);
       this.#noteProgress(step);
       if (this.#exit?.mayLeave(step.holds)) this.#exit.leave().then(alarm.ring, this.#fail);
       for (const reading of costs.renew([...step.holds.keys()].map(({ pod }) => pod)))
@@ -111,12 +113,12 @@ export class NodeEmptier {
 
   #step(pods: ReadonlyMap<string, Pod>): NextStep {
     this.#ledger.observe(pods, this.context.clock.now());
-    return this.#decide(this.target.pods.current, (pod) => this.#gate(pod, true));
+    return this.#decide(this.target.pods.current, (pod) => this.#gate(pod));
   }
 
   /** Where each pod stands when nothing more is to be sent. */
   #standing(): NextStep {
-    return this.#decide(false, (pod) => this.#gate(pod, false));
+    return this.#decide(false, (pod) => this.#costGate(pod) ?? this.#lastGates.get(pod.metadata.uid));
   }
 
   #decide(maySend: boolean, gateOf: (pod: Pod) => Hold | undefined): NextStep {
@@ -145,16 +147,18 @@ export class NodeEmptier {
     return cost.errors.length > 0 ? { why: "refused", findings: cost.errors } : undefined;
   }
 
-  #gate(pod: Pod, mayAct: boolean): Hold | undefined {
+  /** What a pod waits for. It also begins what that needs. */
+  #gate(pod: Pod): Hold | undefined {
     const { guards } = this.shared;
-    return (
+    const hold =
       this.#costGate(pod) ??
       guards.roomHold(pod) ??
-      guards.successorHold(pod, mayAct) ??
+      guards.successorHold(pod) ??
       guards.clientsHold(pod) ??
       guards.lastHold(pod) ??
-      this.#exit?.holdOf(pod)
-    );
+      this.#exit?.holdOf(pod);
+    this.#lastGates.set(pod.metadata.uid, hold);
+    return hold;
   }
 
   /** A pod that has gone is progress, and a planned wait is no delay. */

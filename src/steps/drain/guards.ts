@@ -102,13 +102,12 @@ export class Guards {
     return this.isLocal(pod) ? undefined : this.#budgetsFirst?.holdOf(pod);
   }
 
-  /** What a pod's own workload needs before it goes. With `mayAct`, that is also begun. */
-  successorHold(pod: Pod, mayAct: boolean): Hold | undefined {
+  /** What a pod's own workload needs before it goes. That is also begun. */
+  successorHold(pod: Pod): Hold | undefined {
     const { context, survey } = this;
     const { policy, held, targets } = survey;
     const ref = workloadOf(pod);
     if (!policy.avoidsDowntime || !ref || !isHealthy(pod)) return undefined;
-    if (!mayAct) return this.guardOf(pod)?.lastHoldOf(pod);
     const budgets = held.reader.budgetsOf(pod) ?? [];
     const unwritten = unwrittenBudgetOf(pod, policy, budgets.length > 0);
     const mayNeedExtra =

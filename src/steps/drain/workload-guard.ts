@@ -39,7 +39,6 @@ export class WorkloadGuard {
   readonly #siblings: Siblings;
   /** The pods whose turn has been asked for. */
   readonly #asked = new Map<string, Asked>();
-  readonly #holds = new Map<string, Hold | undefined>();
   readonly #awaiting = new Set<string>();
   readonly #heldClaims = new Map<string, string[]>();
   readonly #tallies = new Map<string, Tally>();
@@ -211,18 +210,8 @@ export class WorkloadGuard {
     return !this.#failure && isHealthy(pod) && this.#awaiting.has(pod.metadata.uid);
   }
 
-  /** What a ready pod was last found to wait for. The watches end when the drain stops. */
-  lastHoldOf({ metadata }: Pod): Hold | undefined {
-    return this.#holds.get(metadata.uid);
-  }
-
   /** What a ready pod waits for. It also begins what that needs. */
-  holdOf(pod: Pod, asked: Asked): Hold | undefined {
-    this.#holds.set(pod.metadata.uid, this.#advance(pod, asked));
-    return this.lastHoldOf(pod);
-  }
-
-  #advance(given: Pod, asked: Asked): Hold | undefined {
+  holdOf(given: Pod, asked: Asked): Hold | undefined {
     if (this.#failure) return { why: "refused", findings: [this.#failure] };
     this.#asked.set(given.metadata.uid, asked);
     const pod = this.#pods?.items.get(given.metadata.uid) ?? given;

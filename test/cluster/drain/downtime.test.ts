@@ -119,6 +119,7 @@ test.concurrent(
     const result = await drainWave(cluster, [on], {}, { wait_for_jobs: 2 });
 
     expect(codes(result).sort()).toEqual(["JobInterrupted", "PodRemains"]);
+    expect(result.msg).toContain("its workload will be down, so it goes after");
     expect(await cluster.audit.evictions()).toEqual([]);
   },
 );
