@@ -29,6 +29,9 @@ export interface Hearing {
 const errorsOf = (result: Manifest): Manifest[] =>
   result.findings.filter(({ severity }: Manifest) => severity === "error");
 
+const says = (result: Manifest, name: string, words: RegExp): boolean =>
+  result.findings.some(({ object, message }: Manifest) => object.name === name && words.test(message));
+
 const outcomeIn = (result: Manifest, { metadata }: Manifest): string | undefined =>
   result.pods?.find(({ uid }: Manifest) => uid === metadata.uid)?.outcome;
 
@@ -56,11 +59,10 @@ export function disagreementsIn({ node, pods, plan, check, drain, left, short }:
       short.has(workload) ||
       // Check mode has warned that the drain may stop at a Job.
       (workload === "job" && check.findings.some(({ code }: Manifest) => JOB_CODES.includes(code))) ||
-      // Check mode has warned that the surge races other pods for room.
-      check.findings.some(
-        ({ code, object, message }: Manifest) =>
-          code === "SurgeDeclined" && object.name === workload && message.includes("may take"),
-      ) ||
+      // Check mode has warned that the surge may find no place.
+      says(check, workload, /may take the last room|may leave that no node/) ||
+      // A workload that must go down stays while a Job stops the drain.
+      says(drain, pod.metadata.name, /so it goes after \S+\/job-/) ||
       // Longhorn frees its instance manager only once the node's volumes have left.
       (workload === "instance-manager" && pods.some((other) => other !== pod && isHeld(other)));
     const isDisputed =

@@ -8,7 +8,7 @@ import { isHealthy, isSurged, workloadOf } from "../../core/kube/pods.ts";
 import type { Context } from "../../ports.ts";
 import { whyNoExtraPod } from "../shared/admission.ts";
 import type { DrainArgs, Survey, Target } from "./survey.ts";
-import { contested, declined, hostsFor, roomFor, whyNoSurge } from "./weigh-surge.ts";
+import { contested, declined, hostsFor, roomFor, unweighedPeers, whyNoSurge } from "./weigh-surge.ts";
 
 /** Whether fail_fast stops at this. */
 export function isHopeless(one: Finding, { fail_fast, accept }: DrainArgs): boolean {
@@ -49,7 +49,8 @@ async function forecastSurge(
   );
   const isAlone =
     own.filter(isHealthy).length < 2 && unwrittenBudgetOf(pod, survey.policy, tallies.length > 0);
-  if (!isAlone && !tallies.some(neverAllows)) return { findings: [] };
+  const isRequired = tallies.some(neverAllows);
+  if (!isAlone && !isRequired) return { findings: [] };
   const without = (objection: string): SurgeForecast => ({ objection, findings: [declined(ref, objection)] });
   const objection = await whyNoSurge(context, survey, pod, deployment);
   if (objection) return without(objection);
@@ -61,7 +62,7 @@ async function forecastSurge(
       (pod) =>
         survey.filter(pod).action === "remove" &&
         // Pods without a budget leave the room to a successor that a budget needs.
-        (!tallies.some(neverAllows) || survey.held.reader.budgetsOf(pod)?.length) &&
+        (!isRequired || survey.held.reader.budgetsOf(pod)?.length) &&
         !own.some(({ metadata }) => metadata.uid === pod.metadata.uid),
     );
   const hosts = (await hostsFor(context, survey, pod)) ?? [];
@@ -71,7 +72,11 @@ async function forecastSurge(
   ]);
   if (refusal || room === "none")
     return without(refusal ?? "it has nowhere to land, as no other node has room");
-  return { findings: room === "contested" ? [contested(deployment)] : [], surged: deployment };
+  const findings = [
+    ...(room === "contested" ? [contested(deployment)] : []),
+    ...(isRequired ? unweighedPeers(deployment) : []),
+  ];
+  return { findings, surged: deployment };
 }
 
 /** What would become of each pod that should go, worked out by reading alone. */

@@ -9,7 +9,8 @@ import {
 } from "../../core/kube/objects.ts";
 import { isFinished, type WorkloadRef } from "../../core/kube/pods.ts";
 import { couldHost } from "../../core/plan/scheduler/could-host.ts";
-import { hasRoom, requestsOf } from "../../core/plan/scheduler/requests.ts";
+import { requiredPeerTerms } from "../../core/plan/scheduler/peers.ts";
+import { hasRoom, hostPortsOf, requestsOf } from "../../core/plan/scheduler/requests.ts";
 import { whyNotSurge } from "../../core/drain/surge.ts";
 import { podsOn, type Context } from "../../ports.ts";
 import { readTally } from "./read-facts.ts";
@@ -106,4 +107,20 @@ export function contested(deployment: Deployment): Finding {
     message,
     "make room on another node",
   );
+}
+
+/** Where a pod's place depends on the other pods, only the plan reads enough to find one. */
+export function unweighedPeers(deployment: Deployment): Finding[] {
+  const spec = deployment.spec?.template.spec;
+  const rules = [
+    ...requiredPeerTerms(spec, "podAffinity"),
+    ...requiredPeerTerms(spec, "podAntiAffinity"),
+    ...(spec?.topologySpreadConstraints ?? []).filter((one) => one.whenUnsatisfiable === "DoNotSchedule"),
+    ...hostPortsOf(spec),
+  ];
+  const message = "its budget needs an extra replica, and its rules about other pods may leave that no node";
+  const remedy = "read what the plan says, which follows those rules";
+  return rules.length > 0
+    ? [finding("warning", "NotChecked", refTo("Deployment", deployment), message, remedy)]
+    : [];
 }

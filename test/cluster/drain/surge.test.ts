@@ -220,6 +220,22 @@ test.concurrent(
   },
 );
 
+test.concurrent(
+  "check mode does not promise a node to a successor that must keep away from others",
+  async ({ cluster }) => {
+    const apart = [{ labelSelector: { matchLabels: { app: "api" } }, topologyKey: "kubernetes.io/hostname" }];
+    const podSpec = {
+      affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: apart } },
+    };
+    const { api, args } = await singleReplica(cluster, { replicas: 2, podSpec });
+    await cluster.budget(api, { minAvailable: 2 });
+
+    const { warnings = [] } = await cluster.runModule("drain", args, { check: true });
+
+    expect(warnings.join()).toMatch(/NotChecked.*api.*its rules about other pods/);
+  },
+);
+
 test.concurrent.for(["quota", "PodSecurity"])(
   "check mode foresees that %s refuses the extra replica",
   async (cause, { cluster }) => {
