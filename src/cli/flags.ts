@@ -49,13 +49,17 @@ function flagsIn(table: Table, group: Flag["group"], parent: string[] = []): Fla
   });
 }
 
+const frontFlags = flagsIn(frontOptions, "front");
+const connectionFlags = flagsIn({ ...connectionOptions, ...kubectlOptions }, "connection");
+
 export function flagsOf({ command, preset = {}, only, local, ownFlags = {}, operands }: Subcommand): Flag[] {
   const offered = ({ path: [name = ""] }: Flag): boolean =>
     !(name in preset) && name !== operands?.one && (only?.includes(name) ?? true);
   const own = Object.entries(ownFlags).map(([name, description]) => [name, { type: "path", description }]);
   return [
     ...flagsIn(command.options, "step").filter(offered),
-    ...flagsIn({ ...(Object.fromEntries(own) as Table), ...frontOptions }, "front"),
-    ...(local ? [] : flagsIn({ ...connectionOptions, ...kubectlOptions }, "connection")),
+    ...flagsIn(Object.fromEntries(own) as Table, "front"),
+    ...frontFlags,
+    ...(local ? [] : connectionFlags),
   ];
 }

@@ -1,4 +1,4 @@
-import type { Arguments } from "yargs";
+import type { Arguments } from "yargs-parser";
 import { InputError } from "../core/errors.ts";
 import { didYouMean } from "../core/nearest.ts";
 import type { Spelling } from "../options/parse.ts";
@@ -20,7 +20,13 @@ export interface Invocation extends Omit<View, "usual"> {
 function valueOf({ names, option }: Flag, given: unknown[]): unknown {
   if (option.type === "selectors") return given.filter(Boolean);
   if (given.includes("")) throw new InputError(`${dashed(names[0])} needs a value`);
-  return option.type === "list" ? given.join(",") : given.at(-1);
+  const { type, choices } = option;
+  const odd = type === "string" && choices && given.find((value) => !choices.includes(value as string));
+  if (odd)
+    throw new InputError(
+      `${dashed(names[0])} cannot be "${String(odd)}": give one of "${choices.join('", "')}"`,
+    );
+  return type === "list" ? given.join(",") : given.at(-1);
 }
 
 function store(target: Mapping, [name = "", ...deeper]: string[], value: unknown): void {
@@ -41,7 +47,7 @@ export function invocationOf(subcommand: Subcommand, parsed: Arguments): Invocat
   const { one, many, label = "" } = subcommand.operands ?? {};
   const flags = flagsOf(subcommand);
   const names = flags.flatMap((flag) => flag.names);
-  const unknown = Object.keys(parsed).find((key) => !["_", "$0", label, ...names].includes(key));
+  const unknown = Object.keys(parsed).find((key) => key !== "_" && !names.includes(key));
   if (unknown !== undefined)
     throw new InputError(`unknown flag ${dashed(unknown)}${didYouMean(`--${unknown}`, names.map(dashed))}`);
 
@@ -52,7 +58,7 @@ export function invocationOf(subcommand: Subcommand, parsed: Arguments): Invocat
     if (value !== undefined)
       store(flag.group === "front" ? front : given, flag.path, valueOf(flag, [value].flat()));
   }
-  storeOperands(subcommand, [parsed[label] ?? [], parsed._.slice(1)].flat().map(String), given);
+  storeOperands(subcommand, parsed._.slice(1).map(String), given);
   const { insecure_skip_tls_verify: insecure, ...args } = given;
   if (insecure !== undefined) args.validate_certs = !insecure;
 

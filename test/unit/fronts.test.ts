@@ -61,6 +61,7 @@ describe("the CLI refuses bad input with status 2", () => {
     ["drain n1 --grace-period soon", "--grace-period must be a whole number"],
     ["drain n1 --dry-run=sever", "--dry-run must be"],
     ["drain n1 --kubeconfig", "--kubeconfig needs a value"],
+    ["drain n1 -l --force", "slipway: -l needs a value"],
     ["drain n1 --kubeconfig /no/such/file", "/no/such/file"],
     ["drain n1 --host https://127.0.0.1:1 --connect-timeout 0", "cannot reach the API server"],
     ["drain n1 -oyaml", '--output cannot be "yaml": give one of "text", "json"'],
