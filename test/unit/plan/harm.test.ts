@@ -4,6 +4,7 @@ import { SnapshotReader, snapshotOf } from "../../../src/core/snapshot/snapshot.
 import type { Manifest } from "../../sandbox/api.ts";
 import {
   app,
+  budgetOver,
   CONTROL_PLANE,
   HOST,
   mounting,
@@ -238,6 +239,28 @@ describe("preemption", () => {
   test("within it is", () => expect(planWith(cache(0)).feasible).toBe(true));
   test("spares a budget where other pods can give way", () =>
     expect(planWith(cache(1), node("n3"), app("batch", ["n3"], { cpu: 3 })).feasible).toBe(true));
+
+  test("of a replica that a primary needs for its switchover is not feasible", () => {
+    const ownerReferences = [
+      { apiVersion: "postgresql.cnpg.io/v1", kind: "Cluster", name: "db", controller: true },
+    ];
+    const instance = (role: string, home: string, cpu: number) => {
+      const labels = { app: role, "cnpg.io/cluster": "db", "cnpg.io/instanceRole": role };
+      return app(role, [home], { cpu, metadata: { labels, ownerReferences } })[0]!;
+    };
+    const primary = [
+      instance("primary", "n1", 0.1),
+      budgetOver("primary", "db-primary", { minAvailable: 1 }),
+    ];
+
+    expect(errorsOf(planWith(primary, instance("replica", "n2", 2)))).toMatchObject([
+      {
+        code: "NoCapacity",
+        message: expect.stringContaining("shop/primary-0 cannot switch over without it"),
+      },
+    ]);
+    expect(planWith(primary, instance("replica", "n2", 0.5)).feasible).toBe(true);
+  });
 });
 
 test("a pattern that names nothing in the cluster is a warning", () => {

@@ -126,18 +126,25 @@ function describe(model: Model, trouble: Trouble): Finding {
       const message = `its StatefulSet would not create it again while ${before} is not ready`;
       return say("error", "NoPodsCreated", message, `fix ${before} first`);
     }
-    case "preempted": {
-      const message = `it would be preempted on ${nameOf(model, trouble.place)} to make room for ${pathOf(trouble.by.pod.metadata)}, which has a higher priority`;
-      return say("warning", "NoCapacity", message, "add capacity, unless it is meant to give way");
-    }
+    case "preempted":
+      return say(
+        "warning",
+        "NoCapacity",
+        preemption(model, trouble),
+        "add capacity, unless it is meant to give way",
+      );
     case "preempted past budget": {
-      const message = `it would be preempted on ${nameOf(model, trouble.place)} to make room for ${pathOf(trouble.by.pod.metadata)}, which has a higher priority, and that breaks ${budgetTitle(trouble.budget.sums.budget)}`;
+      const message = `${preemption(model, trouble)}, and that breaks ${budgetTitle(trouble.budget.sums.budget)}`;
       return say(
         "error",
         "NoCapacity",
         message,
         "add a node or free some room: a budget does not stop preemption",
       );
+    }
+    case "no switchover": {
+      const message = `${preemption(model, trouble)}, and ${pathOf(trouble.primary.pod.metadata)} cannot switch over without it`;
+      return say("error", "NoCapacity", message, "add a node or free some room, or raise its priority");
     }
     case "wrong system": {
       const other = model.fleet.nodes[trouble.place]!;
@@ -166,6 +173,10 @@ function describe(model: Model, trouble: Trouble): Finding {
       return downtime(model, replica, trouble, gathers ? `may have moved to ${node} by then` : undefined);
     }
   }
+}
+
+function preemption(model: Model, { place, by }: { place: number; by: Replica }): string {
+  return `it would be preempted on ${nameOf(model, place)} to make room for ${pathOf(by.pod.metadata)}, which has a higher priority`;
 }
 
 function workloadRef({ workload }: Replica): ObjectRef {

@@ -1,6 +1,7 @@
 import type { CountedBudget, Model, Replica } from "../model.ts";
 import { PENDING } from "../scheduler/layout.ts";
 import type { Shape } from "../scheduler/shapes.ts";
+import { shuffled } from "./chance.ts";
 import type { Trouble } from "./trouble.ts";
 import type { World } from "./world.ts";
 
@@ -48,9 +49,10 @@ export class Placement {
     if (!preempts || priority <= this.model.lowestPriority) return undefined;
 
     // It prefers the victims whose budgets allow it, but a budget does not stop it.
+    const exposed = (lower: Replica[]): Replica[] => shuffled(lower.filter(moves), this.world.random);
     const { node, victims = [] } =
-      scheduler.preempt(replica, (lower) => this.#withinBudgets(lower.filter(moves))) ??
-      scheduler.preempt(replica, (lower) => lower.filter(moves)) ??
+      scheduler.preempt(replica, (lower) => this.#withinBudgets(exposed(lower))) ??
+      scheduler.preempt(replica, exposed) ??
       {};
     for (const victim of victims) {
       const budget = victim.budgets.find(

@@ -1,6 +1,6 @@
 import { allows } from "../../drain/budgets.ts";
 import { attachesOnce } from "../../drain/surge.ts";
-import { isOperated } from "../../operators/operators.ts";
+import { isOperated, operatorOf } from "../../operators/operators.ts";
 import { conflictsFor } from "../scheduler/filters.ts";
 import { GONE, PENDING } from "../scheduler/layout.ts";
 import { groupBy } from "../../text.ts";
@@ -52,6 +52,7 @@ export class WaveSimulation {
     const leaving = [...this.#origins.keys()];
     if (wave.length > 1) this.#keepReturningApart();
     this.#drain(leaving, this.#atRisk(leaving));
+    this.#noteNoSwitchover();
     const waiting = this.#noteWaiting();
     this.#noteMembersDown(leaving, waiting);
     this.#uncordon();
@@ -271,6 +272,16 @@ export class WaveSimulation {
       if (down.length === 0)
         this.troubles.push({ kind: "exhausted", ...this.#at(replica), budget, ready, removed });
       else this.crowding.add(this.#at(replica).node);
+    }
+  }
+
+  #noteNoSwitchover(): void {
+    const needsSiblings = (one: Replica): unknown =>
+      this.#origins.has(one) && one.verdict.lifted?.length && operatorOf(one.pod)?.needsSiblingsElsewhere;
+    for (const trouble of [...this.troubles]) {
+      if (trouble.kind !== "preempted" || !this.#isDown(trouble.replica)) continue;
+      const primary = trouble.replica.workload?.replicas.find(needsSiblings);
+      if (primary) this.troubles.push({ ...trouble, kind: "no switchover", primary });
     }
   }
 
