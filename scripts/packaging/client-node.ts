@@ -1,8 +1,8 @@
 import type { Plugin } from "esbuild";
 
-/** What client-node's KubeConfig imports for its own requests, its own file reading and its own OIDC client. */
+/** What client-node's KubeConfig imports for its own requests, its own file reading and its own logins. */
 const UNUSED =
-  /^(\.\/gen\/index\.js|node-fetch|socks-proxy-agent|hpagent|js-yaml|jsonpath-plus|openid-client)$/;
+  /^(\.\/gen\/index\.js|node-fetch|socks-proxy-agent|hpagent|js-yaml|jsonpath-plus|openid-client|node:(child_process|https?))$/;
 
 /** Leaves those out. They are most of its size and of its time to load, and slipway reaches none of them. */
 export const slimClientNode: Plugin = {

@@ -1,10 +1,11 @@
 // Prints V8's compiled form of the CLI. That holds only the functions that have run, so it first drains an empty
 // node, on a server of its own that answers just enough.
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
-import { devNull } from "node:os";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { Script } from "node:vm";
 
 const node = { metadata: { name: "node1", uid: "1" }, spec: {} };
@@ -15,17 +16,28 @@ const server = createServer(({ method, url }, response) => {
   else response.end(JSON.stringify(url.includes("/nodes/") ? node : other));
 });
 await once(server.listen(0, "127.0.0.1").unref(), "listening");
-const address = `http://127.0.0.1:${server.address().port}`;
+const folder = mkdtempSync(join(tmpdir(), "slipway-warm-up-"));
+const kubeconfig = join(folder, "config");
+writeFileSync(
+  kubeconfig,
+  `current-context: one
+clusters:
+- name: one
+  cluster: {"server": "http://127.0.0.1:${server.address().port}"}
+users: [{"name": "one", "user": {"token": "none"}}]
+contexts: [{"name": "one", "context": {"cluster": "one", "user": "one"}}]
+`,
+);
+process.once("exit", () => rmSync(folder, { recursive: true }));
 
 const [cli] = process.argv.splice(
   2,
   Infinity,
   "drain",
   "node1",
-  "--server",
-  address,
+  "--ignore-daemonsets",
   "--kubeconfig",
-  devNull,
+  kubeconfig,
 );
 const script = new Script(readFileSync(cli, "latin1"));
 const write = process.stdout.write.bind(process.stdout);

@@ -6,7 +6,6 @@ import { Unreadable } from "../../core/errors.ts";
 import { dialer, type Dial } from "./dial.ts";
 import type { Endpoint, Identity } from "./endpoint.ts";
 import { Fault } from "./faults.ts";
-import { Http2Link } from "./http2.ts";
 import type { Exchange, Link, Request } from "./link.ts";
 import { childOf, unlessAborted } from "../waiting.ts";
 
@@ -109,7 +108,11 @@ export class Transport {
 
   async #open(dial: Dial, dialMs: number): Promise<Link> {
     const { url } = this.endpoint;
-    const socket = await this.#dialWithin(dialMs, dial, ["h2", "http/1.1"]);
+    const [socket, { Http2Link }] = await Promise.all([
+      this.#dialWithin(dialMs, dial, ["h2", "http/1.1"]),
+      // Node loads its HTTP/2 while the server answers the handshake.
+      new Promise((resolve) => setImmediate(resolve)).then(() => import("./http2.ts")),
+    ]);
     const redial = (): Promise<Socket> => this.#dialWithin(dialMs, dial, ["http/1.1"]);
     const link =
       (socket as TLSSocket).alpnProtocol === "h2"

@@ -78,17 +78,23 @@ async function lackingFor(context: Context, permission: Permission, pods: Pod[])
 
 async function checkPermissions(
   context: Context,
-  onNodes: Permission[],
+  nodes: Node[],
   going: Pod[],
   willSurge: boolean,
   policy: DrainPolicy,
 ): Promise<Finding[]> {
+  // The cordon is then the only write, and so its own question.
+  if (context.write.stores && going.length === 0 && nodes.length === 1) return [];
   const surgeable = willSurge ? going.filter((pod) => workloadOf(pod)?.kind === "Deployment") : [];
   const missing = await Promise.all([
     lackingFor(context, removalPermission(policy), going),
     lackingFor(context, { verb: "patch", kind: "Pod" }, surgeable),
+    lackingOnNodes(
+      context,
+      nodes.filter((node) => !isCordoned(node)),
+    ),
   ]);
-  return insistOn(context, [...missing.flat(), ...onNodes]);
+  return insistOn(context, missing.flat());
 }
 
 export async function survey(
@@ -108,7 +114,7 @@ export async function survey(
     pods: await read.watch("Pod", podsOn(node.metadata.name), alarm.ring),
   });
   const watchBudgets = (): Promise<LiveView<Budget>> => read.watch("PodDisruptionBudget", {}, ring);
-  const [targets, budgets, scaled = [], strays, onNodes] = await Promise.all([
+  const [targets, budgets, scaled = [], strays] = await Promise.all([
     Promise.all(alarms.map(watchPods)),
     policy.disableEviction
       ? undefined
@@ -122,10 +128,6 @@ export async function survey(
     ),
     // The server looks through every pod for this. A roll does so once, at its end.
     args.surge && !isRoll ? findSurgedPods(context) : undefined,
-    lackingOnNodes(
-      context,
-      nodes.filter((node) => !isCordoned(node)),
-    ),
   ]);
 
   const pods = targets.flatMap((target) => [...target.pods.items.values()]);
@@ -155,7 +157,7 @@ export async function survey(
       optional,
     ),
     // A roll's plan knows whether any surge is needed.
-    checkPermissions(context, onNodes, going(), args.surge && !isRoll, policy),
+    checkPermissions(context, nodes, going(), args.surge && !isRoll, policy),
     ...pods.filter((pod) => filter(pod).action !== "skip").map((pod) => costs.read(pod)),
   ]);
   isOrphan = (pod) => [workloadOf(pod)].some((owner) => owner && owners.isDeleted(owner));

@@ -245,6 +245,15 @@ test.concurrent.for([
   },
 );
 
+test.concurrent("an account that may not cordon an empty node is told what to grant", async ({ cluster }) => {
+  const [node, { kubeconfig }] = await Promise.all([cluster.node(), cluster.account([reads])]);
+
+  const { status, stderr } = await cluster.runCli(["drain", node, "--kubeconfig", kubeconfig]);
+
+  expect([status, stderr]).toEqual([2, expect.stringMatching(/Forbidden: .*patch[^]*slipway-roll/)]);
+  expect(await cluster.isCordoned(node)).toBe(false);
+});
+
 test.concurrent(
   "an account that may not read budgets still drains, and is told what was lost",
   async ({ cluster }) => {
