@@ -152,6 +152,8 @@ export class ControlPlane {
       "flex-volume-plugin-dir": join(folder, "flex"),
       "attach-detach-reconcile-sync-period": "5s",
       "pvclaimbinder-sync-period": "2s",
+      // A full quota can miss that a pod has gone, and refuses its replacement until it is next counted.
+      "resource-quota-sync-period": "2s",
       "node-monitor-period": "1s",
       "node-monitor-grace-period": "20s",
     });
