@@ -6,8 +6,8 @@ import type { Cluster } from "../support/cluster.ts";
 const LOOK_MS = 500;
 /** Well over the longest that the scheduler, a stand-in or a step waits before it tries again. */
 const STILL_LOOKS = 24;
-/** A Job replaces an evicted pod after 10 s, then after 20 s, then after 40 s. */
-const JOB_LOOKS = 90;
+/** A Job replaces an evicted pod after 10 s, then 20 s, then 40 s. So may a controller that a quota has refused. */
+const BACKOFF_LOOKS = 90;
 
 /** The name under which the judge counts a pod. */
 export const workloadOf = ({ metadata: { labels } }: Manifest): string =>
@@ -74,7 +74,7 @@ export class LiveView {
   /** Resolves once nothing has changed for long enough to call a roll stuck, or once `isOver`. */
   async standstill(isOver: () => boolean): Promise<void> {
     await this.quietFor(STILL_LOOKS, isOver);
-    if (!isOver() && (await this.holdsForJob())) await this.quietFor(JOB_LOOKS - STILL_LOOKS, isOver);
+    if (!isOver() && (await this.backsOff())) await this.quietFor(BACKOFF_LOOKS - STILL_LOOKS, isOver);
   }
 
   /** Looks are counted, not seconds, so that a starved machine does not pass for a quiet cluster. */
@@ -96,8 +96,13 @@ export class LiveView {
     return this.pods().some(isMoving) || this.budgetWatch.items().some(countsAnEviction);
   }
 
-  private async holdsForJob(): Promise<boolean> {
-    const jobs = await this.cluster.list("Job");
-    return jobs.some(({ status }) => !status.active && !status.conditions?.length);
+  private async backsOff(): Promise<boolean> {
+    const [jobs, quotas, ...sets] = await Promise.all(
+      ["Job", "ResourceQuota", "ReplicaSet", "StatefulSet"].map((kind) => this.cluster.list(kind)),
+    );
+    return (
+      jobs!.some(({ status }) => !status.active && !status.conditions?.length) ||
+      (quotas!.length > 0 && sets.flat().some(({ spec, status }) => status.replicas < spec.replicas))
+    );
   }
 }
