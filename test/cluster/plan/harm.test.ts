@@ -65,22 +65,22 @@ describe.concurrent("with the shipped permissions, the plan foresees", () => {
   test("data left behind, members that must go apart, and a pattern that matches nothing", async ({
     cluster,
   }) => {
-    const [canary, ...others] = await cluster.nodes(3);
+    const [canary, ...others] = await cluster.nodes(4);
     await cluster.deployment({ on: canary, volumes: [{ name: "data", hostPath: { path: "/srv/wiki" } }] });
     await cluster.cordon(canary);
     const apart = [{ labelSelector: { matchLabels: { role: "db" } }, topologyKey: "kubernetes.io/hostname" }];
     await cluster.statefulSet({
-      replicas: 2,
+      replicas: 3,
       labels: { role: "db" },
       podSpec: { affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: apart } } },
     });
-    await cluster.uncordon(canary);
+    await Promise.all([cluster.uncordon(canary), cluster.nodes(2)]);
 
     const accept = [`DataLeftBehind:${cluster.namespace}/misspelt`];
     const plan = await planOf(cluster, [canary, ...others], { max_unavailable: 3, accept });
 
     expect(errorsOf(plan)).toEqual([expect.stringMatching(/^DataLeftBehind/)]);
-    expect(plan.waves).toHaveLength(3);
+    expect(plan.waves).toHaveLength(4);
     expect(plan.findings).toContainEqual(
       expect.objectContaining({ object: { kind: "Pattern", name: accept[0] } }),
     );
