@@ -61,8 +61,8 @@ export function disagreementsIn({ node, pods, plan, check, drain, left, short }:
       (workload === "job" && check.findings.some(({ code }: Manifest) => JOB_CODES.includes(code))) ||
       // Check mode has warned that the surge may find no place.
       says(check, workload, /may take the last room|may leave that no node/) ||
-      // A workload that must go down stays while a Job stops the drain.
-      says(drain, pod.metadata.name, /so it goes after \S+\/job-/) ||
+      // It stays behind a pod that is held itself.
+      says(drain, pod.metadata.name, /it goes after /) ||
       // Longhorn frees its instance manager only once the node's volumes have left.
       (workload === "instance-manager" && pods.some((other) => other !== pod && isHeld(other)));
     const isDisputed =

@@ -6,8 +6,11 @@ import type { Cluster } from "../support/cluster.ts";
 const LOOK_MS = 500;
 /** Well over the longest that the scheduler, a stand-in or a step waits before it tries again. */
 const STILL_LOOKS = 24;
-/** A Job replaces an evicted pod after 10 s, then 20 s, then 40 s. So may a controller that a quota has refused. */
-const BACKOFF_LOOKS = 90;
+/**
+ * A Job replaces an evicted pod after 10 s, then 20 s, then 40 s. So may a controller that a quota has refused. And a
+ * drain gives a minute to a young pod that is not ready.
+ */
+const PATIENT_LOOKS = 130;
 
 /** The name under which the judge counts a pod. */
 export const workloadOf = ({ metadata: { labels } }: Manifest): string =>
@@ -58,11 +61,17 @@ export class LiveView {
     return this.podWatch.items();
   }
 
-  /** How many ready pods each workload has. A Job is left out: nothing promises that it runs again. */
-  readyCounts(): Map<string, number> {
+  /**
+   * How many ready pods each workload has. Nothing promises that a Job runs again, and Longhorn starts no instance
+   * manager on a node that stays cordoned.
+   */
+  readyCounts(cordoned: string[]): Map<string, number> {
     const counts = new Map<string, number>();
-    for (const name of this.pods().filter(isReady).map(workloadOf))
-      if (name !== "job") counts.set(name, (counts.get(name) ?? 0) + 1);
+    for (const pod of this.pods().filter(isReady)) {
+      const name = workloadOf(pod);
+      if (name === "job" || (name === "instance-manager" && cordoned.includes(pod.spec.nodeName))) continue;
+      counts.set(name, (counts.get(name) ?? 0) + 1);
+    }
     return counts;
   }
 
@@ -74,7 +83,7 @@ export class LiveView {
   /** Resolves once nothing has changed for long enough to call a roll stuck, or once `isOver`. */
   async standstill(isOver: () => boolean): Promise<void> {
     await this.quietFor(STILL_LOOKS, isOver);
-    if (!isOver() && (await this.backsOff())) await this.quietFor(BACKOFF_LOOKS - STILL_LOOKS, isOver);
+    if (!isOver() && (await this.mayYetMove())) await this.quietFor(PATIENT_LOOKS - STILL_LOOKS, isOver);
   }
 
   /** Looks are counted, not seconds, so that a starved machine does not pass for a quiet cluster. */
@@ -96,11 +105,12 @@ export class LiveView {
     return this.pods().some(isMoving) || this.budgetWatch.items().some(countsAnEviction);
   }
 
-  private async backsOff(): Promise<boolean> {
+  private async mayYetMove(): Promise<boolean> {
     const [jobs, quotas, ...sets] = await Promise.all(
       ["Job", "ResourceQuota", "ReplicaSet", "StatefulSet"].map((kind) => this.cluster.list(kind)),
     );
     return (
+      this.pods().some((pod) => pod.status.phase === "Running" && !isReady(pod)) ||
       jobs!.some(({ status }) => !status.active && !status.conditions?.length) ||
       (quotas!.length > 0 && sets.flat().some(({ spec, status }) => status.replicas < spec.replicas))
     );

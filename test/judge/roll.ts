@@ -4,6 +4,7 @@ import { kubelet } from "../sandbox/sandbox.ts";
 import type { Cluster } from "../support/cluster.ts";
 import { laneProxy } from "../support/lanes.ts";
 import type { FaultProxy } from "../support/proxy.ts";
+import { namesOf } from "../support/results.ts";
 import { Run, type Told } from "../support/run.ts";
 import { disagreementsIn } from "./agreement.ts";
 import { LiveView, workloadOf } from "./live-view.ts";
@@ -30,6 +31,8 @@ export class Roll {
   private readonly proxy: FaultProxy;
   private readonly drain: Manifest;
   private readonly scenario: Scenario;
+  /** The nodes that were cordoned before the roll. */
+  private readonly cordoned: string[];
   private readonly readyAtStart: Map<string, number>;
   private run!: Run;
   private accept: string[] = [];
@@ -39,15 +42,23 @@ export class Roll {
   static async open(cluster: Cluster, scenario: Scenario): Promise<Roll> {
     const view = await LiveView.start(cluster);
     await view.rest();
-    return new Roll(cluster, scenario, view, await laneProxy(cluster));
+    const cordoned = await cluster.list("Node", { labels: cluster.lane, fields: "spec.unschedulable=true" });
+    return new Roll(cluster, scenario, view, await laneProxy(cluster), namesOf(cordoned));
   }
 
-  private constructor(cluster: Cluster, scenario: Scenario, view: LiveView, proxy: FaultProxy) {
+  private constructor(
+    cluster: Cluster,
+    scenario: Scenario,
+    view: LiveView,
+    proxy: FaultProxy,
+    cordoned: string[],
+  ) {
     this.cluster = cluster;
     this.scenario = scenario;
     this.view = view;
+    this.cordoned = cordoned;
     this.proxy = proxy;
-    this.readyAtStart = view.readyCounts();
+    this.readyAtStart = view.readyCounts(this.cordoned);
     this.drain = {
       surge: scenario.surge,
       wait_for_jobs: 8,
@@ -146,7 +157,7 @@ export class Roll {
   }
 
   private lacking(): string[] {
-    const now = this.view.readyCounts();
+    const now = this.view.readyCounts(this.cordoned);
     return [...this.readyAtStart]
       .filter(([name, ready]) => (now.get(name) ?? 0) < ready)
       .map(([name]) => name);
