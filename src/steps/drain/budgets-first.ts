@@ -8,6 +8,7 @@ import { formatSelector } from "../../core/kube/selector.ts";
 import { isOperated } from "../../core/operators/operators.ts";
 import type { Context } from "../../ports.ts";
 import type { Survey } from "./survey.ts";
+import { mayNeverAllow } from "./weigh-surge.ts";
 
 const LOOK_MS = 1000;
 
@@ -47,7 +48,9 @@ export class BudgetsFirst {
     const ready = going.filter((pod) => isHealthy(pod) && !isOperated(pod));
     this.#turns = [...(survey.budgets?.items.values() ?? [])].flatMap((budget) => {
       const pods = ready.filter((pod) => covers(budget, pod));
-      const takesTurns = pods.length > (budget.status?.disruptionsAllowed ?? 0);
+      const allowed = budget.status?.disruptionsAllowed ?? 0;
+      // One that unready pods have used up has no turns, and one that never allows has those of a surge.
+      const takesTurns = pods.length > allowed && (allowed > 0 || mayNeverAllow(budget));
       return takesTurns ? { uid: budget.metadata.uid, pods, movedAt: 0, lookedAt: 0 } : [];
     });
   }

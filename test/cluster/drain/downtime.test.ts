@@ -3,7 +3,15 @@ import { execute } from "../../../src/run/execute.ts";
 import { drainNodes, type DrainManner } from "../../../src/steps/drain/drain-nodes.ts";
 import { findNodes } from "../../../src/steps/shared/find-node.ts";
 import { isReady } from "../../sandbox/api.ts";
-import { anyEviction, expect, kubelet, test, type Cluster, type Manifest } from "../../support/index.ts";
+import {
+  anyEviction,
+  expect,
+  kubelet,
+  test,
+  waitFor,
+  type Cluster,
+  type Manifest,
+} from "../../support/index.ts";
 
 /** Drains nodes as a roll's wave does. */
 async function drainWave(cluster: Cluster, nodes: string[], manner: DrainManner = {}, args: Manifest = {}) {
@@ -184,6 +192,22 @@ test.concurrent("pods that go in turns hold up no pod that their replacements ne
   const drained = await drainWave(cluster, [on], {}, { timeout: 60 });
 
   expect([plan.feasible, drained.failed]).toEqual([true, false]);
+});
+
+test.concurrent("a budget that a sick pod has used up holds up no other pod", async ({ cluster }) => {
+  const [on, other] = await cluster.nodes(2);
+  const [api, db] = await Promise.all([
+    cluster.statefulSet({ name: "api", on, replicas: 2 }),
+    cluster.statefulSet({ on }),
+  ]);
+  await cluster.pod({ on: other, labels: { app: "api" }, state: "unready" });
+  await cluster.budget(api, { minAvailable: 2 });
+
+  const drain = cluster.runCli(["drain", on, "--surge"]);
+  await waitFor("its pod to move", async () => (await cluster.podsOf(db))[0]?.spec.nodeName === other);
+  drain.signal("SIGTERM");
+
+  expect((await drain).stderr).not.toContain("need room first");
 });
 
 test.concurrent("the default timeout counts from the last progress", async ({ cluster }) => {
