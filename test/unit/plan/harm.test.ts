@@ -240,6 +240,20 @@ describe("preemption", () => {
   test("spares a budget where other pods can give way", () =>
     expect(planWith(cache(1), node("n3"), app("batch", ["n3"], { cpu: 3 })).feasible).toBe(true));
 
+  test("of a pod whose budget then holds up the drain is not feasible, and is named as the cause", () => {
+    const web = app("web", ["n1", "n2"], { cpu: 2, budget: { maxUnavailable: 1 } });
+    const urgent = app("urgent", ["n1"], { cpu: 1, spec: { priority: 1000 } });
+
+    const full = [node("n2", { cpu: 2 }), node("n3", { cpu: 2 }), app("batch", ["n3"], { cpu: 2 })];
+    const errors = errorsOf(planOf([node("n1"), ...full, web, urgent], { nodes: ["n1"] }));
+
+    expect(errors.map(({ message }) => message)).toEqual([
+      expect.stringMatching(
+        /make room for shop\/urgent-0.*while it is down .*shop\/web keeps the drain from/,
+      ),
+    ]);
+  });
+
   test("of a replica that a primary needs for its switchover is not feasible", () => {
     const ownerReferences = [
       { apiVersion: "postgresql.cnpg.io/v1", kind: "Cluster", name: "db", controller: true },

@@ -142,8 +142,13 @@ function describe(model: Model, trouble: Trouble): Finding {
         "add a node or free some room: a budget does not stop preemption",
       );
     }
-    case "no switchover": {
-      const message = `${preemption(model, trouble)}, and ${pathOf(trouble.primary.pod.metadata)} cannot switch over without it`;
+    case "preempted while needed": {
+      const { awaitedBy } = trouble;
+      const effect =
+        "sums" in awaitedBy
+          ? `while it is down ${budgetTitle(awaitedBy.sums.budget)} keeps the drain from finishing`
+          : `${pathOf(awaitedBy.pod.metadata)} cannot switch over without it`;
+      const message = `${preemption(model, trouble)}, and ${effect}`;
       return say("error", "NoCapacity", message, "add a node or free some room, or raise its priority");
     }
     case "wrong system": {

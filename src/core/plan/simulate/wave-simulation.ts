@@ -264,12 +264,14 @@ export class WaveSimulation {
       const obstacles = this.world.scheduler.obstacles(replica.shape);
       this.troubles.push({ kind: "deadlock", ...this.#at(replica), obstacles, budget });
     }
+    const isExplained =
+      down.length > 0 || this.#noteNeededVictims(({ budgets }) => budgets.find((one) => one === budget));
     const ready = this.world.layout.headcount(budget.id);
     const removed = budget.replicas.filter(
       (one) => one.fate === "vanishes" && this.world.layout.placeOf(one) === GONE,
     );
     for (const replica of held) {
-      if (down.length === 0)
+      if (!isExplained)
         this.troubles.push({ kind: "exhausted", ...this.#at(replica), budget, ready, removed });
       else this.crowding.add(this.#at(replica).node);
     }
@@ -278,11 +280,18 @@ export class WaveSimulation {
   #noteNoSwitchover(): void {
     const needsSiblings = (one: Replica): unknown =>
       this.#origins.has(one) && one.verdict.lifted?.length && operatorOf(one.pod)?.needsSiblingsElsewhere;
-    for (const trouble of [...this.troubles]) {
-      if (trouble.kind !== "preempted" || !this.#isDown(trouble.replica)) continue;
-      const primary = trouble.replica.workload?.replicas.find(needsSiblings);
-      if (primary) this.troubles.push({ ...trouble, kind: "no switchover", primary });
-    }
+    this.#noteNeededVictims(({ workload }) => workload?.replicas.find(needsSiblings));
+  }
+
+  /** Says whether any preempted pod that has no node is awaited. */
+  #noteNeededVictims(awaitedByOf: (victim: Replica) => CountedBudget | Replica | undefined): boolean {
+    const needed = this.troubles.flatMap((trouble): Trouble[] => {
+      if (trouble.kind !== "preempted" || !this.#isDown(trouble.replica)) return [];
+      const awaitedBy = awaitedByOf(trouble.replica);
+      return awaitedBy ? [{ ...trouble, kind: "preempted while needed", awaitedBy }] : [];
+    });
+    this.troubles.push(...needed);
+    return needed.length > 0;
   }
 
   #noteWaiting(): Replica[] {
