@@ -1,5 +1,5 @@
-import type { Objects, Pod } from "../../core/kube/objects.ts";
-import { isHealthy, isSurged, SURGE_KEY, workloadOf } from "../../core/kube/pods.ts";
+import { conditionOf, type Objects, type Pod } from "../../core/kube/objects.ts";
+import { isHealthy, isSurged, isTerminating, SURGE_KEY, workloadOf } from "../../core/kube/pods.ts";
 import { summaryOf } from "../../core/record/gather.ts";
 import { ReadinessLog } from "../../core/record/readiness.ts";
 import type { RollRecord } from "../../core/roll/roll-record.ts";
@@ -40,27 +40,45 @@ async function watchSurged(
   context: Context,
   onDrop: (deployment: string) => void,
 ): Promise<(deployment: string) => number> {
-  const serving = new Map<string, string>();
+  const serving = new Map<string, Pod>();
   const ending = new Set<string>();
+  /** The pods that were evicted while they had a successor. */
+  const relieved = new Set<string>();
   let view: LiveView<Pod> | undefined = undefined;
+
+  /** One that went back to its ReplicaSet has no successor, so it counts no longer than it serves. */
+  async function end(pod: Pod): Promise<void> {
+    const { uid, name, namespace } = pod.metadata;
+    const lag = context.within(STATUS_LAG_MS / 1000);
+    const alarm = new Alarm(lag);
+    const query = { namespace, fieldSelector: `metadata.name=${name}` };
+    try {
+      const own = relieved.has(uid) ? undefined : await lag.read.watch("Pod", query, alarm.ring);
+      while (!own || [...own.items.values()].some(isHealthy)) await alarm.wait(STATUS_LAG_MS);
+    } catch {
+      // The lag is over.
+    }
+    lag.stop("the pod has gone");
+    for (const known of [serving, ending, relieved]) known.delete(uid);
+    if (context.signal.aborted) return;
+    look();
+    onDrop(keyOf(workloadOf(pod)!));
+  }
   function look(): void {
     const pods = [...(view?.items.values() ?? [])].filter((pod) => isSurged(pod) && isHealthy(pod));
-    for (const pod of pods) serving.set(pod.metadata.uid, keyOf(workloadOf(pod)!));
-    for (const [uid, deployment] of serving) {
+    for (const pod of pods) serving.set(pod.metadata.uid, pod);
+    for (const [uid, pod] of serving) {
       if (ending.has(uid) || pods.some(({ metadata }) => metadata.uid === uid)) continue;
       ending.add(uid);
-      const cancel = context.clock.after(STATUS_LAG_MS, () => {
-        serving.delete(uid);
-        ending.delete(uid);
-        look();
-        onDrop(deployment);
-      });
-      context.signal.addEventListener("abort", cancel);
+      void end(pod);
     }
   }
-  view = await context.read.watch("Pod", { labelSelector: SURGE_KEY }, look);
+  view = await context.read.watch("Pod", { labelSelector: SURGE_KEY }, look, (pod) => {
+    if (isTerminating(pod) || conditionOf(pod, "DisruptionTarget")) relieved.add(pod.metadata.uid);
+    return pod;
+  });
   look();
-  return (deployment) => [...serving.values()].filter((one) => one === deployment).length;
+  return (deployment) => [...serving.values()].filter((pod) => keyOf(workloadOf(pod)!) === deployment).length;
 }
 
 /** Reads the controllers' own counts: a watch on every pod would be far heavier. */

@@ -208,3 +208,25 @@ test.concurrent(
     expect([changed, wasReleased]).toEqual([false, true]);
   },
 );
+
+test.concurrent("a short outage after a surge that was taken back is recorded", async ({ cluster }) => {
+  const { namespace } = cluster;
+  const [on] = await Promise.all([cluster.node(), cluster.node({ capacity: { cpu: "100m" } })]);
+  const api = await cluster.deployment({ name: "api", on, requests: { cpu: "500m" }, startMs: 400 });
+  const stop = new AbortController();
+  let isWatching = false;
+  const observation = { namespace, roll: rollOf([["n1"]]), onWatching: () => (isWatching = true) };
+  const observer = asStep(cluster.kubeconfig, (context) => observeRoll(context, observation), stop.signal);
+  await eventually(() => expect(isWatching).toBe(true));
+
+  await cluster.runModule("drain", { name: on, surge: true });
+  await cluster.uncordon(on);
+  await cluster.settled(api);
+  stop.abort();
+  await observer;
+
+  const [slot] = await cluster.list("ConfigMap");
+  expect(readinessIn(slot as any)?.dips).toContainEqual(
+    expect.objectContaining({ namespace, lowest_ready: 0 }),
+  );
+});
