@@ -71,15 +71,21 @@ export function costOf(pod: Pod, policy: PodPolicy, facts: LossFacts): Cost {
     const fate = why ?? "its work so far is lost, and the Job starts a new pod";
     return { wait: isGivenUp ? 0 : (policy.waitForJobs ?? 0), errors, fate };
   }
-  const lost = podFinding("error", "JobInterrupted", pod, `${jobTitle(pod)} is not finished, and ${why}`, [
-    "let it finish, or raise ",
-    { option: "wait_for_jobs" },
-    "; to give it up, ",
-    { add: "accept", item: `JobInterrupted:${patternFor(pod)}` },
-    " (",
-    { option: "force" },
-    " does so for every pod)",
-  ]);
+  const lost = podFinding(
+    "error",
+    "JobInterrupted",
+    pod,
+    `${jobTitle(pod)} is not finished, and if this pod is evicted, ${why}`,
+    [
+      "let it finish, or raise ",
+      { option: "wait_for_jobs" },
+      "; to give it up, ",
+      { add: "accept", item: `JobInterrupted:${patternFor(pod)}` },
+      " (",
+      { option: "force" },
+      " does so for every pod)",
+    ],
+  );
   const isRefusedAnyway = errors.length > 0 && !mayFinishFirst(pod, policy);
   return { wait: isRefusedAnyway ? 0 : (policy.waitForJobs ?? USUAL_JOB_WAIT), errors: [lost, ...errors] };
 }

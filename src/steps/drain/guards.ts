@@ -5,6 +5,7 @@ import type { Surged } from "../../core/drain/report.ts";
 import { clientsByServer, selects, serversOf } from "../../core/drain/stop-order.ts";
 import { unwrittenBudgetOf } from "../../core/drain/unwritten.ts";
 import type { Finding } from "../../core/findings/finding.ts";
+import { isCordoned } from "../../core/kube/cordon.ts";
 import { pathOf, type Objects, type Pod } from "../../core/kube/objects.ts";
 import {
   claimNamesOf,
@@ -117,7 +118,8 @@ export class Guards {
     const isSafe = unwritten === "lastAvailable" && !mayNeedExtra && isFresh && this.wasUpElsewhere(ref);
     if (!isSafe && !this.#guards.has(keyOf(ref))) {
       const drain = {
-        isLeaving: ({ spec }: Pod) => targets.some(({ node }) => node.metadata.name === spec?.nodeName),
+        isLeaving: ({ spec }: Pod) =>
+          targets.some(({ node }) => node.metadata.name === spec?.nodeName && isCordoned(node)),
         isEvicted: ({ metadata }: Pod) => this.#evicted.has(metadata.uid),
         doubtMs: Math.min(DOUBT_MS, this.spareMs),
       };
@@ -210,7 +212,12 @@ export class Guards {
       .filter(({ metadata, spec }) => spec?.nodeName === node && target.pods.items.has(metadata.uid));
     const left = await Promise.all(out.map((pod) => undoSurge(this.context, pod, node)));
     return {
-      findings: [...guards.flatMap(({ findings }) => findings.get(node) ?? []), ...left.flat()],
+      findings: [
+        ...guards.flatMap(({ findings, downtimes }) =>
+          [findings, downtimes].flatMap((all) => all.get(node) ?? []),
+        ),
+        ...left.flat(),
+      ],
       surges: guards.flatMap(({ surges }) => surges.get(node) ?? []),
     };
   }

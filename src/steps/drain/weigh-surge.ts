@@ -23,7 +23,7 @@ export function mayNeverAllow({ status }: Budget): boolean {
 
 export function declined({ kind, namespace, name }: WorkloadRef, reason: string): Finding {
   const remedy =
-    "fix that if it must stay up: until then it is drained without a surge, and its budget still holds";
+    "fix that if it must stay up: until then it is drained without a surge, and only a budget would hold it";
   return finding(
     "warning",
     "SurgeDeclined",

@@ -31,6 +31,7 @@ export type Asked = Pick<Needs, "unwritten" | "otherNode">;
 export class WorkloadGuard {
   /** By node. */
   readonly findings = new Map<string, Finding>();
+  readonly downtimes = new Map<string, Finding>();
   readonly surges = new Map<string, Surged>();
   /** The pods that have, or may have, been taken out of their ReplicaSet, by UID. */
   readonly surged = new Map<string, Pod>();
@@ -180,6 +181,7 @@ export class WorkloadGuard {
   async #undoSurge(pod: Pod, obstacle: string): Promise<void> {
     [this.#failure] = await undoSurge(this.context, pod, pod.spec?.nodeName ?? "");
     this.surged.delete(pod.metadata.uid);
+    this.surges.delete(pod.spec?.nodeName ?? "");
     this.#decline(pod, obstacle);
     await this.#pods?.refresh();
     this.#undoneAt = this.context.clock.now();
@@ -241,10 +243,16 @@ export class WorkloadGuard {
   evicting(pod: Pod): void {
     const turn = this.turnOf(pod);
     const node = pod.spec?.nodeName ?? "";
-    if (turn?.next !== "go" || !turn.obstacle || this.findings.has(node)) return;
-    if (this.#maySurge) return this.#decline(pod, turn.obstacle);
-    const message = `it was evicted although its workload was short of a pod, as waiting could not help: ${turn.obstacle}`;
-    this.findings.set(
+    if (turn?.next !== "go") return;
+    if (turn.obstacle && this.#maySurge) this.#decline(pod, turn.obstacle);
+    const isDown = turn.isLast && this.#asked.get(pod.metadata.uid)?.unwritten;
+    const obstacle = turn.obstacle ?? this.objection;
+    if (!obstacle || (!isDown && this.objection)) return;
+    const state = turn.isLast
+      ? "it was its workload's last available pod"
+      : "its workload was short of a pod";
+    const message = `it was evicted although ${state}, as waiting could not help: ${obstacle}`;
+    this.downtimes.set(
       node,
       podFinding("warning", "Downtime", pod, message, "fix that before the next drain"),
     );

@@ -295,6 +295,6 @@ test.concurrent(
     const { moments, result } = await drainBehindBalancers(cluster, on, 0);
 
     expect(moments[0]).not.toContain("web here");
-    expect(codes(result)).toEqual(["SurgeDeclined"]);
+    expect(codes(result)).toEqual(["SurgeDeclined", "Downtime"]);
   },
 );

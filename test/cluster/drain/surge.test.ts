@@ -202,6 +202,7 @@ test.concurrent("an extra replica that the scheduler has no room for is taken ba
 
   expect(checked.warnings.join()).toMatch(/SurgeDeclined.*no other node has room/);
   expect(result.warnings.join()).toMatch(/SurgeDeclined.*nowhere to land.*Insufficient cpu/);
+  expect(result.warnings.join()).toMatch(/Downtime: .*it was its workload's last available pod/);
   await expectAsItBegan(cluster, api);
 });
 
