@@ -254,7 +254,7 @@ describe("preemption", () => {
     ]);
   });
 
-  test("of a replica that a primary needs for its switchover is not feasible", () => {
+  test("of a replica that a primary needs for its switchover is not feasible, nor is its eviction to nowhere", () => {
     const ownerReferences = [
       { apiVersion: "postgresql.cnpg.io/v1", kind: "Cluster", name: "db", controller: true },
     ];
@@ -274,6 +274,18 @@ describe("preemption", () => {
       },
     ]);
     expect(planWith(primary, instance("replica", "n2", 0.5)).feasible).toBe(true);
+
+    const together = (cpu: number) =>
+      planOf([nodes(2), primary, instance("replica", "n1", cpu), app("big", ["n2"], { cpu: 3 })], {
+        nodes: ["n1"],
+      });
+    expect(errorsOf(together(2))).toMatchObject([
+      {
+        code: "NoCapacity",
+        message: expect.stringContaining("while it is down PodDisruptionBudget shop/db-primary"),
+      },
+    ]);
+    expect(together(0.5).feasible).toBe(true);
   });
 });
 

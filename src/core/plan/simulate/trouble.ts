@@ -18,7 +18,7 @@ export type Trouble = { replica: Replica; node: number } & (
   /** This member of a StatefulSet waits for its node, so the others that leave cannot take turns with it. */
   | { kind: "members down"; pods: number }
   /** It waits for its node, while its budget holds up that node's drain until it is back. */
-  | { kind: "deadlock"; obstacles: string[]; budget: CountedBudget }
+  | { kind: "deadlock"; obstacles: string[]; budget: Pick<CountedBudget, "sums"> }
   | { kind: "exhausted"; budget: CountedBudget; ready: number; removed: Replica[] }
   /** It is not ready, and its budget has room again only if its replacement is. */
   | { kind: "counted on"; budget: CountedBudget }

@@ -281,6 +281,14 @@ export class WaveSimulation {
     const needsSiblings = (one: Replica): unknown =>
       this.#origins.has(one) && one.verdict.lifted?.length && operatorOf(one.pod)?.needsSiblingsElsewhere;
     this.#noteNeededVictims(({ workload }) => workload?.replicas.find(needsSiblings));
+    for (const replica of this.#origins.keys()) {
+      // One that is held to its node, or whose primary can never go, has its own finding.
+      if (!this.#isDown(replica) || replica.shape.usable.nodes.length < 2) continue;
+      const primary = replica.workload?.replicas.find((one) => one !== replica && needsSiblings(one));
+      if (!primary || primary.verdict.when === "never") continue;
+      const [obstacles, sums] = [this.world.scheduler.obstacles(replica.shape), primary.verdict.lifted![0]!];
+      this.troubles.push({ kind: "deadlock", ...this.#at(replica), obstacles, budget: { sums } });
+    }
   }
 
   /** Says whether any preempted pod that has no node is awaited. */
