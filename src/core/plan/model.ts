@@ -39,7 +39,9 @@ export interface Replica extends PlacedPod {
   losses: Loss[];
   /** Whether it is ready when it has a node. */
   healthy: boolean;
-  /** Of a pod that is not: a ready one that its replacement will be like. */
+  /** It is pending for no reason that the plan can see. */
+  isHeldUp?: boolean;
+  /** Of a pod that is not ready: a ready one that its replacement will be like. */
   readySibling?: Pod;
   workload?: Workload;
   /** The budgets that it has to pass: not those that its operator lifts. */

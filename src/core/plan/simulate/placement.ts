@@ -47,6 +47,7 @@ export class Placement {
     const origin = this.originOf(replica);
     const { preempts, priority } = replica.shape;
     if (!preempts || priority <= this.model.lowestPriority) return undefined;
+    if (replica.isHeldUp && !layout.isReplaced(replica)) return undefined;
 
     // It prefers the victims whose budgets allow it, but a budget does not stop it.
     const exposed = (lower: Replica[]): Replica[] => shuffled(lower.filter(moves), this.world.random);

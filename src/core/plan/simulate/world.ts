@@ -154,11 +154,20 @@ export class World {
   }
 }
 
-/** A pod that is pending although the model has a place for it is held up by something else: do not count on it. */
+/**
+ * A pod that is pending although the model has a place for it, or could make one, is held up by something else or
+ * about to be placed. The roll does not count on it, and does not answer for the pods that it preempts.
+ */
 export function distrustPendingPods(model: Model): void {
-  const pending = model.replicas.filter(({ home, healthy }) => home === PENDING && healthy);
+  const mayPreempt = ({ shape }: Replica): boolean => shape.preempts && shape.priority > model.lowestPriority;
+  const pending = model.replicas.filter((one) => one.home === PENDING && (one.healthy || mayPreempt(one)));
   if (pending.length === 0 || model.inProgress.size > 0) return;
-  const { scheduler } = new World(model, 0);
-  for (const replica of pending)
-    if (scheduler.choose(replica) !== undefined) Object.assign(replica, { healthy: false, headcounts: [] });
+  const { scheduler, layout } = new World(model, 0);
+  for (const replica of pending) {
+    const place =
+      scheduler.choose(replica) ??
+      (mayPreempt(replica) ? scheduler.preempt(replica, (all) => all) : undefined);
+    layout.rollBack();
+    if (place !== undefined) Object.assign(replica, { isHeldUp: true, healthy: false, headcounts: [] });
+  }
 }
