@@ -123,8 +123,15 @@ export function ownerOf(pod: Pod): ObjectRef | undefined {
   return owner && { kind: owner.kind, namespace: pod.metadata.namespace ?? "default", name: owner.name };
 }
 
-/** A pattern for a pod and those that replace it. A CronJob names each Job after the minute of its start. */
+/** A CronJob names each Job after the minute of its start. */
+const MINUTE = /-\d{8,}$/;
+
+export function isCronJobPod(pod: Pod): boolean {
+  return isJobPod(pod) && MINUTE.test(controllerOf(pod)!.name);
+}
+
+/** A pattern for a pod and those that replace it. */
 export function patternFor(pod: Pod): string {
   const path = pathOf(ownerOf(pod) ?? pod.metadata);
-  return isJobPod(pod) ? path.replace(/-\d{8,}$/, "-*") : path;
+  return isJobPod(pod) ? path.replace(MINUTE, "-*") : path;
 }

@@ -9,6 +9,7 @@ import { isFailing, readySiblingOf } from "../drain/unready.ts";
 import { operatorOf } from "../operators/operators.ts";
 import {
   controllerOf,
+  isCronJobPod,
   isDaemon,
   isPerNode,
   isFinished,
@@ -66,6 +67,8 @@ export interface CountedBudget {
   id: number;
   sums: Tally;
   hopeless: boolean;
+  /** Its sums until the roll has removed the finished pods on these nodes, which keep it from being worked out. */
+  spoilt?: { sums: Tally; until: number[] };
   replicas: Replica[];
   ready: number;
 }
@@ -151,7 +154,13 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
   const disruptionBudgets = terms.policy.disableEviction ? [] : (state.objects.PodDisruptionBudget ?? []);
   const byPod = new Map(replicas.map((replica) => [replica.pod, replica]));
   const others = unreplaced.filter((pod) => !byPod.has(pod));
-  addBudgets(disruptionBudgets, replicas, others, directory, workloads.size);
+  const removedWith = (pod: Pod): number | undefined => {
+    const node = pod.spec?.nodeName ?? "";
+    const { action } = filterPod(pod, terms.policy, { now: terms.now, isOrphan: directory.isOrphan });
+    // A CronJob may leave another finished pod at any time.
+    return terms.rolled.has(node) && action === "remove" && !isCronJobPod(pod) ? homes.get(node) : undefined;
+  };
+  addBudgets(disruptionBudgets, replicas, { others, removedWith }, directory, workloads.size);
   for (const one of replicas) {
     if (one.readySibling) one.countsOnceReplaced = true;
     if (one.healthy || one.readySibling)
@@ -236,11 +245,17 @@ function newWorkload(id: number, ref: WorkloadRef, directory: Directory): Worklo
   return { id, ref, replicas: [], ready: 0, ordered, boundTo: spec?.template?.spec?.nodeName };
 }
 
-/** `others` are the pods that the simulation leaves out. A budget's sums still depend on their owners. */
+/** The pods that the simulation leaves out. A budget's sums still depend on their owners. */
+interface LeftOut {
+  others: Pod[];
+  /** The node whose drain removes the pod for good, if any does. */
+  removedWith: (pod: Pod) => number | undefined;
+}
+
 function addBudgets(
   budgets: Budget[],
   replicas: Replica[],
-  others: Pod[],
+  { others, removedWith }: LeftOut,
   directory: Directory,
   firstId: number,
 ): void {
@@ -260,11 +275,14 @@ function addBudgets(
   for (const pod of others) add(pod);
 
   for (const [offset, [budget, { members, pods }]] of [...covered].entries()) {
-    const sums = tally(budget, pods, (ref) => directory.owner(ref)?.spec?.replicas);
+    const today = tally(budget, pods, (ref) => directory.owner(ref)?.spec?.replicas);
+    const until = today.unscaled.flatMap((pod) => removedWith(pod) ?? []);
+    const sums = (until.length === today.unscaled.length && today.withoutFinished) || today;
     const counted = {
       id: firstId + offset,
       sums,
       hopeless: neverAllows(sums),
+      spoilt: sums === today ? undefined : { sums: today, until },
       replicas: members,
       ready: members.filter(({ healthy }) => healthy).length,
     };

@@ -70,7 +70,7 @@ test.concurrent(
 );
 
 test.concurrent(
-  "a finished Job's pod blocks a budget on other nodes, and not on its own",
+  "a finished Job's pod blocks a budget on other nodes, until its own is drained",
   async ({ cluster }) => {
     const [first, second] = await cluster.nodes(3);
     const labels = { tier: "shop" };
@@ -84,7 +84,12 @@ test.concurrent(
     expect(errorsOf(await allThreeUntil(cluster, "cannot be worked out", first))).toEqual(
       thrice(["BudgetNeverAllows"]),
     );
+    expect(await cluster.runModule("upgrade_plan", { nodes: [first, second] })).toMatchObject({
+      feasible: true,
+      waves: [[second], [first]],
+    });
     expect(errorsOf(await allThree(cluster, second))).toEqual(thrice([]));
+    expect(await cluster.runModule("drain", { name: first })).toMatchObject({ failed: false });
   },
 );
 

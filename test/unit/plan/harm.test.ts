@@ -240,6 +240,13 @@ describe("preemption", () => {
   test("spares a budget where other pods can give way", () =>
     expect(planWith(cache(1), node("n3"), app("batch", ["n3"], { cpu: 3 })).feasible).toBe(true));
 
+  test("by a pod that could preempt without the roll is not the roll's", () => {
+    const pending = app("api", [""], { cpu: 3, spec: { priority: 1000 } });
+    const plan = planOf([node("n1", { cpu: 1 }), node("n2"), pending, cache(1)], { nodes: ["n1"] });
+
+    expect(plan.said).toEqual([]);
+  });
+
   test("of a pod whose budget then holds up the drain is not feasible, and is named as the cause", () => {
     const web = app("web", ["n1", "n2"], { cpu: 2, budget: { maxUnavailable: 1 } });
     const urgent = app("urgent", ["n1"], { cpu: 1, spec: { priority: 1000 } });
@@ -394,4 +401,36 @@ test.for([
 ] as [Manifest, string][])("an error in a dump says which object it means: %j", ([object, message]) => {
   const reader = new SnapshotReader("the dump");
   expect(() => [...nodes(2), object].forEach((one) => reader.document(one))).toThrow(message);
+});
+
+describe("a budget that a finished Job's pod spoils", () => {
+  const web = app("web", ["n1", "n2", "n3"], { budget: { maxUnavailable: 1 } });
+  const finished = (job: string, home: string): Manifest => {
+    const [pod] = app(job, [home], { kind: "Job", metadata: { labels: { app: "web" } } });
+    return { ...pod, status: { phase: "Succeeded" } };
+  };
+
+  test("works again once the roll has removed that pod, whose node goes first", () => {
+    const plan = planOf([nodes(4), web, finished("migrate", "n3")]);
+
+    expect(plan).toMatchObject({ feasible: true, waves: [["n3"], ["n1"], ["n2"], ["n4"]] });
+  });
+
+  test.each([
+    ["is on a node outside the roll", [nodes(4), finished("migrate", "n3")], { nodes: ["n1"] }, "n1"],
+    ["is a CronJob's, which leaves more", [nodes(4), finished("nightly-29000000", "n4")], {}, "n1"],
+    ["goes after the canary", [nodes(4), finished("migrate", "n3")], { canary: "n2" }, "n2"],
+    [
+      "goes after the control plane",
+      [node("n1", CONTROL_PLANE), nodes(4).slice(1), finished("migrate", "n3")],
+      {},
+      "n1",
+    ],
+  ])("stops a roll where the pod %s", (_, cluster, args, stopsAt) => {
+    expect(errorsOf(planOf([...cluster, web], args))[0]).toMatchObject({
+      code: "BudgetNeverAllows",
+      node: stopsAt,
+      remedy: expect.stringContaining("delete those finished pods"),
+    });
+  });
 });

@@ -114,6 +114,8 @@ function describe(model: Model, trouble: Trouble): Finding {
       const removed = trouble.removed.map((one) => one.pod);
       return exhaustedFinding(pod, { ...trouble.budget.sums, healthy: trouble.ready }, removed);
     }
+    case "spoilt budget":
+      return neverAllowsFinding(pod, trouble.sums, model.around, { isOn: false });
     case "counted on":
       return countedOnFinding(pod, trouble.budget.sums.budget);
     case "cannot surge":

@@ -18,7 +18,10 @@ const MOST_ORDERS = 100;
 const maySucceed = ({ troubles }: RollSimulation): boolean => troubles.some((all) => !all.some(stopsRoll));
 const mayStick = ({ troubles }: RollSimulation): boolean => troubles.flat().some(stopsRoll);
 
-/** Simulates the roll by zone and name. Where that may stick and the cluster is small, looks for an order that does not. */
+/**
+ * Simulates the roll by zone and name, but first the nodes whose drain frees a budget. Where that may stick and the
+ * cluster is small, looks for an order that does not.
+ */
 export function simulateRoll(model: Model, rules: WaveRules): RollSimulation {
   const { nodes } = model.fleet;
   const moving = model.replicas.filter(({ pod }) => model.rolled.has(pod.spec?.nodeName ?? "")).length;
@@ -26,9 +29,11 @@ export function simulateRoll(model: Model, rules: WaveRules): RollSimulation {
   const size = nodes.length + moving + (model.replicas.length - moving) / 5;
   const affordable = Math.floor(EFFORT / size);
   const worlds = Math.max(FEWEST_WORLDS, Math.min(MOST_WORLDS, affordable));
-  const usual = [...nodes.keys()]
+  const byZone = [...nodes.keys()]
     .filter((node) => model.rolled.has(nodes[node]!.metadata.name))
     .sort((a, b) => compareNames(zoneOf(nodes[a]!) ?? "", zoneOf(nodes[b]!) ?? ""));
+  const budgets = new Set(model.replicas.flatMap((replica) => replica.budgets));
+  const usual = [...new Set([...[...budgets].flatMap(({ spoilt }) => spoilt?.until ?? []), ...byZone])];
   distrustPendingPods(model);
 
   const first = simulateOrder(model, rules, usual, worlds);

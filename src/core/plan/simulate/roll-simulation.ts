@@ -171,7 +171,8 @@ function whyNotWider(trouble: Trouble | undefined): string {
   const { pod, workload } = trouble.replica;
   const title = workload ? titleOf(workload.ref) : `Pod ${pathOf(pod.metadata)}`;
   if (trouble.kind === "downtime") return `with more nodes, ${title} would have no ready pod`;
-  if (trouble.kind === "exhausted") return `with more nodes, the budget of ${title} would hold up the drain`;
+  if (trouble.kind === "exhausted" || trouble.kind === "spoilt budget")
+    return `with more nodes, the budget of ${title} would hold up the drain`;
   if (trouble.kind === "preempted past budget")
     return `with more nodes, ${title} would be preempted past its budget`;
   const why =

@@ -1,3 +1,4 @@
+import type { Tally } from "../../drain/budgets.ts";
 import type { CountedBudget, Replica } from "../model.ts";
 
 /** What happens to a pod while `node` is upgraded. `obstacles` is why the open nodes turned it away. */
@@ -20,6 +21,8 @@ export type Trouble = { replica: Replica; node: number } & (
   /** It waits for its node, while its budget holds up that node's drain until it is back. */
   | { kind: "deadlock"; obstacles: string[]; budget: Pick<CountedBudget, "sums"> }
   | { kind: "exhausted"; budget: CountedBudget; ready: number; removed: Replica[] }
+  /** Its budget still covers a finished pod, on a node that comes later, and so cannot be worked out. */
+  | { kind: "spoilt budget"; sums: Tally }
   /** It is not ready, and its budget has room again only if its replacement is. */
   | { kind: "counted on"; budget: CountedBudget }
   /** Only a surge would get it past its budget, and the extra pod has no place. */

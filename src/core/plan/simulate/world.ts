@@ -113,6 +113,10 @@ export class World {
     this.scheduler.noteReturn(wave);
   }
 
+  hasReturned(node: number): boolean {
+    return this.#returned.includes(node);
+  }
+
   /** At each level, the one place that the set's untainted nodes are in, if there is just one. */
   #soleTargets(usable: NodeSet, toDo: ReadonlySet<number>): unknown[] {
     const known = this.#untainted.get(usable);
