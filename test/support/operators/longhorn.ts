@@ -132,8 +132,11 @@ export class Longhorn {
         spec: { ...spec, nodeName: node, restartPolicy: "Never" },
       });
     }
+    // A replica on a cordoned node is no other replica.
     const needsIt = (volume: Volume): boolean =>
-      volume.attachedTo === node || healthyOf(volume).every((replica) => replica.node === node);
+      volume.attachedTo === node ||
+      (healthyOf(volume).some((replica) => replica.node === node) &&
+        healthyOf(volume).every((replica) => controller.isCordoned(replica.node)));
     const isGuarded = this.isServing(node) && (!isCordoned || this.volumes.some(needsIt));
     if (isGuarded === controller.hasBudget(name)) return;
     if (!isGuarded) return cluster.delete(["PodDisruptionBudget", name, namespace]);
