@@ -211,15 +211,9 @@ export class Guards {
       .flatMap(({ surged }) => [...surged.values()])
       .filter(({ metadata, spec }) => spec?.nodeName === node && target.pods.items.has(metadata.uid));
     const left = await Promise.all(out.map((pod) => undoSurge(this.context, pod, node)));
-    return {
-      findings: [
-        ...guards.flatMap(({ findings, downtimes }) =>
-          [findings, downtimes].flatMap((all) => all.get(node) ?? []),
-        ),
-        ...left.flat(),
-      ],
-      surges: guards.flatMap(({ surges }) => surges.get(node) ?? []),
-    };
+    const notes = guards.map((guard) => guard.notesOn(node));
+    const findings = notes.flatMap(({ declined, downtime }) => [declined ?? [], downtime ?? []].flat());
+    return { findings: [...findings, ...left.flat()], surges: notes.flatMap(({ surge }) => surge ?? []) };
   }
 
   close(): void {

@@ -16,6 +16,7 @@ import {
   type WorkloadRef,
 } from "../../core/kube/pods.ts";
 import { formatSelector } from "../../core/kube/selector.ts";
+import { memo } from "../../core/plan/scheduler/memo.ts";
 import { builtInKindOf, keyOf } from "../../core/workloads/state.ts";
 import type { Context, LiveView } from "../../ports.ts";
 import { update } from "../shared/update.ts";
@@ -27,17 +28,22 @@ import { declined, mayNeverAllow, whyNoSurge } from "./weigh-surge.ts";
 /** What the drain knows of a pod's needs without reading anything. */
 export type Asked = Pick<Needs, "unwritten" | "otherNode">;
 
+interface Note {
+  node: string;
+  surge?: Surged;
+  declined?: Finding;
+  downtime?: Finding;
+}
+
 /** Keeps one workload available while its pods leave: it watches them, and surges where that is needed. */
 export class WorkloadGuard {
-  /** By node. */
-  readonly findings = new Map<string, Finding>();
-  readonly downtimes = new Map<string, Finding>();
-  readonly surges = new Map<string, Surged>();
   /** The pods that have, or may have, been taken out of their ReplicaSet, by UID. */
   readonly surged = new Map<string, Pod>();
   /** Why there is no surge, where one was wanted. */
   objection?: string;
   readonly #siblings: Siblings;
+  /** What was done about each pod, in order, by its UID. */
+  readonly #notes = new Map<string, Note>();
   /** The pods whose turn has been asked for. */
   readonly #asked = new Map<string, Asked>();
   readonly #awaiting = new Set<string>();
@@ -174,14 +180,14 @@ export class WorkloadGuard {
     this.surged.set(pod.metadata.uid, pod);
     await update(context, "Pod", pod, (now) => (isActive(now) ? surgePatch(now, deployment) : undefined));
     const [{ namespace, name }, from] = [this.ref, replicasOf(deployment)];
-    this.surges.set(pod.spec?.nodeName ?? "", { namespace, name, from, to: from + 1 });
+    this.#noteOn(pod).surge = { namespace, name, from, to: from + 1 };
     await this.#pods?.refresh();
   }
 
   async #undoSurge(pod: Pod, obstacle: string): Promise<void> {
     [this.#failure] = await undoSurge(this.context, pod, pod.spec?.nodeName ?? "");
     this.surged.delete(pod.metadata.uid);
-    this.surges.delete(pod.spec?.nodeName ?? "");
+    delete this.#noteOn(pod).surge;
     this.#decline(pod, obstacle);
     await this.#pods?.refresh();
     this.#undoneAt = this.context.clock.now();
@@ -189,7 +195,16 @@ export class WorkloadGuard {
 
   #decline(pod: Pod, reason: string): void {
     this.objection = reason;
-    this.findings.set(pod.spec?.nodeName ?? "", declined(this.ref, reason));
+    this.#noteOn(pod).declined = declined(this.ref, reason);
+  }
+
+  #noteOn({ metadata, spec }: Pod): Note {
+    return memo(this.#notes, metadata.uid, () => ({ node: spec?.nodeName ?? "" }));
+  }
+
+  /** The last note of each kind stands for all of the workload's pods on the node. */
+  notesOn(node: string): Omit<Note, "node"> {
+    return Object.assign({}, ...[...this.#notes.values()].filter((note) => note.node === node)) as Note;
   }
 
   /** Undefined while that is not known. */
@@ -242,7 +257,6 @@ export class WorkloadGuard {
   /** Notes it where a pod goes although its unwritten budget is not met. */
   evicting(pod: Pod): void {
     const turn = this.turnOf(pod);
-    const node = pod.spec?.nodeName ?? "";
     if (turn?.next !== "go") return;
     if (turn.obstacle && this.#maySurge) this.#decline(pod, turn.obstacle);
     const isDown = turn.isLast && this.#asked.get(pod.metadata.uid)?.unwritten;
@@ -252,9 +266,12 @@ export class WorkloadGuard {
       ? "it was its workload's last available pod"
       : "its workload was short of a pod";
     const message = `it was evicted although ${state}, as waiting could not help: ${obstacle}`;
-    this.downtimes.set(
-      node,
-      podFinding("warning", "Downtime", pod, message, "fix that before the next drain"),
+    this.#noteOn(pod).downtime = podFinding(
+      "warning",
+      "Downtime",
+      pod,
+      message,
+      "fix that before the next drain",
     );
   }
 

@@ -1,3 +1,7 @@
+import { command } from "../../../src/options/commands/drain.ts";
+import { execute } from "../../../src/run/execute.ts";
+import { drainNodes } from "../../../src/steps/drain/drain-nodes.ts";
+import { findNodes } from "../../../src/steps/shared/find-node.ts";
 import {
   anyEviction,
   eventually,
@@ -204,6 +208,26 @@ test.concurrent("an extra replica that the scheduler has no room for is taken ba
   expect(result.warnings.join()).toMatch(/SurgeDeclined.*nowhere to land.*Insufficient cpu/);
   expect(result.warnings.join()).toMatch(/Downtime: .*it was its workload's last available pod/);
   await expectAsItBegan(cluster, api);
+});
+
+test.concurrent("a surge that worked is reported, although the next is taken back", async ({ cluster }) => {
+  const [node] = await Promise.all([cluster.node(), cluster.node({ capacity: { cpu: "700m" } })]);
+  const api = await cluster.deployment({ name: "api", on: node, replicas: 2, requests: { cpu: "500m" } });
+  await cluster.budget(api, { minAvailable: 2 });
+
+  const stop = new AbortController();
+  const { result } = await execute(
+    command,
+    async (context, args) =>
+      drainNodes(context, await findNodes(context, [node], undefined), args, { together: true }),
+    { name: node, surge: true, kubeconfig: cluster.writeKubeconfig() },
+    {
+      signal: stop.signal,
+      onProgress: (one) => JSON.stringify(one).includes("nowhere to land") && stop.abort(),
+    },
+  );
+
+  expect(result.by_node).toMatchObject([{ drained: false, surges: [{ name: "api" }] }]);
 });
 
 test.concurrent(
