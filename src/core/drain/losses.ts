@@ -59,6 +59,8 @@ export interface Cost {
   errors: Finding[];
   /** Of work that may be interrupted: what becomes of it. */
   fate?: string;
+  /** It is accepted by name, so nothing waits for it. */
+  isGivenUp?: boolean;
 }
 
 /** What an eviction would lose for good, and how long waiting may avoid that. */
@@ -69,7 +71,7 @@ export function costOf(pod: Pod, policy: PodPolicy, facts: LossFacts): Cost {
   const isGivenUp = accepts(policy, "JobInterrupted", pod);
   if (!why || isGivenUp || mayBeRemoved(pod, policy)) {
     const fate = why ?? "its work so far is lost, and the Job starts a new pod";
-    return { wait: isGivenUp ? 0 : (policy.waitForJobs ?? 0), errors, fate };
+    return { wait: isGivenUp ? 0 : (policy.waitForJobs ?? 0), errors, fate, isGivenUp };
   }
   const lost = podFinding(
     "error",
@@ -90,10 +92,10 @@ export function costOf(pod: Pod, policy: PodPolicy, facts: LossFacts): Cost {
   return { wait: isRefusedAnyway ? 0 : (policy.waitForJobs ?? USUAL_JOB_WAIT), errors: [lost, ...errors] };
 }
 
-function interrupted(pod: Pod, what: string, { wait, fate }: Cost): Finding {
-  const remedy: Remedy = wait
-    ? ["raise ", { option: "wait_for_jobs" }, " if it needs longer"]
-    : [{ set: "wait_for_jobs", to: SOME_TIME }, " to let it finish first"];
+function interrupted(pod: Pod, what: string, { wait, fate, isGivenUp }: Cost): Finding {
+  let remedy: Remedy = [{ set: "wait_for_jobs", to: SOME_TIME }, " to let it finish first"];
+  if (wait) remedy = ["raise ", { option: "wait_for_jobs" }, " if it needs longer"];
+  else if (isGivenUp) remedy = ["to let it finish first, take JobInterrupted out of ", { option: "accept" }];
   return podFinding("warning", "JobInterrupted", pod, `${what}: ${fate}`, remedy);
 }
 

@@ -169,16 +169,19 @@ test.concurrent.for<[string, (cluster: Cluster, on: string) => Promise<Manifest>
   expect((await waiting).status).toBe(0);
 });
 
-test.concurrent.for<Manifest>([{ accept: ["JobInterrupted:*/import"] }, { delete_options: { force: true } }])(
+test.concurrent.for<[Manifest, string]>([
+  [{ accept: ["JobInterrupted:*/import"] }, "out of accept"],
+  [{ delete_options: { force: true } }, "wait_for_jobs"],
+])(
   "with %j, a Job is given up at once, and named before and after",
-  async (consent, { cluster }) => {
+  async ([consent, remedy], { cluster }) => {
     const [on] = await cluster.nodes(2);
     const job = await cluster.job({ name: "import", on, spec: { backoffLimit: 0 } });
 
     for (const { failed, warnings } of await allThree(cluster, on, consent))
       expect([failed, warnings.join("\n")]).toEqual([
         false,
-        expect.stringMatching(/JobInterrupted: .*import\b.*fails for good/),
+        expect.stringMatching(`JobInterrupted: .*import\\b.*fails for good.*${remedy}`),
       ]);
     await cluster.waitFor(job, hasFailed);
   },
