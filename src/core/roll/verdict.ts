@@ -1,11 +1,11 @@
 import { isError, type Finding } from "../findings/finding.ts";
 import { isCordoned } from "../kube/cordon.ts";
-import { kubeletVersionOf, titleOf } from "../kube/objects.ts";
+import { kubeletVersionOf, nameOf, titleOf } from "../kube/objects.ts";
 import { duration } from "../record/time.ts";
 import { count, joined, listed } from "../text.ts";
 import { titleOfRoll } from "./identity.ts";
 import { troubleOf, type Action, type Failure, type HostReport, type Run } from "./machine.ts";
-import { skippedNode } from "./node-record.ts";
+import { isOut, skippedNode } from "./node-record.ts";
 import { brokenByRoll, downElsewhere } from "./outage.ts";
 import type { RollRecord } from "./roll-record.ts";
 import { leftToDo, namesIn, type NodeState, type OpenState, type RollState } from "./state.ts";
@@ -105,14 +105,16 @@ export function endOf({ state, msg, failures }: Verdict, { pause }: Run, at: str
 }
 
 export function lastLine({ state: how, msg, failures }: Verdict, state: RollState, seconds: number): string {
-  const tally = `${doneSentence(state)}, in ${duration(Math.round(seconds))}`;
+  if (how !== "failed") return `${msg}: ${doneSentence(state)}, in ${duration(Math.round(seconds))}`;
+  const out = state.all.filter(isOut).map(nameOf);
+  const left = out[0] && `${listed(out, 20)} ${out.length === 1 ? "stays" : "stay"} cordoned`;
   const failed = failures.flatMap(({ node }) => node ?? []).slice(0, 20);
   const waysOn = [
     "To go on, fix the cause and run the same playbook again: it skips the nodes that are done",
     `To go on without a node, first run slipway skip ${failed.join(" ") || "NODE"}`,
     "To give up, run slipway abort",
   ];
-  return how === "failed" ? [msg, ...waysOn, `So far: ${tally}`].join(". ") : `${msg}: ${tally}`;
+  return [msg, ...waysOn, `So far: ${joined([doneSentence(state), left])}`].join(". ");
 }
 
 /** By node: its own failure, or else one that is the whole wave's. */

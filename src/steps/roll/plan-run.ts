@@ -1,4 +1,4 @@
-import { asWarning, isError, type Finding } from "../../core/findings/finding.ts";
+import { asWarning, isAccepted, isError, type Finding } from "../../core/findings/finding.ts";
 import { nameOf, pathOf } from "../../core/kube/objects.ts";
 import { balancerWait } from "../../core/kube/services.ts";
 import { componentsBehind } from "../../core/kube/version.ts";
@@ -109,7 +109,8 @@ export async function planRun(
   ];
   const jobs = listed([...new Set(plan.impact.jobs.filter(({ may_stop }) => may_stop).map(pathOf))]);
   const ofJobs = jobs && `${jobs} is still running when the wait for it ends`;
-  const doubts = joined([ofJobs, accept[0] && "it stops at an accepted finding"], ", and unless ");
+  const hasAccepted = plan.accepted > 0 || findings.some((one) => isError(one) && isAccepted(one, accept));
+  const doubts = joined([ofJobs, hasAccepted && "it stops at an accepted finding"], ", and unless ");
   const own = [...poolsByNode(pools)].flatMap(([name, { soak }]) =>
     soak === args.soak ? [] : [[name, soak]],
   );

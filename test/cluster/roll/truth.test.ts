@@ -182,6 +182,30 @@ inLane("a check does not promise the end of a roll that a Job may stop", async (
   );
 });
 
+inLane("a check has doubts of an accepted blocker, and none of a consent", async ({ cluster }) => {
+  const [node] = await cluster.nodes(2);
+  await cluster.job({ on: node, name: "import", spec: { backoffLimit: 0 } });
+  const endOf = async (...accept) => {
+    const run = await begun(cluster, { _ansible_check_mode: true, accept });
+    await run.turn(...run.waves[0]);
+    return (await run.turn(...run.waves[1])).msg;
+  };
+  expect(await endOf("JobInterrupted")).toContain("would finish, and nothing was changed");
+
+  await cluster.budget(await cluster.statefulSet(), { minAvailable: 1 });
+  expect(await endOf("JobInterrupted", "BudgetNeverAllows")).toContain("unless it stops at an accepted");
+});
+
+inLane("a roll that has stopped names the node that it leaves cordoned", async ({ cluster }) => {
+  const [first] = await cluster.nodes(2);
+  const run = await begun(cluster);
+  await run.until("upgrade", first);
+
+  const { text } = await run.goOn("", { error: { task: "reboot", error: "it failed" } });
+
+  expect(text).toMatch(/So far: 0 of 2 nodes done; node1\S* stays cordoned$/);
+});
+
 inLane(
   "the plan and a check both refuse to go on past a node that the roll has broken",
   async ({ cluster }) => {
