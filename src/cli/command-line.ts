@@ -71,7 +71,8 @@ export async function readCommandLine(words: string[]): Promise<Invocation | und
   const first = parser(spelt, { configuration, boolean: [...SWITCHES, "help"], alias: { help: "h" } });
   const [name, shell] = first._.map(String);
   if (first.help) await (await help()).printHelp([...(name ? [name] : []), "--help"]);
-  else if (name === undefined && first.version) await (await help()).printHelp(["--version"]);
+  else if (name === "version" || (name === undefined && first.version))
+    await (await help()).printHelp(["--version"]);
   else if (name === "completion") (await help()).printCompletion(shell);
   else if (name === undefined) throw new InputError("no command was given; slipway --help lists them");
   else if (Object.hasOwn(subcommands, name))

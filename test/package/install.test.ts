@@ -84,7 +84,8 @@ const blocksOf = (page: string) =>
 describe.for(Object.entries(bins))("an install from %s", ([, bin]) => {
   test("gives slipway and kubectl slipway", async ({ cluster }) => {
     const node = await cluster.node();
-    expect(await succeeding(run("slipway", ["--version"], { path: [bin] }))).toBe(`${manifest.version}\n`);
+    for (const word of ["--version", "version"])
+      expect(await succeeding(run("slipway", [word], { path: [bin] }))).toBe(`${manifest.version}\n`);
     await succeeding(cluster.kubectl(["slipway", "cordon", node], { path: [bin] }));
     expect(await cluster.isCordoned(node)).toBe(true);
   });
