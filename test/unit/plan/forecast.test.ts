@@ -83,6 +83,14 @@ test("other pods go with the last turn of a budget", () => {
   expect(planOf(cluster, { nodes: ["n1"], timings }).estimate.seconds).toBeCloseTo(2 * 60 + 100, -1);
 });
 
+test("but not with that of an operator's pods, which the drain does not put first", () => {
+  const ownerReferences = [{ apiVersion: "longhorn.io/v1beta2", kind: "Web", name: "web", controller: true }];
+  const web = paced("web", times(3, "n1"), [60], { ...ONE, metadata: { ownerReferences } });
+  const timings = { ...FREE, stopSeconds: { "Web shop/web": 0, "Deployment shop/api": 0 } };
+  const { estimate } = planOf([nodes(2), web, paced("api", ["n1"], [100])], { nodes: ["n1"], timings });
+  expect(estimate.seconds).toBeCloseTo(3 * 60, -1);
+});
+
 test("a drain that would outlast its timeout is a warning, which gives a timeout that does", () => {
   const cluster = [nodes(2), paced("web", times(30, "n1"), [60], ONE)];
   const slowOf = (args: Manifest) =>

@@ -1,3 +1,4 @@
+import { isOperated } from "../../operators/operators.ts";
 import { groupBy } from "../../text.ts";
 import type { CountedBudget, Replica, Workload } from "../model.ts";
 import type { Eviction } from "../simulate/roll-simulation.ts";
@@ -49,7 +50,7 @@ type NotBefore = (replica: Replica) => number;
 /** `notBefore` is the second until which a pod stays, whatever its budget allows. */
 export function timeWave(queues: Queue[], times: PodTimes, notBefore: NotBefore): WaveTime {
   const inTurns = queues.filter(
-    ([{ replica }, ...rest]) => budgetOf(replica) && rest.length >= allowanceOf(replica)!,
+    ([{ replica }, ...rest]) => mayLead(replica) && rest.length >= allowanceOf(replica)!,
   );
   const { chains } = timeQueues(inTurns, times, notBefore, 0);
   return timeQueues(queues, times, notBefore, Math.max(0, ...chains.map(({ lastTurn }) => lastTurn)));
@@ -79,7 +80,7 @@ function timeQueues(queues: Queue[], times: PodTimes, notBefore: NotBefore, last
       const { replica, lands, isSurged } = eviction;
       const { workload } = replica;
       const start = workload && replica.healthy ? times.start(workload) + CONTROLLERS : 0;
-      const goesFirst = budget && (surgesAll || turn + atOnce < members.length);
+      const goesFirst = mayLead(replica) && (surgesAll || turn + atOnce < members.length);
       chain.lastTurn = Math.max(free[turn % atOnce] ?? 0, notBefore(replica));
       const allowed = Math.max(chain.lastTurn, goesFirst ? 0 : lastTurn);
       const gone = allowed + (isSurged || surgesAll ? start : 0) + times.stop(replica);
@@ -112,6 +113,10 @@ function waits({ lands }: Eviction): boolean {
 
 function budgetOf({ budgets, healthy }: Replica): CountedBudget | undefined {
   return healthy ? budgets[0] : undefined;
+}
+
+function mayLead(replica: Replica): boolean {
+  return budgetOf(replica) !== undefined && !isOperated(replica.pod);
 }
 
 /** What makes a pod take turns with others. */
