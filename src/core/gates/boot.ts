@@ -1,4 +1,4 @@
-import { finding, type Finding } from "../findings/finding.ts";
+import { finding, nodeFinding, type Finding } from "../findings/finding.ts";
 import { refTo, type Node, type Pod } from "../kube/objects.ts";
 import { nodePodKey } from "../workloads/node-state.ts";
 
@@ -48,7 +48,7 @@ export function isOnOldBoot(node: Node, { bootId, before }: BootGoal): boolean {
 export function oldBoot(node: Node, { bootId }: BootGoal): Finding {
   const message = `its status is from the boot ${bootIdOf(node) ?? "before"}, but its host is in the boot ${bootId}`;
   const remedy = "check that its kubelet started after the reboot (journalctl -u kubelet)";
-  return finding("error", "NodeNotReady", refTo("Node", node), message, remedy);
+  return nodeFinding("error", "NodeNotReady", node, message, remedy);
 }
 
 /** Whether the pod's status was written before the host's reboot. */

@@ -1,6 +1,6 @@
 import { Blocked } from "../errors.ts";
-import { finding, type Finding, type Severity } from "../findings/finding.ts";
-import { refTo, type Node } from "./objects.ts";
+import { finding, nodeFinding, type Finding, type Severity } from "../findings/finding.ts";
+import type { Node } from "./objects.ts";
 import { writeRecord } from "./records.ts";
 
 export const CORDON_ANNOTATION = "slipway.k8s/cordon";
@@ -50,13 +50,7 @@ export function uncordonPatch(annotations: Annotations = {}): object {
 
 export function foreignCordon(node: Node, severity: Severity = "warning"): Finding {
   const message = "slipway did not set its cordon, and leaves it in place";
-  return finding(
-    severity,
-    "ForeignCordon",
-    refTo("Node", node),
-    message,
-    "uncordon it when its owner is done",
-  );
+  return nodeFinding(severity, "ForeignCordon", node, message, "uncordon it when its owner is done");
 }
 
 export function nodeGone(name: string, how = "it is no longer in the cluster"): Finding {

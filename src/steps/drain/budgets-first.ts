@@ -4,9 +4,9 @@ import { LANDING_MS } from "../../core/drain/siblings.ts";
 import { isFailing } from "../../core/drain/unready.ts";
 import type { Budget, Pod } from "../../core/kube/objects.ts";
 import { isFinished, isHealthy, isSurged, isTerminating } from "../../core/kube/pods.ts";
-import { formatSelector } from "../../core/kube/selector.ts";
 import { isOperated } from "../../core/operators/operators.ts";
 import type { Context } from "../../ports.ts";
+import { readCovered } from "./read-facts.ts";
 import type { Survey } from "./survey.ts";
 import { mayNeverAllow } from "./weigh-surge.ts";
 
@@ -98,11 +98,10 @@ export class BudgetsFirst {
 
   /** A look that fails shows no movement, so the other pods go. */
   async #look(turns: Turns): Promise<void> {
-    const { read, clock } = this.context;
-    const { metadata, spec } = this.#budgetOf(turns)!;
-    const query = { namespace: metadata.namespace, labelSelector: formatSelector(spec?.selector ?? {}) };
+    const { clock } = this.context;
     turns.lookedAt = clock.now();
-    if ((await read.list("Pod", query).catch(() => [])).some(isOnItsWay)) turns.movedAt = clock.now();
+    const covered = await readCovered(this.context, this.#budgetOf(turns)!).catch(() => []);
+    if (covered.some(isOnItsWay)) turns.movedAt = clock.now();
   }
 }
 

@@ -6,8 +6,8 @@ import {
   type PodReport,
   type Surged,
 } from "../../core/drain/report.ts";
-import { finding, type Finding } from "../../core/findings/finding.ts";
-import { isReady, refTo, type Node } from "../../core/kube/objects.ts";
+import { nodeFinding, type Finding } from "../../core/findings/finding.ts";
+import { isReady, type Node } from "../../core/kube/objects.ts";
 import { surgeOf, type SurgeCarrier } from "../../core/drain/surge.ts";
 import type { WorkloadState } from "../../core/workloads/state.ts";
 import { limitOf } from "../../options/drain-options.ts";
@@ -56,10 +56,10 @@ export interface DrainManner {
 }
 
 function remarksOn(node: Node): Finding[] {
-  const notReady = finding(
+  const notReady = nodeFinding(
     "warning",
     "NodeNotReady",
-    refTo("Node", node),
+    node,
     "it is not Ready, so its pods may never finish terminating",
     "bring its kubelet back",
   );

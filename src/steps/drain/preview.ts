@@ -1,8 +1,7 @@
 import { isCordoned } from "../../core/kube/cordon.ts";
 import { blockedBy, podReport, remainder, type NodeReport } from "../../core/drain/report.ts";
 import { replicasOf } from "../../core/drain/surge.ts";
-import { finding, isError } from "../../core/findings/finding.ts";
-import { refTo } from "../../core/kube/objects.ts";
+import { isError, nodeFinding } from "../../core/findings/finding.ts";
 import { isTerminating } from "../../core/kube/pods.ts";
 import { count } from "../../core/text.ts";
 import type { Context } from "../../ports.ts";
@@ -63,7 +62,7 @@ export async function previewDrain(
     const message =
       "admission webhooks were not asked about these evictions, and no room was sought for the replacements";
     const remedy = "slipway plan says whether they have somewhere to go";
-    report.findings.push(finding("info", "NotChecked", refTo("Node", target.node), message, remedy));
+    report.findings.push(nodeFinding("info", "NotChecked", target.node, message, remedy));
   }
   const surged = new Set(going.flatMap(({ surged }) => surged ?? []));
   const surges = [...surged].map((deployment) => {

@@ -15,13 +15,19 @@ import type { OptionalReads } from "../shared/optional.ts";
 import { readCustom } from "../snapshot/read-custom.ts";
 import { readWorkloads } from "../workloads/read-workloads.ts";
 
+export function readCovered({ read }: Context, { metadata, spec }: Budget): Promise<Pod[]> {
+  return read.list("Pod", {
+    namespace: metadata.namespace,
+    labelSelector: formatSelector(spec?.selector ?? {}),
+  });
+}
+
 /**
  * Works a budget out from its pods and their owners. Its status will not do: between an eviction and the
  * replacement, that of a budget which is only used up looks like that of one which never allows.
  */
 export async function readTally(context: Context, budget: Budget, optional: OptionalReads): Promise<Tally> {
-  const labelSelector = formatSelector(budget.spec?.selector ?? {});
-  const covered = await context.read.list("Pod", { namespace: budget.metadata.namespace, labelSelector });
+  const covered = await readCovered(context, budget);
   const workloads = await readWorkloads(
     context,
     covered.flatMap((pod) => workloadOf(pod) ?? []),

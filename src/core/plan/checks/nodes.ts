@@ -1,5 +1,5 @@
-import { finding, type Finding, type Severity } from "../../findings/finding.ts";
-import { isReady, kubeletVersionOf, refTo, type Node, type ObjectRef } from "../../kube/objects.ts";
+import { finding, nodeFinding, type Finding, type Severity } from "../../findings/finding.ts";
+import { isReady, kubeletVersionOf, type Node, type ObjectRef } from "../../kube/objects.ts";
 import { isOut } from "../../roll/node-record.ts";
 import { parseVersion } from "../../kube/version.ts";
 import type { Remedy } from "../../findings/remedy.ts";
@@ -15,7 +15,7 @@ function about(
   node: Node,
   ...[severity, code, message, remedy]: [Severity, Finding["code"], string, Remedy]
 ): Finding {
-  return { ...finding(severity, code, refTo("Node", node), message, remedy), node: node.metadata.name };
+  return { ...nodeFinding(severity, code, node, message, remedy), node: node.metadata.name };
 }
 
 export function nodeFindings(nodes: Node[], { rolled, inProgress }: Terms): Finding[] {
