@@ -89,10 +89,12 @@ export function byHand(node: Node): string {
   return `check it by hand and run slipway uncordon ${nameOf(node)}`;
 }
 
+export const IN_ANOTHER_ROLL = "upgrade it in a roll with another name, or with none";
+
 export function skippedNode(name: string, node: Node | undefined): Finding {
-  const again = `upgrade it in a roll with another name, or with none`;
-  if (node && isOut(node)) return unfinished(node, "warning", `it was skipped: ${again}, or ${byHand(node)}`);
-  return finding("warning", "NodeUnfinished", { kind: "Node", name }, "it was skipped", again);
+  if (node && isOut(node))
+    return unfinished(node, "warning", `it was skipped: ${IN_ANOTHER_ROLL}, or ${byHand(node)}`);
+  return finding("warning", "NodeUnfinished", { kind: "Node", name }, "it was skipped", IN_ANOTHER_ROLL);
 }
 
 export function owesHandlers(node: Node): boolean {

@@ -84,6 +84,10 @@ export async function forecast(context: Context, survey: Survey, { pods }: Targe
   const { policy, args, held } = survey;
   const surges = new Map<string, Promise<SurgeForecast>>();
 
+  // Earlier waves change what a budget allows. The roll's plan has followed that, and today's cluster does not show it.
+  const isKnown = (one: Finding): boolean =>
+    !survey.isRehearsal || !isError(one) || !["BudgetExhausted", "BudgetNeverAllows"].includes(one.code);
+
   function surgeFor(pod: Pod, tallies: Tally[]): Promise<SurgeForecast> | undefined {
     const ref = workloadOf(pod);
     if (!args.surge || !isHealthy(pod) || isSurged(pod) || ref?.kind !== "Deployment") return undefined;
@@ -107,7 +111,7 @@ export async function forecast(context: Context, survey: Survey, { pods }: Targe
     ];
     return {
       pod,
-      findings: accepting([...findings, ...(surge?.findings ?? [])], args.accept),
+      findings: accepting([...findings.filter(isKnown), ...(surge?.findings ?? [])], args.accept),
       note: notes.filter(Boolean).join(", "),
       surged,
     };

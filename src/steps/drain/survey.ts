@@ -32,6 +32,8 @@ export interface Target {
 export interface Survey {
   args: DrainArgs;
   policy: DrainPolicy;
+  /** A wave of a roll in check mode. */
+  isRehearsal: boolean;
   targets: Target[];
   budgets: LiveView<Budget> | undefined;
   /** Rings the alarm of every target. */
@@ -176,6 +178,7 @@ export async function survey(
   return {
     args,
     policy,
+    isRehearsal: isRoll && !context.write.stores,
     targets,
     budgets,
     ring,

@@ -10,6 +10,7 @@ import { isKept, waitOf, type Holding, type Wait } from "../../core/roll/lock.ts
 import type { NodeLog } from "../../core/roll/node-log.ts";
 import {
   byHand,
+  IN_ANOTHER_ROLL,
   isDamaged,
   isHeld,
   isOut,
@@ -117,8 +118,11 @@ function leftovers({ all, lock, lost, roll }: RollState): Finding[] {
         "it is still kept out of the load balancers",
     ];
     const isLost = lost.nodes.includes(node) || isDamaged(node);
-    const undo = roll?.skipped?.includes(nameOf(node)) ? `slipway skip --undo ${nameOf(node)} and ` : "";
-    const remedy = `run ${undo}the playbook again, or ${isOut(node) && record?.phase === "upgrading" ? byHand(node) : "slipway abort"}`;
+    const undo = roll?.endedAt
+      ? IN_ANOTHER_ROLL
+      : `run slipway skip --undo ${nameOf(node)} and the playbook again`;
+    const again = roll?.skipped?.includes(nameOf(node)) ? undo : "run the playbook again";
+    const remedy = `${again}, or ${isOut(node) && record?.phase === "upgrading" ? byHand(node) : "run slipway abort"}`;
     return [isLost && `its annotation ${UPGRADE_ANNOTATION} was deleted or damaged`, ...(lock ? [] : left)]
       .flatMap((message) => (message ? nodeFinding("warning", "NodeUnfinished", node, message, remedy) : []))
       .concat(lock ? [] : stillBusy(node));

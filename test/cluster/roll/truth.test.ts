@@ -196,6 +196,41 @@ inLane("a check has doubts of an accepted blocker, and none of a consent", async
   expect(await endOf("JobInterrupted", "BudgetNeverAllows")).toContain("unless it stops at an accepted");
 });
 
+const blocksUntilDrained = {
+  "a finished Job's pod": async (cluster, on, labels) => {
+    const podSpec = { nodeName: cluster.unique(on) };
+    const job = await cluster.job({ podSpec, labels, finishes: { phase: "Succeeded" }, wait: false });
+    await cluster.waitFor(job, ({ status }) => status.succeeded);
+  },
+  "an unready pod": async (cluster, on) =>
+    cluster.behave(
+      (await cluster.list("Pod")).find(({ spec }) => spec.nodeName.startsWith(on)),
+      { state: "unready" },
+    ),
+};
+
+for (const [cause, bringAbout] of Object.entries(blocksUntilDrained))
+  inLane(
+    `a check, like the roll, gets past a budget that ${cause} on an earlier node blocks`,
+    async ({ cluster }) => {
+      const nodes = await cluster.nodes(3);
+      const labels = { tier: "shop" };
+      const apart = [{ labelSelector: { matchLabels: labels }, topologyKey: "kubernetes.io/hostname" }];
+      const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: apart } };
+      await cluster.deployment({ replicas: 3, labels, podSpec: { affinity } });
+      await cluster.node();
+      const spec = { maxUnavailable: 1, selector: { matchLabels: labels } };
+      await bringAbout(cluster, nodes[0], labels);
+      const budget = await cluster.create({ kind: "PodDisruptionBudget", metadata: { name: "keep" }, spec });
+      await cluster.waitFor(budget, ({ status }) => status.conditions?.[0]?.status === "False");
+
+      for (const _ansible_check_mode of [true, false]) {
+        const run = await begun(cluster, { _ansible_check_mode });
+        for (const wave of run.waves) expect(await run.turn(...wave)).toMatchObject({ failed: false });
+      }
+    },
+  );
+
 inLane("a roll that has stopped names the node that it leaves cordoned", async ({ cluster }) => {
   const [first] = await cluster.nodes(2);
   const run = await begun(cluster);
@@ -239,6 +274,15 @@ inLane(
     expect(msg).toMatch(/has failed.*; it is paused; skipped: node1/);
     expect(warnings.join()).toMatch(/node1: autoscalers .* Remedy: run slipway skip --undo node1/);
     expect(plan.warnings.join()).toContain("node1: it stays cordoned");
+
+    await cluster.runCli(["resume"]);
+    const rest = await begun(cluster);
+    for (const wave of rest.waves) await rest.turn(...wave);
+    const ended = await rollStatus(cluster);
+    expect(ended.roll.state).toBe("finished");
+    expect(ended.warnings.join()).toMatch(
+      /node1: autoscalers .* Remedy: upgrade it in a roll with another name/,
+    );
   },
 );
 
