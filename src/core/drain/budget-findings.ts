@@ -97,9 +97,10 @@ function laggingFinding(pod: Pod, { budget, healthy, needed }: Tally): Finding {
 export function exhaustedFinding(pod: Pod, sums: Tally, removed: Pod[] = []): Finding {
   const { budget, healthy, needed, expected, covered } = sums;
   if (healthy > needed) return laggingFinding(pod, sums);
-  const has = `${budgetTitle(budget)} needs ${count(needed, "ready pod")} and has ${healthy}`;
   const say = (message: string, remedy: string): Finding =>
     podFinding("error", "BudgetExhausted", pod, message, remedy, [budget]);
+  if (needed === Infinity) return say(...unworkable(sums));
+  const has = `${budgetTitle(budget)} needs ${count(needed, "ready pod")} and has ${healthy}`;
   if (removed.length > 0) {
     const names = listed(
       removed.map(({ metadata }) => pathOf(metadata)),

@@ -98,9 +98,9 @@ export class Guards {
     return ref && this.#guards.get(keyOf(ref));
   }
 
-  /** A pod behind a load balancer is exempt: its node stays in the balancer until it has a successor. */
+  /** A finished pod needs no room. One behind a load balancer keeps its node in it until it has a successor. */
   roomHold(pod: Pod): Hold | undefined {
-    return this.isLocal(pod) ? undefined : this.#budgetsFirst?.holdOf(pod);
+    return !isActive(pod) || this.isLocal(pod) ? undefined : this.#budgetsFirst?.holdOf(pod);
   }
 
   /** What a pod's own workload needs before it goes. That is also begun. */

@@ -210,6 +210,25 @@ test.concurrent("a budget that a sick pod has used up holds up no other pod", as
   expect((await drain).stderr).not.toContain("need room first");
 });
 
+test.concurrent(
+  "a finished pod needs no room, and does not wait for the budget that it spoils",
+  async ({ cluster }) => {
+    const [on] = await cluster.nodes(2);
+    const labels = { tier: "shop" };
+    const job = await cluster.job({ on, labels, finishes: { phase: "Succeeded" }, wait: false });
+    await cluster.deployment({ on, labels, replicas: 2, startMs: 3000 });
+    await cluster.waitFor(job, ({ status }) => status.succeeded);
+    const spec = { maxUnavailable: 1, selector: { matchLabels: labels } };
+    const budget = await cluster.create({ kind: "PodDisruptionBudget", metadata: { name: "keep" }, spec });
+    await cluster.waitFor(budget, ({ status }) => status.conditions?.[0]?.reason === "SyncFailed");
+
+    const { status, stderr } = await cluster.runCli(["drain", on, "--surge"]);
+
+    expect(status).toBe(0);
+    expect(stderr).not.toMatch(/need room first|Infinity/);
+  },
+);
+
 test.concurrent("the default timeout counts from the last progress", async ({ cluster }) => {
   const [on, other] = await cluster.nodes(2);
   const db = await cluster.statefulSet({ on, replicas: 7, startMs: 1000 });
