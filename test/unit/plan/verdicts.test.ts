@@ -291,6 +291,17 @@ describe("downtime and surge", () => {
     [["n1", "n1"], { spec: pinned("n1") }, "plan for that, or let it run on other nodes"],
     [
       ["n1"],
+      {
+        spec: {
+          ...pinned("n1"),
+          volumes: [{ name: "data", hostPath: { path: "/srv/wiki" } }],
+          containers: [{ volumeMounts: [{ name: "data", mountPath: "/data" }] }],
+        },
+      },
+      "plan for that, or move its data to a volume that follows the pod, and let it run on other nodes",
+    ],
+    [
+      ["n1"],
       { kind: "StatefulSet", spec: mounting("disk") },
       "plan for that, or run StatefulSet shop/api with 2 replicas",
     ],

@@ -1,3 +1,4 @@
+import { dataOnHost } from "../../drain/losses.ts";
 import type { Pod } from "../../kube/objects.ts";
 import { listed } from "../../text.ts";
 import type { Model } from "../model.ts";
@@ -14,6 +15,13 @@ export interface Obstacle {
 }
 
 export const KEEP_TO_SYSTEM = `give the pod a nodeSelector for ${OS_LABEL}, or taint the other system's nodes`;
+
+/** A pod may be held to its node so as to stay with its data. */
+export function howToUntie({ around }: Model, pod: Pod): string {
+  const first =
+    dataOnHost(pod, around).length > 0 ? "move its data to a volume that follows the pod, and " : "";
+  return `${first}let it run on other nodes`;
+}
 
 function tiesOf({ directory }: Model, pod: Pod): string {
   const volumes = directory.volumesOf(pod).filter((volume) => reachOf(volume).length > 0);
@@ -55,7 +63,7 @@ export function obstacleOf(
   const isTied = ties !== "" && wouldUntyingHelp(model, pod, selected);
   if (isTied && selected.length === 1 && selected[0] === node) {
     const cause = `it is held to ${nodes[node]!.metadata.name} by ${ties}`;
-    return { code: "PinnedToNode", cause, cure: "let it run on other nodes" };
+    return { code: "PinnedToNode", cause, cure: howToUntie(model, pod) };
   }
   const tainted = selected.find((one) => one !== node && !members.has(one) && !otherSystem.includes(one));
   const others = otherSystem

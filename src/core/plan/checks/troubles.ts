@@ -11,7 +11,7 @@ import type { Model, Replica } from "../model.ts";
 import { untoleratedTaint } from "../scheduler/could-host.ts";
 import { systemOf } from "../scheduler/systems.ts";
 import { isDowntime, stopsRoll, type Trouble } from "../simulate/trouble.ts";
-import { KEEP_TO_SYSTEM, obstacleOf } from "./obstacles.ts";
+import { howToUntie, KEEP_TO_SYSTEM, obstacleOf } from "./obstacles.ts";
 
 /** One finding for each pod that has trouble in any world, and one for each workload that goes down in any. */
 export function troubleFindings(model: Model, byWorld: Trouble[][]): Finding[] {
@@ -200,7 +200,7 @@ function cureForDowntime(model: Model, { workload, shape, pod }: Replica, pods: 
     howToRaise(ref, 2, model.around) ??
     `run ${titleOf(ref)} with 2 replicas`;
   if (model.fleet.nodes.length === 1) return pods === 1 ? `add a node and ${more}` : "add a node";
-  if (shape.usable.nodes.length < 2 && !hasOwnVolume) return "let it run on other nodes";
+  if (shape.usable.nodes.length < 2 && !hasOwnVolume) return howToUntie(model, pod);
   if (pods === 1) return more;
   return "spread its pods over nodes";
 }
