@@ -74,6 +74,9 @@ export function presentReport(result: Partial<RollReport>, { output, usual }: Vi
     lowestOf(one),
     timeOf(one.seconds_at_lowest),
   ]);
+  const findings = nodes.flatMap(({ name, findings }) =>
+    findings.map(({ code, object, message }) => [name, code, `${titleOf(object)}: ${message}`]),
+  );
   const notes = [
     `it took ${duration(roll.seconds)}${predicted.seconds === undefined ? "" : `; the plan said ${duration(predicted.seconds)}`}`,
     ...nodes.flatMap(({ name, failure }) => (failure ? [failureOf(name, failure)] : [])),
@@ -84,6 +87,7 @@ export function presentReport(result: Partial<RollReport>, { output, usual }: Vi
     ...nodeTable(nodes),
     ...shortTable(["WORKLOAD", "EVICTED", "FEWEST READY", "FOR"], workloads, "workload"),
     ...shortTable(["SERVICE", "IN THE PLAN", "DARK FOR"], report.dark_services.map(darkRowOf), "Service"),
+    ...shortTable(["NODE", "FINDING", "WHAT HAPPENED"], findings, "finding"),
     [usual, ...notes.map(printable)].join("\n"),
   ].join("\n\n");
 }
