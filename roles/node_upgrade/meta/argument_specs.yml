@@ -102,7 +102,9 @@ argument_specs:
           Europe/Berlin}).
       slipway_timeout:
         type: raw
-        description: "The limit of each drain and each wait: the drain's C(timeout), or 10 minutes."
+        description: >-
+          The limit of each wait, and of a drain's time without progress, in which a wait for a Job does not
+          count: the drain's C(timeout), or 10 minutes.
       slipway_prefer_upgraded:
         type: bool
         default: true

@@ -113,7 +113,8 @@ export const roleVariables = {
   timeout: {
     type: "raw",
     default: "{{ slipway_drain.timeout | default('10m') }}",
-    description: "The limit of each drain and each wait: the drain's `timeout`, or 10 minutes.",
+    description:
+      "The limit of each wait, and of a drain's time without progress, in which a wait for a Job does not count: the drain's `timeout`, or 10 minutes.",
   },
   prefer_upgraded: {
     type: "bool",
