@@ -5,7 +5,7 @@ import { startRequests, whoLost } from "../support/clients/load.ts";
 import { byRole, rollUnderLoad } from "../support/clients/scene.ts";
 import { httpService } from "../support/clients/workloads.ts";
 import { hasHaproxy } from "../support/haproxy.ts";
-import { ansibleVersion, expect, ROOT, temporaryFolder, test } from "../support/index.ts";
+import { ansibleVersion, eventually, expect, ROOT, temporaryFolder, test } from "../support/index.ts";
 import { restartTask } from "../support/restart-task.ts";
 import { upgradeIn } from "../support/roll.ts";
 
@@ -48,6 +48,9 @@ test.runIf(hasHaproxy && ansibleVersion().startsWith("2.20"))(
     expect(status, output).toBe(0);
     expect(whoLost(requests)).toEqual([]);
     expect(requests.sent).toBeGreaterThan(300);
-    expect(await balancer.states()).toEqual({ "web/node1": "UP", "web/node2": "UP" });
+    // A server that was just enabled is "UP 1/2" until its next check.
+    await eventually(async () =>
+      expect(await balancer.states()).toEqual({ "web/node1": "UP", "web/node2": "UP" }),
+    );
   },
 );
