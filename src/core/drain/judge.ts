@@ -75,6 +75,8 @@ function askOperator(one: Case, operator: Operator): void {
     nodesOut: around.nodesOut ?? [],
     isUp: (other) => around.isUp(other),
     isCordoned: (node) => around.isCordoned(node),
+    staysCordoned: (other) =>
+      !around.isSimulated && !around.goTogether(pod, other) && around.isCordoned(other.spec?.nodeName ?? ""),
     hasOtherNode: () => around.hasOtherNode(pod),
   };
   const lifts = (one.tallies ?? []).flatMap((sums) => {

@@ -2,7 +2,7 @@ import { pathOf, type Pod } from "../kube/objects.ts";
 import { isFinished, isJobPod } from "../kube/pods.ts";
 import { listed } from "../text.ts";
 import { cloudNativePgGate } from "./gates.ts";
-import { isOwnedBy, labelOf, objectOf, type Operator } from "./operator.ts";
+import { isOwnedBy, labelOf, objectOf, siblingsAreCordoned, type Operator } from "./operator.ts";
 
 const CLUSTER = "cnpg.io/cluster";
 
@@ -53,6 +53,9 @@ export const cloudNativePG: Operator = {
         cause: "there is no other node for a replica to take over on",
         remedy: `add a node, or set spec.enablePDB: false on the Cluster ${clusterOf(pod)} and plan for its downtime`,
       };
+    const replicas = instances.filter(({ metadata }) => metadata.name !== pod.metadata.name);
+    if (replicas.length > 0 && replicas.every(view.staysCordoned))
+      return siblingsAreCordoned(replicas.map(({ spec }) => spec?.nodeName ?? ""));
     const down = instances.filter((one) => !isUp(one)).map(({ metadata }) => metadata.name);
     if (down.length === 0) return undefined;
     return {

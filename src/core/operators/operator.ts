@@ -3,6 +3,7 @@ import type { Code } from "../findings/finding.ts";
 import type { BuiltInGate } from "../gates/gate.ts";
 import type { Pod } from "../kube/objects.ts";
 import type { CustomByKind, CustomKind, CustomObject } from "../snapshot/custom.ts";
+import { listed } from "../text.ts";
 
 /** Pods that have a label with this value, in one namespace or in any. */
 export interface PodQuery {
@@ -23,6 +24,8 @@ export interface OperatorView {
   hasOtherNode: () => boolean;
   /** Whether a node is cordoned, and still will be in this one's turn. */
   isCordoned: (node: string) => boolean;
+  /** Whether a pod stays on another node that is cordoned. The plan leaves that to its simulation. */
+  staysCordoned: (other: Pod) => boolean;
   nodesOut: Iterable<string>;
 }
 
@@ -61,6 +64,13 @@ export interface Operator {
   gate?: BuiltInGate;
   /** Its webhook's words for "wait, I am moving it" and for "never". */
   denials?: { later: RegExp; never?: { words: RegExp; remedy: string } };
+}
+
+/** For an operator that `needsSiblingsElsewhere`, where they are all on these nodes. */
+export function siblingsAreCordoned(nodes: string[]): Required<Block> {
+  const names = listed([...new Set(nodes)]);
+  const cause = `it switches over only to a replica on a node that is not cordoned, and its replicas are on ${names}`;
+  return { code: "BudgetExhausted", cause, remedy: `uncordon ${names}` };
 }
 
 export function labelOf({ metadata }: Pick<Pod, "metadata">, key: string): string | undefined {

@@ -190,9 +190,11 @@ export class FactsReader {
       this.readLossFacts(context, pod),
       this.#operators(context, pod),
     ]);
-    const [autoscalerOf = () => undefined, allNodes] = tallies?.some(neverAllows)
-      ? await Promise.all([this.#autoscalers(context, pod), this.nodes(context)])
-      : [];
+    const isHopeless = tallies?.some(neverAllows);
+    const [autoscalerOf = () => undefined, allNodes] = await Promise.all([
+      isHopeless ? this.#autoscalers(context, pod) : undefined,
+      isHopeless || (tallies?.length && operatorOf(pod)) ? this.nodes(context) : undefined,
+    ]);
     const nodeOf = ({ spec }: Pod): Node | undefined =>
       nodes.find(({ metadata }) => metadata.name === spec?.nodeName);
     return {

@@ -413,3 +413,16 @@ test("fail_fast waits for Longhorn and CloudNativePG, and stops at a lone instan
   expect(codesOf(results[1], "warning")).toEqual(["BudgetManaged", "BudgetManaged"]);
   expect(database.switchovers).toBe(1);
 });
+
+test("a primary does not switch over to a replica on a cordoned node", async ({ cluster }) => {
+  const [primary, replica] = await cluster.nodes(3);
+  const database = await CloudNativePg.start(cluster, { instances: 2, on: [primary, replica] });
+  await cluster.cordon(replica);
+
+  const results = await allThreeUntil(cluster, "not cordoned", primary, "--discard-emptydir", "*");
+
+  expect(errorsOf(results)).toEqual(thrice(["BudgetExhausted"]));
+  for (const { findings } of results)
+    expect(findings).toContainEqual(expect.objectContaining({ remedy: `uncordon ${replica}` }));
+  expect(database.switchovers).toBe(0);
+});

@@ -293,6 +293,12 @@ describe("preemption", () => {
       },
     ]);
     expect(together(0.5).feasible).toBe(true);
+
+    const cordoned = [node("n1"), node("n2", { spec: { unschedulable: true } }), node("n3")];
+    const rolling = (...nodes: string[]) =>
+      planOf([cordoned, primary, instance("replica", "n2", 1)], { nodes });
+    expect(errorsOf(rolling("n1"))).toMatchObject([{ code: "BudgetExhausted", remedy: "uncordon n2" }]);
+    expect(rolling("n1", "n2", "n3").feasible).toBe(true);
   });
 });
 

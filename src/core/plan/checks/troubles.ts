@@ -5,6 +5,7 @@ import { countedOnFinding } from "../../drain/unready.ts";
 import { finding, podFinding, type Code, type Finding, type Severity } from "../../findings/finding.ts";
 import type { Remedy } from "../../findings/remedy.ts";
 import { pathOf, titleOf, type ObjectRef } from "../../kube/objects.ts";
+import { siblingsAreCordoned } from "../../operators/operator.ts";
 import { operatorOf } from "../../operators/operators.ts";
 import { count, groupBy } from "../../text.ts";
 import type { Model, Replica } from "../model.ts";
@@ -152,6 +153,10 @@ function describe(model: Model, trouble: Trouble): Finding {
           : `${pathOf(awaitedBy.pod.metadata)} cannot switch over without it`;
       const message = `${preemption(model, trouble)}, and ${effect}`;
       return say("error", "NoCapacity", message, "add a node or free some room, or raise its priority");
+    }
+    case "replicas cordoned": {
+      const { code, cause, remedy } = siblingsAreCordoned(trouble.places.map((one) => nameOf(model, one)));
+      return say("error", code, `${operatorOf(pod)!.name} will not let it go: ${cause}`, remedy);
     }
     case "wrong system": {
       const other = model.fleet.nodes[trouble.place]!;

@@ -12,6 +12,8 @@ export type Trouble = { replica: Replica; node: number } & (
   | { kind: "preempted past budget"; by: Replica; place: number; budget: CountedBudget }
   /** It is preempted and finds no node, while a budget or its database's primary waits for it to be ready. */
   | { kind: "preempted while needed"; by: Replica; place: number; awaitedBy: CountedBudget | Replica }
+  /** It is a primary, and its replicas are all on these nodes, which stay cordoned. */
+  | { kind: "replicas cordoned"; places: number[] }
   /** It fits on a node of another operating system, where it may be put and never start. */
   | { kind: "wrong system"; place: number }
   /** Its workload has no ready pod for a while. `objection` is why a surge would not cure that. */

@@ -65,6 +65,7 @@ export class WaveSimulation extends WaveState {
   }
 
   #noteNoSwitchover(): void {
+    const { layout } = this.world;
     const leaving = [...this.origins.keys()];
     const primaries = leaving.filter(
       ({ pod, verdict, workload }) =>
@@ -73,6 +74,17 @@ export class WaveSimulation extends WaveState {
     const primaryOf = (replica: Replica): Replica | undefined =>
       primaries.find((one) => one !== replica && one.workload === replica.workload);
     this.noteNeededVictims(primaryOf);
+    for (const primary of primaries) {
+      const places = primary
+        .workload!.replicas.filter((one) => one !== primary)
+        .map((one) => layout.placeOf(one));
+      if (
+        primary.verdict.when !== "never" &&
+        places.length > 0 &&
+        places.every((node) => layout.closed.has(node))
+      )
+        this.troubles.push({ kind: "replicas cordoned", ...this.at(primary), places });
+    }
     for (const replica of leaving) {
       // One that is held to its node, or whose primary can never go, has its own finding.
       if (!this.isDown(replica) || replica.shape.usable.nodes.length < 2) continue;
