@@ -195,6 +195,11 @@ export function buildModel(state: ClusterState, terms: Terms): Model {
   };
 }
 
+/** Whether the scheduler may turn any other pod out for this one. */
+export function mayPreempt({ lowestPriority }: Model, { shape }: Replica): boolean {
+  return shape.preempts && shape.priority > lowestPriority;
+}
+
 /** Why a surge would be declined, short of there being nowhere to land. */
 export function surgeObjection({ around, directory }: Model, { pod, budgets }: Replica): string | undefined {
   const tallies = budgets.map(({ sums }) => sums);

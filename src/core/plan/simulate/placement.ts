@@ -1,4 +1,4 @@
-import type { CountedBudget, Model, Replica } from "../model.ts";
+import { mayPreempt, type CountedBudget, type Model, type Replica } from "../model.ts";
 import { PENDING } from "../scheduler/layout.ts";
 import type { Shape } from "../scheduler/shapes.ts";
 import { shuffled } from "./chance.ts";
@@ -45,8 +45,7 @@ export class Placement {
   #makeRoom(replica: Replica, queue: Replica[]): number | undefined {
     const { layout, scheduler } = this.world;
     const origin = this.originOf(replica);
-    const { preempts, priority } = replica.shape;
-    if (!preempts || priority <= this.model.lowestPriority) return undefined;
+    if (!mayPreempt(this.model, replica)) return undefined;
     if (replica.isHeldUp && !layout.isReplaced(replica)) return undefined;
 
     // It prefers the victims whose budgets allow it, but a budget does not stop it.

@@ -7,7 +7,7 @@ import type { Shape } from "../scheduler/shapes.ts";
 import { Scheduler, type ScoreWeights } from "../scheduler/scheduler.ts";
 import { levelsOf, soleTarget, wouldPile, type PlaceOf } from "../scheduler/steering.ts";
 import { seeded, shuffled } from "./chance.ts";
-import type { Model, Replica } from "../model.ts";
+import { mayPreempt, type Model, type Replica } from "../model.ts";
 
 type Order = "chance" | "hardest first" | "easiest first";
 
@@ -163,14 +163,15 @@ export class World {
  * about to be placed. The roll does not count on it, and does not answer for the pods that it preempts.
  */
 export function distrustPendingPods(model: Model): void {
-  const mayPreempt = ({ shape }: Replica): boolean => shape.preempts && shape.priority > model.lowestPriority;
-  const pending = model.replicas.filter((one) => one.home === PENDING && (one.healthy || mayPreempt(one)));
+  const pending = model.replicas.filter(
+    (one) => one.home === PENDING && (one.healthy || mayPreempt(model, one)),
+  );
   if (pending.length === 0 || model.inProgress.size > 0) return;
   const { scheduler, layout } = new World(model, 0);
   for (const replica of pending) {
     const place =
       scheduler.choose(replica) ??
-      (mayPreempt(replica) ? scheduler.preempt(replica, (all) => all) : undefined);
+      (mayPreempt(model, replica) ? scheduler.preempt(replica, (all) => all) : undefined);
     layout.rollBack();
     if (place !== undefined) Object.assign(replica, { isHeldUp: true, healthy: false, headcounts: [] });
   }
